@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import plain_seconds
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
 from smsma_viz.simulate.sample import write_sample
 
 GROUPS = ("solver", "resampling", "dashboard", "images", "genotypes", "waits", "scale", "peer")

@@ -10,7 +10,7 @@ import pandas as pd
 
 import smsma_viz as sv
 from benchmarks.measure import Row, fastest, run_python
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
 from smsma_viz.simulate.genomes import write_genotypes
 from smsma_viz.simulate.sample import SIZES
 from smsma_viz.simulate.subjects import draw_subjects

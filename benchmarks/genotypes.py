@@ -9,8 +9,8 @@ import pandas as pd
 
 from benchmarks.measure import Row, fastest
 from smsma_viz import Genotypes
-from smsma_viz.io.genotypes.bed import HEADER_BYTES
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
+from smsma_viz.modalities.genotypes.formats.bed import HEADER_BYTES
 from smsma_viz.simulate.genomes import write_genotypes
 from smsma_viz.simulate.sample import SIZES
 from smsma_viz.simulate.subjects import draw_subjects

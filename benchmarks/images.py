@@ -8,7 +8,7 @@ from isal import igzip
 
 from benchmarks.measure import Row, fastest
 from smsma_viz import Images
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
 
 NAME = "smwc1{subject}.nii.gz"
 

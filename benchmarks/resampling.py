@@ -6,7 +6,7 @@ from pathlib import Path
 import smsma_viz as sv
 from benchmarks.measure import Row, fastest
 from benchmarks.solver import study_of
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
 from tests.reference.paper_size import SETTINGS, make
 
 

@@ -9,8 +9,8 @@ import smsma_viz as sv
 from benchmarks.measure import Row, fastest, run_python, ten_components
 from benchmarks.solver import refit
 from smsma_viz.analysis.sweeps import at_mu, at_sparsity, sweep
+from smsma_viz.core.progress import silent
 from smsma_viz.figures.report import report_html
-from smsma_viz.progress import silent
 from smsma_viz.ui.pages.tune import FACTORS, MUS
 
 

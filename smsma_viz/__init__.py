@@ -5,9 +5,9 @@ from typing import Any
 
 # Names load on first use, so that the import and `--help` are instant and no plotting library comes unasked.
 _HOMES = {
-    "Genotypes": "study.genotypes",
-    "Images": "study.images",
-    "Table": "study.table",
+    "Genotypes": "modalities.genotypes.genotypes",
+    "Images": "modalities.volumes.images",
+    "Table": "modalities.columns.table",
     "Study": "study.study",
     "sample_study": "simulate.sample",
     "SMSMA": "model.estimator",
@@ -27,7 +27,7 @@ _HOMES = {
     "regions": "figures.places",
     "loci": "figures.places",
     "explore": "ui.dashboard",
-    "InputError": "errors",
+    "InputError": "core.errors",
 }
 _MODULES = {"plot": "figures.plot", "widgets": "ui.widgets"}
 

@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 import smsma_viz as sv
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from bed_reader import to_bed
 
-from smsma_viz.progress import silent
-from smsma_viz.study.genotypes import Genotypes
+from smsma_viz.core.progress import silent
+from smsma_viz.modalities.genotypes.genotypes import Genotypes
 
 OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 

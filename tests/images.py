@@ -3,8 +3,8 @@
 import nibabel as nib
 import numpy as np
 
-from smsma_viz.progress import silent
-from smsma_viz.study.images import Images
+from smsma_viz.core.progress import silent
+from smsma_viz.modalities.volumes.images import Images
 
 SHAPE = (18, 21, 16)
 AFFINE = nib.affines.from_matvec(2 * np.eye(3), [-17, -20, -15])

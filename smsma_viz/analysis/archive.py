@@ -13,15 +13,15 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from smsma_viz.analysis.archive_checks import check_shapes
 from smsma_viz.analysis.records import About, Details, Evaluation, Findings, People
 from smsma_viz.analysis.result import Result, check_result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import read_record, write_record
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.metrics import Curve
 from smsma_viz.evaluation.readout import Readout
-from smsma_viz.io.records import read_record, write_record
+from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
-from smsma_viz.reduction.columns import ColumnSpace
 from smsma_viz.study.cache import space_from_record
 
 FORMAT, VERSION = "smsma", 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from smsma_viz.analysis.records import BASELINES, Details, Evaluation
 from smsma_viz.analysis.result import Result
-from smsma_viz.reduction.genotype_ancestry import AncestryAxes
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 
 ANY = -1
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from smsma_viz.modalities.space import Space
 from smsma_viz.model.settings import SIDES, Settings
-from smsma_viz.reduction.space import Space
 from smsma_viz.study.cohort import Cohort
 
 N_COMPONENTS = 5

@@ -10,10 +10,10 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tables import feature_table
 from smsma_viz.analysis.verdict import Verdict, judge
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.permutation import Permutations, permute
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
-from smsma_viz.progress import Progress, reporting
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image

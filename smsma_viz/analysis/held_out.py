@@ -9,16 +9,16 @@ import pandas as pd
 
 from smsma_viz.analysis.records import Evaluation, Protocol
 from smsma_viz.analysis.result import Live, Result, check_result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines
 from smsma_viz.evaluation.criteria import held_out_q2
 from smsma_viz.evaluation.held_out import measure, predict_fold
 from smsma_viz.evaluation.resampling import folds, held_out_by, resample, without
 from smsma_viz.evaluation.tuning import Search, search_settings
+from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress, reporting
-from smsma_viz.reduction.columns import find_columns
 
 MOST_REPEATS = 1000
 

@@ -10,12 +10,12 @@ import pandas as pd
 from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
-from smsma_viz.errors import InputError, listing, unknown
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.readout import side_scores
 from smsma_viz.model.logistic import probability
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
-from smsma_viz.progress import Progress
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 

@@ -10,17 +10,17 @@ import pandas as pd
 from smsma_viz.analysis import tables
 from smsma_viz.analysis.records import About, Details, Findings, People
 from smsma_viz.analysis.workspace import Workspace
-from smsma_viz.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import has_two_classes
 from smsma_viz.evaluation.readout import Readout, side_scores
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.space import Space
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
-from smsma_viz.progress import Progress
-from smsma_viz.reduction.columns import ColumnSpace
-from smsma_viz.reduction.space import Space
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 

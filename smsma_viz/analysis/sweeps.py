@@ -8,8 +8,8 @@ from smsma_viz.analysis.fitting import fit_with
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
+from smsma_viz.core.progress import Progress
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress
 
 
 def at_mu(result: Result, mu: float) -> Settings:

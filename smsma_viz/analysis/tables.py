@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from smsma_viz.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.evaluation.metrics import correlation
+from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.logistic import inverse_sd
-from smsma_viz.reduction.genotype_space import GenotypeSpace
 from smsma_viz.study.account import DEMOGRAPHICS
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from smsma_viz.analysis.fitting import fit_with, resolve
 from smsma_viz.analysis.held_out import check_count
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.workspace import Workspace
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.tuning import MU_GRID, Search, Searched, search_settings
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress, reporting
 from smsma_viz.study.study import Study
 
 

@@ -6,10 +6,10 @@ from smsma_viz.analysis.prediction import Scored
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result, check_result
 from smsma_viz.analysis.workspace import REVEALED, covariates_of, groups_of, outcome_of
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import LEAST_PER_CLASS, Predictions, has_two_classes, log_odds, measure
 from smsma_viz.model.problem import Problem
-from smsma_viz.progress import Progress
 from smsma_viz.study.study import Study
 
 

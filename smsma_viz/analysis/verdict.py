@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import listing
+from smsma_viz.core.errors import listing
 from smsma_viz.model.settings import Side
 
 ALPHA = 0.05

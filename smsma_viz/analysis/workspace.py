@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.resampling import set_aside, without
 from smsma_viz.model.block import Block
 from smsma_viz.model.problem import Problem

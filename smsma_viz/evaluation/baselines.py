@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.held_out import Predictions, actual_outcome, evidence_for_case, predict_rows
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.block import GRAM_UP_TO

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import Predictions, predict_rows
 from smsma_viz.evaluation.metrics import auc, correlation
 from smsma_viz.evaluation.resampling import resample, without
@@ -13,7 +14,6 @@ from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.model.summary import orthonormal, summarise
-from smsma_viz.progress import Progress
 
 LABELS = {
     "bic": "BIC",

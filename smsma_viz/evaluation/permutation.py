@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.resampling import group_codes, resample
 from smsma_viz.evaluation.shuffling import ShuffledSide, Shuffler
 from smsma_viz.model.fit import Fit, ratio
@@ -12,7 +13,6 @@ from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.model.side import SideStep
 from smsma_viz.model.solver import Component, Solver
-from smsma_viz.progress import Progress
 
 BATCH = 20
 FIRST_BATCHES, HOPELESS = 5, 0.2  # with `stop_early`, a p this large after 99 permutations is final

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from smsma_viz.cluster import active_client, sent
-from smsma_viz.errors import InputError
+from smsma_viz.core.cluster import active_client, sent
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.model.block import Block
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.threads import serial_blas
-from smsma_viz.progress import Progress, checkpoint
 
 Plan = TypeVar("Plan")
 Answer = TypeVar("Answer")

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smsma_viz.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, Scored, score
 from smsma_viz.evaluation.held_out import has_two_classes
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress
 
 SEARCHABLE = ("lambda", "n_components", "mu")
 MU_GRID = (0.0, 0.2, 0.5, 0.8)

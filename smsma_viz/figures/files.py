@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
 
 
 def as_text(cell: object) -> object:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result, check_result
-from smsma_viz.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.views.brain import BrainMap, Look
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.regions import region_table

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tuning import criterion_profiles
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.figures.render import films, stacked
 from smsma_viz.views import palette, performance

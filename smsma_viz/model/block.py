@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.model.compiled import kernel
 from smsma_viz.model.lazy import lazy
 from smsma_viz.model.scaler import Scaler

@@ -2,7 +2,7 @@
 
 from numba import njit
 
-from smsma_viz.progress import announce_compilation
+from smsma_viz.core.progress import announce_compilation
 
 announce_compilation()
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from smsma_viz.errors import InputError, listing, unknown
+from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.model.block import Block
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.inputs import check_rows, coded, is_vector, label, named, numbers, outcome_column

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.model.block import View
 from smsma_viz.model.fitted import BlockModel, Model
 from smsma_viz.model.lazy import lazy

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
 
 
 def named(blocks: Any, side: str) -> dict[str, Any]:

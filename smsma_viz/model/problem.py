@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.model.block import Block, View
 from smsma_viz.model.design import Design
 from smsma_viz.model.logistic import fit_logistic

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
-from smsma_viz.errors import InputError, listing, unknown
+from smsma_viz.core.errors import InputError, listing, unknown
 
 Side = Literal["x", "y"]
 SIDES: tuple[Side, Side] = ("x", "y")

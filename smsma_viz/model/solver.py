@@ -7,13 +7,13 @@ from typing import Protocol
 
 import numpy as np
 
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.progress import checkpoint
 from smsma_viz.model.block import Block, View
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.shortcut import N_POINTS, jump
 from smsma_viz.model.side import BlockState, SideState, SideStep, make_rule, unit
-from smsma_viz.progress import checkpoint
 
 CHECK_EVERY = 16  # iterations
 FLOAT32_TOL = 1e-10  # changes below this can be the round-off of float32 gradients

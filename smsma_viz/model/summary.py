@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smsma_viz.errors import listing
+from smsma_viz.core.errors import listing
 from smsma_viz.model.fit import Fit, FittedBlock, ratio
 from smsma_viz.model.settings import Side
 

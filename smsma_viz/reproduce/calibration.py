@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smsma_viz.core.progress import Progress, silent
 from smsma_viz.evaluation.held_out import predict_rows
 from smsma_viz.evaluation.metrics import auc
 from smsma_viz.evaluation.permutation import permute
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress, silent
 from smsma_viz.reproduce.protocols import as_problem, refitted
 from smsma_viz.simulate.scenarios import Scenario, draw
 

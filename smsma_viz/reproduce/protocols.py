@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import evidence_for_case, measure, predict_fold
 from smsma_viz.evaluation.metrics import Estimate, auc
 from smsma_viz.evaluation.resampling import folds
@@ -14,7 +15,6 @@ from smsma_viz.model.fit import Fit
 from smsma_viz.model.logistic import fit_logistic, inverse_sd
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
-from smsma_viz.progress import Progress
 from smsma_viz.reproduce.smsma_2017 import MU_YZ
 from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from smsma_viz.progress import Progress
+from smsma_viz.core.progress import Progress
 from smsma_viz.reproduce.recovery import Maps, Shares, Trial, mean_and_error, square_basis, tally
 from smsma_viz.simulate.papers import rbf_spls_2013
 

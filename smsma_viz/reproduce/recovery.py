@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.model.block import Block
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
-from smsma_viz.reduction.basis import RadialBasis
 from smsma_viz.simulate.papers import SIDE, Simulated
 
 THRESHOLD = 1.5

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.model.threads import serial_blas
-from smsma_viz.progress import Progress, reporting
 from smsma_viz.reproduce import drawing
 from smsma_viz.reproduce.calibration import AUC_CASES, TEST_CASES, coverage, rejections
 from smsma_viz.reproduce.protocols import roc_protocols

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from smsma_viz.core.progress import Progress
 from smsma_viz.model.settings import SIDES
 from smsma_viz.model.side import unit
 from smsma_viz.model.solver import Solver
-from smsma_viz.progress import Progress
 from smsma_viz.reproduce.recovery import Maps, Selection, Shares, Trial, mean_and_error, square_basis, tally
 from smsma_viz.simulate.papers import smsma_2017
 

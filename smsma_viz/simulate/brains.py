@@ -8,7 +8,7 @@ import nibabel as nib
 import numpy as np
 from isal import igzip
 
-from smsma_viz.progress import Progress
+from smsma_viz.core.progress import Progress
 from smsma_viz.simulate.subjects import DISEASE, UNRELATED, Subjects
 
 PATTERNS = {"mri": "mri/smwc1{subject}.nii.gz", "pet": "pet/{subject}.nii.gz"}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
-from smsma_viz.progress import Progress
+from smsma_viz.core.progress import Progress
 from smsma_viz.simulate.subjects import DISEASE, UNRELATED, Subjects, correlated
 
 # GRCh37, chromosomes 1 to 22.

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from smsma_viz.errors import InputError, unknown
-from smsma_viz.progress import Progress, reporting
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.simulate.brains import PATTERNS, REGIONS, write_images
 from smsma_viz.simulate.genomes import LOCI, write_genotypes
 from smsma_viz.simulate.staging import new_files

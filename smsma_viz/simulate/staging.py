@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
 
 
 @contextmanager

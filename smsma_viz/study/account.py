@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from smsma_viz.errors import InputError, listing
-from smsma_viz.io.tables import cell_text, name_key
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.study.assembly import memory_needed
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.matching import Match, Matching
+from smsma_viz.tables.grid import cell_text, name_key
 
 if TYPE_CHECKING:
     from smsma_viz.study.study import Study
@@ -190,7 +190,7 @@ def _block(match: Match, memory: int, cohort: Cohort | None) -> BlockAccount:
     reduced = cohort.blocks[block.name] if cohort else None
     unusual = []
     if reduced is not None and block.kind == "images":
-        from smsma_viz.study.images import unlike_the_rest
+        from smsma_viz.modalities.volumes.images import unlike_the_rest
 
         unusual = unlike_the_rest(reduced)
     return BlockAccount(

@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from smsma_viz.errors import InputError, listing
-from smsma_viz.io.records import Record
-from smsma_viz.progress import Progress
-from smsma_viz.reduction.columns import ColumnSpace
-from smsma_viz.reduction.genotype_ancestry import AncestryAxes
-from smsma_viz.reduction.space import Space
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.memory import release_freed_memory
+from smsma_viz.core.progress import Progress
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.modalities.source import Reduced
+from smsma_viz.modalities.space import Space
 from smsma_viz.study import cache
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.matching import Match, Matching
-from smsma_viz.study.memory import release_freed_memory
-from smsma_viz.study.source import Reduced
 
 if TYPE_CHECKING:
-    from smsma_viz.study.genotypes import Genotypes
+    from smsma_viz.modalities.genotypes.genotypes import Genotypes
 
 ROOM_TO_WORK = 0.25
 """As a share of the blocks, which are held only once."""

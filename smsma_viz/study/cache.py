@@ -15,20 +15,20 @@ from typing import TypeVar
 
 import platformdirs
 
-from smsma_viz.errors import InputError
-from smsma_viz.io.records import Record, read_record, write_record
-from smsma_viz.progress import Progress
-from smsma_viz.reduction.space import Space
-from smsma_viz.study.source import Reduced, Source
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress
+from smsma_viz.core.records import Record, read_record, write_record
+from smsma_viz.modalities.source import Reduced, Source
+from smsma_viz.modalities.space import Space
 
 SUFFIX = ".smsma-cache"
 ABANDONED_SECONDS = 3600
-CODE = ["io/**/*.py", "reduction/*.py", "study/images.py", "study/genotypes.py"]
+CODE = ["core/*.py", "tables/*.py", "modalities/**/*.py"]
 """What computes the entries; a new version of it must not meet old ones."""
 SPACES = {
-    "images": "image_space.ImageSpace",
-    "genotypes": "genotype_space.GenotypeSpace",
-    "columns": "columns.ColumnSpace",
+    "images": "volumes.image_space.ImageSpace",
+    "genotypes": "genotypes.genotype_space.GenotypeSpace",
+    "columns": "columns.column_space.ColumnSpace",
 }
 
 Value = TypeVar("Value")
@@ -71,8 +71,8 @@ def clear() -> int:
 
 
 def space_from_record(kind: str, record: Record) -> Space:
-    module, name = SPACES[kind].split(".")
-    return getattr(import_module(f"smsma_viz.reduction.{module}"), name).from_record(record)
+    module, name = SPACES[kind].rsplit(".", 1)
+    return getattr(import_module(f"smsma_viz.modalities.{module}"), name).from_record(record)
 
 
 def reduced(source: Source, labels: Sequence[str], progress: Progress) -> Reduced:

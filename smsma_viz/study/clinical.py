@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smsma_viz.errors import InputError, listing, unknown
-from smsma_viz.io.tables import name_key
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.modalities.columns.table import Table
 from smsma_viz.study.composite import Levels, code_diagnosis, numeric_items
-from smsma_viz.study.table import Table
+from smsma_viz.tables.grid import name_key
 
 FEWEST_TO_SPOT_A_COPY = 20
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smsma_viz.reduction.columns import ColumnSpace
-from smsma_viz.study.source import Reduced
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.source import Reduced
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from smsma_viz.errors import InputError, listing, unknown
-from smsma_viz.io.tables import cell_text
-from smsma_viz.io.tables_values import level_key
-from smsma_viz.study.ids import pair_ids
-from smsma_viz.study.table import Table, as_list
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.modalities.columns.table import Table, as_list
+from smsma_viz.tables.cells import level_key
+from smsma_viz.tables.grid import cell_text
+from smsma_viz.tables.ids import pair_ids
 
 Levels = str | float | Sequence[str | float]
 YES_AND_NO = {"1": "0", "true": "false", "y": "n"}

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 import tomli_w
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from smsma_viz.errors import InputError, listing, unknown
-from smsma_viz.io.records import Record, atomic
-from smsma_viz.io.tables import read_text
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.records import Record, atomic
+from smsma_viz.modalities.columns.table import Table, as_list
+from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Roles, blaming
-from smsma_viz.study.source import Source
-from smsma_viz.study.table import Table, as_list
+from smsma_viz.tables.grid import read_text
 
 if TYPE_CHECKING:
     from smsma_viz.study.study import Study
@@ -122,7 +122,7 @@ def _block(table: object, key: str, folder: Path, root: Path | None) -> Source |
         guess = f" {unknown('key', next(iter(table)), [*KINDS, 'columns'])}" if table and not kinds else ""
         raise InputError(f"[{key}] needs exactly one of images, genotypes, table or columns.{guess}", key)
     [kind] = kinds
-    make = getattr(import_module(f"smsma_viz.study.{kind}"), KINDS[kind])
+    make = getattr(import_module("smsma_viz"), KINDS[kind])
     hints = _parameters(make)
     hints[kind] = hints.pop("path")
     options = _checked(table, hints, key, folder, root)

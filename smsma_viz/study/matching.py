@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.modalities.columns.table import Table
+from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, group_codes, read_clinical
-from smsma_viz.study.ids import pair_ids
-from smsma_viz.study.source import Source
-from smsma_viz.study.table import Table
+from smsma_viz.tables.ids import pair_ids
 
 
 @dataclass(frozen=True, eq=False)

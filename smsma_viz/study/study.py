@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from smsma_viz.errors import InputError, listing, unknown
-from smsma_viz.progress import Progress, reporting
-from smsma_viz.reduction.columns import ColumnSpace
-from smsma_viz.reduction.genotype_ancestry import AncestryAxes
-from smsma_viz.reduction.space import Space
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.progress import Progress, reporting
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.columns.matrix import Matrix
+from smsma_viz.modalities.columns.table import Table
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.modalities.source import Source
+from smsma_viz.modalities.space import Space
 from smsma_viz.study import assembly
-from smsma_viz.study.arrays import Matrix
 from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.matching import Block, Matching, check_enough, check_variation, match_subjects
-from smsma_viz.study.source import Source
-from smsma_viz.study.table import Table
 
 if TYPE_CHECKING:
     from smsma_viz.study.account import Account

@@ -8,7 +8,7 @@ from typing import Any
 import panel as pn
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.study.study import Study
 from smsma_viz.ui import look
 from smsma_viz.ui.elements import Text

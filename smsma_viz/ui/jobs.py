@@ -6,8 +6,8 @@ from threading import Event, Thread
 from time import monotonic
 from typing import TypeVar
 
-from smsma_viz.errors import InputError
-from smsma_viz.progress import Cancelled, Progress
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, Progress
 
 TICK_SECONDS = 0.25
 

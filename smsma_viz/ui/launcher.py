@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 
 if TYPE_CHECKING:
     from smsma_viz.analysis.result import Result
@@ -86,7 +86,7 @@ def _free_port(preferred: int) -> int:
 
 def _open_privately(address: str) -> None:
     """Through a file that only the owner can read: a browser's command line is visible to every user."""
-    from smsma_viz.io.records import atomic
+    from smsma_viz.core.records import atomic
     from smsma_viz.study.cache import folder
 
     try:

@@ -10,7 +10,7 @@ from typing import Any
 import panel as pn
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
 from smsma_viz.ui.launcher import open_source

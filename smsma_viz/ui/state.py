@@ -12,9 +12,9 @@ import param
 from smsma_viz.analysis.fitting import fit, fit_with, model_table, resolve
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Component, Live, Result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, Progress
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Cancelled, Progress
 from smsma_viz.study.study import Study
 from smsma_viz.ui.jobs import Job, explained
 from smsma_viz.views.brain import Look, Position

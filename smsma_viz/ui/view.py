@@ -9,7 +9,7 @@ from typing import Any
 import panel as pn
 from panel.io.notebook import block_comm
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.model.threads import serial_blas
 from smsma_viz.ui.jobs import explained
 from smsma_viz.ui.state import State

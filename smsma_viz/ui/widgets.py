@@ -9,7 +9,7 @@ import panel as pn
 import panel_material_ui as mui
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.study.study import Study
 from smsma_viz.ui import brain, controls, look, overview, parts
 from smsma_viz.ui.access import refusal

@@ -8,7 +8,7 @@ from typing import Any
 import panel as pn
 import panel_material_ui as mui
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.ui import look
 from smsma_viz.ui.controls import Controls
 from smsma_viz.ui.elements import Boundary, Text

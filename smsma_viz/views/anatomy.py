@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from nibabel.affines import apply_affine
 
-from smsma_viz.io.atlas import Atlas, cerebra, mni_template, read_atlas, read_volume
-from smsma_viz.reduction.image_space import ImageSpace
+from smsma_viz.modalities.volumes.atlas import Atlas, cerebra, mni_template, read_atlas, read_volume
+from smsma_viz.modalities.volumes.image_space import ImageSpace
 
 BRAIN_MM = ((-76, 76), (-110, 78), (-68, 86))
 PIXELS = 188  # along the longest edge: 1 mm for a brain

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from smsma_viz.analysis.result import Component, Result
-from smsma_viz.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.views import palette
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.chart import Axis, Chart, Label, Line, Raster, number

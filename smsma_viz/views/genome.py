@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import InputError, unknown
-from smsma_viz.io.genotypes.variants import locus
-from smsma_viz.reduction.genotype_space import GenotypeSpace
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.modalities.genotypes.formats.variants import locus
+from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.views.chart import Grid, number
 
 ALZHEIMER_GENES = ["APOE", "BIN1", "CLU", "ABCA7", "CR1", "PICALM", "MS4A6A", "CD33", "MS4A4E", "CD2AP"]

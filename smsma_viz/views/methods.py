@@ -1,7 +1,7 @@
 """A methods paragraph and its citations, written from a result's actual settings."""
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import listing
+from smsma_viz.core.errors import listing
 from smsma_viz.evaluation.criteria import LABELS
 
 CITATIONS = {

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from smsma_viz.progress import silent
+from smsma_viz.core.progress import silent
 from smsma_viz.reproduce import calibrate
 from smsma_viz.reproduce.calibration import AUC_CASES, TEST_CASES, coverage, rejections
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import smsma_viz as sv
+from smsma_viz.core.progress import silent
 from smsma_viz.evaluation.held_out import predict_fold
 from smsma_viz.evaluation.permutation import permute
 from smsma_viz.evaluation.resampling import folds, resample, without
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import silent
 from tests.arrays import as_problem, factor_blocks
 from tests.studies import IDS, write_images
 
@@ -86,6 +86,6 @@ def test_images_are_reduced_on_the_workers(cluster, tmp_path, monkeypatch):
     write_images(tmp_path, "mri/{}.nii", IDS)
     monkeypatch.chdir(tmp_path)  # which the workers do not follow
     local = reduced("local")
-    monkeypatch.setattr("smsma_viz.reduction.image_stream.Reducer.__call__", None)  # in this process only
+    monkeypatch.setattr("smsma_viz.modalities.volumes.stream.Reducer.__call__", None)  # in this process only
     with distributed.Client(cluster):
         np.testing.assert_array_equal(reduced("remote"), local)

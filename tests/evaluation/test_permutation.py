@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import null_space
 
+from smsma_viz.core.progress import silent
 from smsma_viz.evaluation.permutation import Permutations, p_value, permute
 from smsma_viz.evaluation.shuffling import ShuffledSide, Shuffler
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.solver import Solver
-from smsma_viz.progress import silent
 from tests.arrays import as_problem, factor_blocks
 
 SETTINGS = Settings(n_components=2, mu_yz=0.5, keep_x=8, keep_y=0.2)

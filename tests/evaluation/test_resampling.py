@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.evaluation.resampling import bootstrap_counts, folds, group_codes, resample, set_aside
-from smsma_viz.progress import Cancelled, silent
 from tests.arrays import as_problem
 
 seeds = st.integers(0, 10_000)

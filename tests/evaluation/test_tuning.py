@@ -4,13 +4,13 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import silent
 from smsma_viz.evaluation.criteria import LABELS, score
 from smsma_viz.evaluation.held_out import predict_fold
 from smsma_viz.evaluation.tuning import GRID_SIZE, MU_GRID, ROUNDS, SEARCHABLE, Search, search_settings
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import silent
 from tests.arrays import as_problem, factor_blocks
 
 FOLDS = [np.arange(first, 60, 5) for first in range(5)]

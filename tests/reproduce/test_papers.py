@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score
 
-from smsma_viz.errors import InputError
-from smsma_viz.progress import Cancelled, silent
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.reproduce import calibrate, reproduce
 from smsma_viz.reproduce.recovery import Trial, accuracy, square_basis
 from smsma_viz.simulate.papers import rbf_spls_2013

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import smsma_viz as sv
-from smsma_viz.errors import InputError
-from smsma_viz.progress import Cancelled, silent
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.simulate import sample
 from smsma_viz.simulate.sample import write_sample
 

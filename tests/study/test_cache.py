@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from smsma_viz import Images, Study
-from smsma_viz.progress import Cancelled
+from smsma_viz.core.progress import Cancelled
 from smsma_viz.study import cache
 from tests.studies import IDS, clinical_frame, write_images
 

@@ -19,10 +19,10 @@ from panel.io.server import get_server
 from playwright.sync_api import expect
 from tornado.ioloop import IOLoop
 
-from smsma_viz.io.images_grid import Grid
-from smsma_viz.reduction.image_space import ImageSpace
+from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.modalities.volumes.images import Images
+from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study import cache
-from smsma_viz.study.images import Images
 from smsma_viz.study.study import Study
 from smsma_viz.ui.data.files import list_folder
 from smsma_viz.ui.data.flow import FILES, SETUP, Flow

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import smsma_viz as sv
-from smsma_viz.progress import Cancelled
+from smsma_viz.core.progress import Cancelled
 from smsma_viz.ui.state import State
 from tests.arrays import factor_blocks
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import smsma_viz as sv
-from smsma_viz.errors import InputError
-from smsma_viz.study.proposal_columns import guess_classes, guess_roles
+from smsma_viz.core.errors import InputError
+from smsma_viz.discovery.roles import guess_classes, guess_roles
 from smsma_viz.ui.elements import Table, Text
 from smsma_viz.ui.pages.tune import TunePage
 from smsma_viz.ui.state import State

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from smsma_viz.errors import InputError
-from smsma_viz.io.records import Record
-from smsma_viz.io.tables import EXCEL_SUFFIXES, cell_text
-from smsma_viz.reduction.columns import find_columns
-from smsma_viz.study.proposal_columns import guess_classes, levels
-from smsma_viz.study.proposal_draft import Columns, Draft
-from smsma_viz.study.table import as_list
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.discovery.draft import Columns, Draft
+from smsma_viz.discovery.roles import guess_classes, levels
+from smsma_viz.modalities.columns.column_space import find_columns
+from smsma_viz.modalities.columns.table import as_list
+from smsma_viz.tables.grid import EXCEL_SUFFIXES, cell_text
 from smsma_viz.ui import look
 from smsma_viz.ui.data import form
 from smsma_viz.ui.data.flow import Flow, start

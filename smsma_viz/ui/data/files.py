@@ -9,12 +9,12 @@ from typing import Any
 
 import panel_material_ui as mui
 
-from smsma_viz.errors import InputError
-from smsma_viz.io.genotypes.fileset import READERS
-from smsma_viz.io.images import SUFFIXES
-from smsma_viz.io.tables import TABLE_SUFFIXES
+from smsma_viz.core.errors import InputError
+from smsma_viz.discovery.draft import Draft
+from smsma_viz.modalities.genotypes.formats.fileset import READERS
+from smsma_viz.modalities.volumes.image_file import SUFFIXES
 from smsma_viz.study.config import confine, is_under
-from smsma_viz.study.proposal_draft import Draft
+from smsma_viz.tables.grid import TABLE_SUFFIXES
 from smsma_viz.ui import icons, look
 from smsma_viz.ui.data import form
 from smsma_viz.ui.data.activity import Activity

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from param.parameterized import async_executor
 
-from smsma_viz.errors import InputError
-from smsma_viz.progress import Cancelled, Progress
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled, Progress
+from smsma_viz.discovery.contents import Findings, Offer, TableFile, scan
+from smsma_viz.discovery.draft import Draft, Modality, Review, files_of, review
+from smsma_viz.discovery.proposal import propose, propose_clinical, propose_modality, recognise
 from smsma_viz.study.config import confine, is_under, read_document, study_arguments
-from smsma_viz.study.proposal import propose, propose_clinical, propose_modality, recognise
-from smsma_viz.study.proposal_draft import Draft, Modality, Review, files_of, review
-from smsma_viz.study.proposal_scan import Findings, Offer, TableFile, scan
 from smsma_viz.study.study import Study
 from smsma_viz.ui.data.job import Job, explained
 from smsma_viz.ui.data.report import Report, make_report

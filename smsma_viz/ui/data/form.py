@@ -5,8 +5,8 @@ from typing import Any
 
 import panel_material_ui as mui
 
-from smsma_viz.io.records import Record
-from smsma_viz.study.table import as_list
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.ui import look
 from smsma_viz.ui.data.flow import Flow
 

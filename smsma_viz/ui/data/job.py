@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from smsma_viz.progress import Cancelled, Progress
+from smsma_viz.core.progress import Cancelled, Progress
 from smsma_viz.ui.jobs import explained
 
 TICK_SECONDS = 0.15

@@ -6,11 +6,11 @@ from typing import Any
 
 import panel_material_ui as mui
 
-from smsma_viz.io.records import Record
-from smsma_viz.study.proposal_columns import families
-from smsma_viz.study.proposal_draft import Columns, Draft, Modality, kind_of
-from smsma_viz.study.proposal_scan import Offer
-from smsma_viz.study.table import as_list
+from smsma_viz.core.records import Record
+from smsma_viz.discovery.contents import Offer
+from smsma_viz.discovery.draft import Columns, Draft, Modality, kind_of
+from smsma_viz.discovery.roles import families
+from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.ui import icons, look
 from smsma_viz.ui.data import form
 from smsma_viz.ui.data.flow import Flow, start

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from smsma_viz.io.tables import cell_text
-from smsma_viz.reduction.genotype_qc import Thresholds
-from smsma_viz.reduction.genotype_selection import list_items
-from smsma_viz.study.proposal_draft import Columns, Draft, Modality
-from smsma_viz.study.proposal_modalities import WIDEST_SPACING
-from smsma_viz.study.table import as_list
+from smsma_viz.discovery.draft import Columns, Draft, Modality
+from smsma_viz.discovery.image_sets import WIDEST_SPACING
+from smsma_viz.modalities.columns.table import as_list
+from smsma_viz.modalities.genotypes.qc import Thresholds
+from smsma_viz.modalities.genotypes.selection import list_items
+from smsma_viz.tables.grid import cell_text
 from smsma_viz.ui import look
 from smsma_viz.ui.data import form
 from smsma_viz.ui.data.flow import Flow

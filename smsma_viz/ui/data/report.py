@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smsma_viz.io.atlas import mni_template
-from smsma_viz.progress import Progress
-from smsma_viz.reduction.image_space import ImageSpace
+from smsma_viz.core.progress import Progress
+from smsma_viz.modalities.source import Reduced
+from smsma_viz.modalities.volumes.atlas import mni_template
+from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.study.account import Account, Section
-from smsma_viz.study.source import Reduced
 from smsma_viz.study.study import Study
 from smsma_viz.ui.data.slices import Slice, mask_slices
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import panel_material_ui as mui
 
-from smsma_viz.errors import InputError
-from smsma_viz.io.records import Record
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
 from smsma_viz.study.config import confine
 from smsma_viz.study.study import Study
 from smsma_viz.ui import icons, look

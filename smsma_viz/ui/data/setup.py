@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from smsma_viz.study.proposal import PRESETS
-from smsma_viz.study.proposal_draft import Draft
+from smsma_viz.discovery.draft import Draft
+from smsma_viz.discovery.proposal import PRESETS
 from smsma_viz.ui import look
 from smsma_viz.ui.data import form
 from smsma_viz.ui.data.clinical import ClinicalCard

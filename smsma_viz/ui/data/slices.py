@@ -7,7 +7,7 @@ import numpy as np
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from smsma_viz.reduction.image_space import ImageSpace
+from smsma_viz.modalities.volumes.image_space import ImageSpace
 
 PIXELS = 340
 OUTLINE = (0.25, 0.85, 1.0)

@@ -10,7 +10,7 @@ from typing import Any
 import panel as pn
 import panel_material_ui as mui
 
-from smsma_viz.io.records import Record
+from smsma_viz.core.records import Record
 from smsma_viz.study.study import Study
 from smsma_viz.ui import look
 from smsma_viz.ui.data.files import FilesPage

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.study import cache
 from smsma_viz.study.account import Section
 from smsma_viz.ui import look

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
+from smsma_viz.discovery.draft import files_of
 from smsma_viz.study import cache
-from smsma_viz.study.proposal_draft import files_of
 from smsma_viz.study.study import Study
 
 MOST_BYTES = 200_000_000

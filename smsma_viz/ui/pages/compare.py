@@ -5,9 +5,9 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.sweeps import at_mu, sweep
 from smsma_viz.analysis.verdict import side_name
-from smsma_viz.errors import listing
+from smsma_viz.core.errors import listing
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.tuning import MU_GRID
-from smsma_viz.progress import Progress
 from smsma_viz.ui import look, parts
 from smsma_viz.ui.brain import Films, Picker
 from smsma_viz.ui.canvas import Canvas

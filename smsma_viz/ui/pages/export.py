@@ -12,8 +12,8 @@ import panel_material_ui as mui
 from smsma_viz.analysis.archive import save
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Result
-from smsma_viz.errors import InputError
-from smsma_viz.progress import silent
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import silent
 from smsma_viz.ui import icons, look, parts
 from smsma_viz.ui.elements import Text
 from smsma_viz.ui.jobs import explained

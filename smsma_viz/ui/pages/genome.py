@@ -4,7 +4,7 @@ import re
 
 import panel_material_ui as mui
 
-from smsma_viz.errors import InputError
+from smsma_viz.core.errors import InputError
 from smsma_viz.ui import parts
 from smsma_viz.ui.brain import Picker
 from smsma_viz.ui.canvas import Canvas

@@ -10,11 +10,11 @@ import panel_material_ui as mui
 from smsma_viz.analysis.prediction import Scored
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.validation import assess, can_assess
-from smsma_viz.errors import InputError, listing
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.progress import Progress
 from smsma_viz.figures.files import csv_text
-from smsma_viz.progress import Progress
+from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.study.config import confine
-from smsma_viz.study.images import Images
 from smsma_viz.study.study import Study
 from smsma_viz.ui import look, parts
 from smsma_viz.ui.brain import Films

@@ -8,10 +8,10 @@ import panel_material_ui as mui
 
 from smsma_viz.analysis.sweeps import at_mu, at_sparsity, sweep
 from smsma_viz.analysis.tuning import tune
+from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.evaluation.tuning import Searched
 from smsma_viz.model.settings import Settings
-from smsma_viz.progress import Progress
 from smsma_viz.ui import look, parts
 from smsma_viz.ui.canvas import Canvas
 from smsma_viz.ui.elements import Text

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, progress, threads or Dask, compiling and atomic files."""

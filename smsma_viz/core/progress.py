@@ -1,0 +1,90 @@
+"""How long steps report progress and learn that they are cancelled."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib.util import find_spec
+from threading import Lock
+from time import monotonic
+from typing import Any
+
+Progress = Callable[[str, int, int], None]
+"""Called with a step's name, the units done and their total. It raises `Cancelled` to stop the work."""
+
+QUIET_SECONDS = 1.0
+
+checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
+"""Called now and then within a fit, so that a resampling thread can be held back or cancelled half-way."""
+
+
+class Cancelled(Exception):
+    """The user stopped the work."""
+
+
+def silent(step: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+@contextmanager
+def reporting(progress: Progress | None) -> Iterator[Progress]:
+    """The caller's `progress`, or else bars on standard error once the work has proved slow."""
+    if progress is not None:
+        yield progress
+        return
+    started, lock = monotonic(), Lock()
+    bars: Any = None
+    tasks: dict[str, Any] = {}
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal bars
+        if monotonic() - started < QUIET_SECONDS:
+            return
+        with lock:
+            bars = bars or _start_bars()
+            if step not in tasks:
+                tasks[step] = bars.add_task(step)
+                if not (bars.console.is_terminal or bars.console.is_jupyter):
+                    print(f"{step} ...", file=sys.stderr)
+            bars.update(tasks[step], completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        if bars is not None:
+            bars.live.stop()
+
+
+@cache
+def announce_compilation() -> None:
+    """Say so when this package's loops are compiled, so that the first run does not seem stuck."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("smsma_viz"):
+                self.said = True
+                print("Compiling for this machine, which takes some seconds and happens once ...", file=sys.stderr)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+
+
+def _start_bars() -> Any:
+    from rich import console, progress
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True, force_jupyter=None if find_spec("ipywidgets") else False),
+        transient=True,
+    )
+    bars.start()
+    return bars

@@ -1,0 +1,164 @@
+"""A study while it is being set up: plain choices that may not yet make sense, and what they come to."""
+
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.columns.table import Table
+from smsma_viz.modalities.source import Source
+from smsma_viz.study.account import Account
+from smsma_viz.study.assembly import check_memory
+from smsma_viz.study.clinical import blaming
+from smsma_viz.study.config import KINDS, confine, is_under, study_arguments
+from smsma_viz.study.study import Study
+from smsma_viz.tables.grid import name_key, read_grid
+
+
+@dataclass(eq=False)
+class Modality:
+    """One block. `table` is its table in study.toml, with absolute paths as text."""
+
+    name: str
+    side: str
+    table: Record
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.table)
+
+    @property
+    def key(self) -> str:
+        """The field that its errors name."""
+        return f"{self.side}.{self.name}"
+
+
+@dataclass(eq=False)
+class Draft:
+    folder: Path
+    """Where its study.toml belongs."""
+    modalities: list[Modality] = field(default_factory=list)
+    clinical: Record = field(default_factory=dict)
+    rest: Record = field(default_factory=dict)
+    """The other keys of study.toml, such as the title."""
+    preset: str = ""
+
+    @classmethod
+    def of(cls, study: Study, folder: Path | None = None) -> "Draft":
+        """The choices that made `study`. Its folder is by default the deepest that holds all its data."""
+        rest = tomllib.loads(study.toml_text())
+        clinical = rest.pop("clinical", {})
+        modalities = [Modality(name, side, table) for side in "xy" for name, table in rest.pop(side, {}).items()]
+        if folder is None:
+            sources = [study.clinical, *study.x.values(), *study.y.values()]
+            paths = [os.path.realpath(s.files()[0].parent) for s in sources if isinstance(s, Source)]
+            patterns = [re.split(r"[*{]", each.table["images"])[0] for each in modalities if each.kind == "images"]
+            folder = Path(os.path.commonpath([*paths, *(Path(f"{start}_").parent for start in patterns)]))
+        return cls(folder, modalities, clinical, rest)
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.clinical and self.modalities)
+
+    def free_name(self, wanted: str) -> str:
+        taken = {modality.name.casefold() for modality in self.modalities}
+        names = [wanted, *(f"{wanted}_{number}" for number in range(2, len(taken) + 2))]
+        return next(name for name in names if name.casefold() not in taken)
+
+    def document(self) -> Record:
+        """The tables of its study.toml."""
+        names = [modality.name for modality in self.modalities]
+        if repeated := [modality for modality in self.modalities if names.count(modality.name) > 1]:
+            raise InputError(f"Two modalities are named {repeated[0].name!r}. Rename one.", repeated[-1].key)
+        sides = {side: {each.name: each.table for each in self.modalities if each.side == side} for side in "xy"}
+        return self.rest | sides | ({"clinical": self.clinical} if self.clinical else {})
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """What a table offers to choose from. A table that cannot be read as it is set up still gives its header."""
+
+    header: list[str] = field(default_factory=list)
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+    id_column: str | None = None
+    visit_column: str | None = None
+    visits: list[str] = field(default_factory=list)
+    """Empty where no one has more than one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """What a draft comes to: a study and its account, or an error."""
+
+    columns: dict[str, Columns] = field(default_factory=dict)
+    """By the field of each table: ``"clinical"``, or a block's key."""
+    study: Study | None = None
+    account: Account | None = None
+    error: InputError | None = None
+
+
+def kind_of(table: Record) -> str:
+    """``"images"``, ``"genotypes"``, ``"table"`` or ``"columns"``: the key that says where a block comes from."""
+    return next(kind for kind in [*KINDS, "columns"] if kind in table)
+
+
+def review(draft: Draft, roots: Sequence[Path]) -> Review:
+    """Match the subjects, from names and headers alone. Every file must lie under one of `roots`."""
+    columns: dict[str, Columns] = {}
+    try:
+        for each in draft.modalities:
+            if each.kind == "images":  # before any name is listed
+                with blaming(each.key):
+                    _confine([Path(each.table["images"])], roots)
+        arguments = study_arguments(draft.document(), draft.folder)
+        sources = {"clinical": arguments.get("clinical")}
+        sources |= {each.key: arguments[each.side][each.name] for each in draft.modalities}
+        for key, source in sources.items():
+            if isinstance(source, Source):
+                with blaming(key):
+                    _confine(source.files(), roots)
+                if isinstance(source, Table):
+                    columns[key] = columns_of(source)
+        if not draft.modalities:
+            raise InputError("Add at least one modality.", "blocks")
+        if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
+            raise InputError("Choose its columns.", empty[0].key)
+        study = Study(**arguments)
+        account = study.account(read=False)
+        check_memory(study.matching())
+        return Review(columns, study, account)
+    except InputError as error:
+        return Review(columns, error=error)
+
+
+def files_of(study: Study) -> list[Path]:
+    sources = [study.clinical, *study.x.values(), *study.y.values()]
+    return [path for source in sources if isinstance(source, Source) for path in source.files()]
+
+
+def columns_of(table: Table) -> Columns:
+    assert isinstance(table.origin, Path)
+    try:
+        rows = table.rows
+    except InputError:
+        with suppress(InputError):
+            return Columns(read_grid(table.origin, table.sheet, table.id).header)
+        return Columns()
+    visits = rows.visits if rows.visits and len(set(rows.people)) < len(rows.people) else []
+    if table.visit is not None:  # the rows of the other visits are gone
+        grid = read_grid(table.origin, table.sheet, table.id)
+        visits = grid.cells[:, list(map(name_key, grid.header)).index(name_key(rows.visit_column))].tolist()
+    header = [*filter(None, [rows.id_column]), *rows.frame.columns]
+    return Columns(header, rows.frame, rows.id_column, rows.visit_column, list(dict.fromkeys(filter(None, visits))))
+
+
+def _confine(paths: list[Path], roots: Sequence[Path]) -> None:
+    first, *others = roots
+    confine([path for path in paths if not any(is_under(path, other) for other in others)], first)

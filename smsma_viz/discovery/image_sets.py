@@ -1,0 +1,84 @@
+"""What a set of images is, judged from its name, and the options that suit it."""
+
+import re
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.discovery.contents import Offer
+from smsma_viz.modalities.volumes.image_file import image_suffix
+from smsma_viz.modalities.volumes.images import Images
+from smsma_viz.modalities.volumes.pattern import SUBJECT, TISSUE_PREFIX
+from smsma_viz.study.config import confine
+
+KNOT_MM = 6
+"""As in the 2017 paper."""
+WIDEST_SPACING = 4
+MOST_PROPOSED = 3
+TISSUES = {"1": "grey_matter", "2": "white_matter", "3": "csf"}
+# The first that fits names the set.
+NAMES = {
+    "lesions": "lesions?",
+    "masks": "(brain)?masks?|dseg",
+    "grey_matter": "gm",
+    "white_matter": "wm",
+    "csf": "csf",
+    **{f"{tracer}_pet": f"(18f|11c)?{tracer}" for tracer in ("fdg", "av45", "av1451", "pib", "fbb", "amyloid", "tau")},
+    "pet": "pet|suvr",
+    **{name: name for name in ("fa", "md", "cbf", "alff", "reho", "flair")},
+    "t1": "t1w?|mprage",
+    "t2": "t2w?",
+}
+ANATOMY = ["grey_matter", "t1", "white_matter", "t2", "flair", "csf"]
+"""Views of one structural scan, of which only the first is proposed."""
+
+
+def image_name(pattern: str, folder: Path) -> str:
+    """A name for the block, such as ``grey_matter`` for ``mri/smwc1{subject}.nii``."""
+    path = PurePosixPath(pattern.removeprefix(f"{folder.as_posix()}/"))
+    stem = path.name.removesuffix(image_suffix(path.name))
+    if prefix := TISSUE_PREFIX.match(stem):
+        return TISSUES.get(prefix[0][-1], "tissue")
+    folders = [] if path.is_absolute() else [part for part in path.parent.parts if not re.search(r"[*{]", part)]
+    for text in (stem, "/".join(folders)):
+        for name, words in NAMES.items():
+            if re.search(f"(?<![a-z])(s?wr?)?({words})(?![a-z])", text.lower()):  # SPM prefixes its steps
+                return name
+    own = re.sub(r"[\W_]+", "_", re.sub(rf"(sub-)?{re.escape(SUBJECT)}", "", stem)).strip("_")
+    return (folders[-1] if folders else own or "images")[:40]
+
+
+def choose_images(offers: list[Offer], folder: Path, bids: bool) -> list[Offer]:
+    """One set for each modality, leaving out masks, sets that are not normalised, and those of few subjects."""
+    names = {id(offer): image_name(offer.table["images"], folder) for offer in offers}
+    chosen = [offer for offer in offers if names[id(offer)] != "masks"]
+    chosen = [offer for offer in chosen if offer.grid] or chosen[:1]
+    if bids:
+        chosen = [offer for offer in chosen if re.search("space-(MNI|Ixi)", offer.table["images"])] or chosen
+    chosen = [offer for offer in chosen if offer.grid and offer.grid.looks_like_mni()] or chosen
+    most = max((offer.n_subjects for offer in chosen), default=0)
+
+    def preference(offer: Offer) -> tuple[int, int, int, str]:
+        name, prefix = names[id(offer)], TISSUE_PREFIX.match(PurePosixPath(offer.table["images"]).name)
+        steps = len(prefix[0]) if prefix else 0  # smwp1 is mwp1 smoothed, and mwp1 is wp1 modulated
+        return ANATOMY.index(name) if name in ANATOMY else 1, -steps, -offer.n_subjects, offer.table["images"]
+
+    by_modality: dict[str, Offer] = {}
+    for offer in sorted(chosen, key=preference):
+        if 2 * offer.n_subjects >= most:
+            by_modality.setdefault("anatomy" if names[id(offer)] in ANATOMY else names[id(offer)], offer)
+    return list(by_modality.values())[:MOST_PROPOSED]
+
+
+def image_table(offer: Offer, root: Path) -> Record:
+    """The block's table, with a spacing for its voxels and normalisation if its scales differ. Reads a few images."""
+    table = dict(offer.table)
+    if offer.grid:
+        table["spacing"] = min(max(round(KNOT_MM / float(min(offer.grid.voxel_size))), 1), WIDEST_SPACING)
+    with suppress(InputError):  # the review names what is at fault
+        images = Images(table["images"], subjects=table.get("subjects"))
+        confine(images.files(), root)
+        if images.scales_differ():
+            table["normalise"] = "global"
+    return table

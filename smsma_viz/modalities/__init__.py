@@ -1,0 +1,1 @@
+"""The kinds of block, each in a package of its own."""

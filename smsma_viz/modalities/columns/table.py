@@ -1,0 +1,242 @@
+"""A table of subjects: the clinical table, or a block."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.progress import Progress
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.columns.column_space import ColumnSpace, find_columns
+from smsma_viz.modalities.source import Reduced, Source
+from smsma_viz.modalities.space import Space
+from smsma_viz.tables.cells import Column, decimal_mark, read_column
+from smsma_viz.tables.grid import TEXT, Grid, cell_text, name_key, read_grid
+from smsma_viz.tables.rows import ID_NAMES, Rows, key_rows, usual_column
+
+DECIMAL_SAMPLE = 20_000
+
+
+class Table(Source):
+    """A CSV, TSV, Excel or SPSS table, or a DataFrame, with a row per subject or per visit.
+
+    Parameters
+    ----------
+    path
+        The file, or a DataFrame.
+    id
+        The column of subject IDs. By default a column with a usual name such as ``participant_id``, else the
+        first; for a DataFrame, its index.
+    columns, exclude
+        As a block: the columns to use (by default all but the ID and the visit) and to leave out. ``"cca_*"``
+        names several.
+    visit_column, visit
+        The column that tells a person's rows apart (found by its name if it is a usual one), and the one visit
+        to keep. By default every visit is kept.
+    missing
+        Further values that mean "missing", such as ``[-1, -4]``.
+    categorical
+        Columns whose numbers are codes, such as a site number.
+    decimal
+        ``"."`` or ``","``, for a file that does not make it clear.
+    sheet
+        The sheet of a workbook; by default the first that holds a table.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | pd.DataFrame,
+        id: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        exclude: Sequence[str] = (),
+        visit_column: str | None = None,
+        visit: str | float | None = None,
+        missing: Sequence[str | float] = (),
+        categorical: Sequence[str] = (),
+        decimal: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise InputError(unknown("decimal mark", decimal, ".,"))
+        self.origin = path if isinstance(path, pd.DataFrame) else Path(path).expanduser().absolute()
+        self.name = self.origin.name if isinstance(self.origin, Path) else "the DataFrame"
+        self.id, self.visit_column, self.visit, self.decimal, self.sheet = id, visit_column, visit, decimal, sheet
+        self.columns = None if columns is None else as_list(columns)
+        self.exclude, self.missing, self.categorical = as_list(exclude), as_list(missing), as_list(categorical)
+
+    def __repr__(self) -> str:
+        return f"Table({self.name!r})"
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The typed table; the file is read on first use."""
+        if isinstance(self.origin, Path):
+            return self._from_grid(read_grid(self.origin, self.sheet, self.id))
+        return self._from_frame(self.origin)
+
+    def find(self, names: Sequence[str], patterns: bool = False) -> list[str]:
+        """The columns with these names, as the header spells them, once they are known to be usable."""
+        return self._usable(self._find(names, list(self.rows.frame.columns), patterns))
+
+    def features(self) -> list[str]:
+        """The columns that this table gives as a block."""
+        every = list(self.rows.frame.columns)
+        keys = {self.rows.visit_column, *(name for name in every if name in ("FID", "#FID"))}
+        chosen = (
+            [name for name in every if name not in keys] if self.columns is None else self._find(self.columns, every)
+        )
+        left_out = set(self._find(self.exclude, every))
+        if not (features := [name for name in chosen if name not in left_out]):
+            raise InputError(f"{self.name} gives this block no columns. Name at least one besides the ID.")
+        return self._usable(features)
+
+    def choosing(self, columns: Sequence[str], exclude: Sequence[str] = ()) -> "Table":
+        """Some columns of this table as a block, without reading it again."""
+        block = Table(self.origin, self.id, columns=columns, exclude=exclude)
+        block.rows = self.rows
+        return block
+
+    def labels(self) -> list[str]:
+        return list(self.rows.frame.index)
+
+    def aliases(self) -> list[list[str]]:
+        visits = self.rows.visits
+        return [] if visits is None else [[f"{p}_{v}" for p, v in zip(self.rows.people, visits, strict=True)]]
+
+    def files(self) -> list[Path]:
+        return [self.origin] if isinstance(self.origin, Path) else []
+
+    def options(self) -> Record:
+        if not isinstance(self.origin, Path):
+            raise InputError("A study.toml names files, so it cannot hold a DataFrame. Save the table as CSV first.")
+        names = ("id", "columns", "exclude", "visit_column", "visit", "missing", "categorical", "decimal", "sheet")
+        given = {name: getattr(self, name) for name in names}
+        return {"table": self.origin} | {name: value for name, value in given.items() if value not in (None, [])}
+
+    def memory(self, n_subjects: int) -> int:
+        return 8 * n_subjects * len(self.features())
+
+    def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
+        frame = self.rows.frame.loc[list(labels), self.features()]
+        return self._encoded(frame, ColumnSpace.learn(frame))
+
+    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
+        if not isinstance(space, ColumnSpace):
+            raise InputError(f"The model was fitted on {space.kind} here, but {self.name} is a table.")
+        return self._encoded(self.rows.frame.loc[list(labels), self.find(space.columns)], space)
+
+    def _encoded(self, frame: pd.DataFrame, space: ColumnSpace) -> Reduced:
+        values = space.encode(frame)
+        constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+        notable = {
+            "missing cells (their subjects are kept)": int(frame.isna().to_numpy().sum()),
+            "values given as a bound, such as 89+": sum(self.rows.bounds.get(name, 0) for name in frame),
+            "constant or empty columns (weight 0)": int(constant.sum()),
+        }
+        counts = {"columns": frame.shape[1]} | {what: count for what, count in notable.items() if count}
+        return Reduced(values, space, list(frame.index), counts=counts)
+
+    def _find(self, names: Sequence[str], header: Sequence[str], patterns: bool = True) -> list[str]:
+        try:
+            return find_columns(names, header, patterns)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+
+    def _usable(self, names: list[str]) -> list[str]:
+        problems = [f"{self.name}: column {n!r} {self.rows.problems[n]}" for n in names if n in self.rows.problems]
+        if problems:
+            more = [f"{len(problems) - 12:,} more columns have such faults."] if len(problems) > 12 else []
+            raise InputError("\n".join(problems[:12] + more))
+        return names
+
+    def _key_column(self, given: str | None, usual: Sequence[str], header: Sequence[str]) -> str | None:
+        if given is not None:
+            return self._find([given], header, patterns=False)[0]
+        return usual_column(usual, header)
+
+    def _from_grid(self, grid: Grid) -> Rows:
+        header, repeated = _distinct(grid.header)
+        id_column = self._key_column(self.id, ID_NAMES, header) or header[0]
+        ids = grid.cells[:, header.index(id_column)].tolist()
+        if (
+            self.id is None
+            and name_key(id_column) not in ID_NAMES
+            and any(re.fullmatch(r"-?\d*[.,]0*[1-9]\d*", i) for i in ids)
+        ):
+            raise InputError(f"{self.name} has no column of subject IDs. Add one, or name it with `id`.")
+        places = [f"line {line}" for line in grid.lines]
+        stride = max(1, grid.cells.size // DECIMAL_SAMPLE) | 1
+        proved = decimal_mark(grid.cells.ravel()[::stride].tolist()) if grid.delimiter else None
+        marks = self.decimal or proved or (",." if grid.delimiter == ";" else ".,")
+        categorical = set(self._find(self.categorical, header))
+        columns = {
+            name: read_column(grid.cells[:, index], places, self.missing, marks, name in categorical)
+            for index, name in enumerate(header)
+            if name != id_column
+        }
+        frame = pd.DataFrame({name: column.values for name, column in columns.items()}, index=range(len(ids)))
+        return self._keyed(frame, ids, id_column, places, columns, repeated)
+
+    def _from_frame(self, given: pd.DataFrame) -> Rows:
+        header, repeated = _distinct([str(name) for name in given.columns])
+        given = given.set_axis(header, axis=1)
+        id_column = self._key_column(self.id, (), header) if self.id != given.index.name else None
+        if id_column is not None:
+            given = given.set_index(id_column)
+        ids = ["" if pd.isna(label) else cell_text(label).strip() for label in given.index.to_flat_index()]
+        places = [f"subject {label}" for label in ids]
+        categorical = set(self._find(self.categorical, list(given.columns)))
+        text = [n for n, dtype in zip(given, given.dtypes, strict=True) if dtype.kind not in "biuf" or n in categorical]
+        numeric = given.drop(columns=text)
+        values = numeric.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values[np.isin(values, [code for code in self.missing if not isinstance(code, str)])] = np.nan
+        frame = pd.DataFrame(values, columns=numeric.columns, copy=False)
+        infinite = "holds infinite values. Replace them with numbers or NaN."
+        columns = {name: Column(np.empty(0), problem=infinite) for name in numeric.columns[np.isinf(values).any(0)]}
+        for name in text:
+            cells = np.array(["" if pd.isna(cell) else cell_text(cell).strip() for cell in given[name]], dtype=TEXT)
+            coded = name in categorical or isinstance(given[name].dtype, pd.CategoricalDtype)
+            columns[name] = read_column(cells, places, self.missing, self.decimal or ".,", coded)
+        frame = pd.concat([frame, pd.DataFrame({name: columns[name].values for name in text})], axis=1)
+        return self._keyed(frame[list(given.columns)], ids, id_column, places, columns, repeated)
+
+    def _keyed(
+        self,
+        frame: pd.DataFrame,
+        ids: list[str],
+        id_column: str | None,
+        places: list[str],
+        columns: dict[str, Column],
+        repeated: list[str],
+    ) -> Rows:
+        visit_column = self._key_column(self.visit_column, (), list(frame.columns))
+        rows = key_rows(self.name, frame, ids, id_column, places, visit_column, self.visit)
+        problems = {name: column.problem for name, column in columns.items() if column.problem}
+        return replace(
+            rows,
+            problems=problems | dict.fromkeys(repeated, "shares its name with another column. Rename one of them."),
+            bounds={name: column.bounds for name, column in columns.items() if column.bounds},
+        )
+
+
+def as_list(names: object) -> list:
+    """One value or several, as a list."""
+    return [names] if isinstance(names, str | int | float) else list(names)  # type: ignore[call-overload]
+
+
+def _distinct(header: list[str]) -> tuple[list[str], list[str]]:
+    """The header with repeats numbered, and the names that were repeated."""
+    seen: Counter[str] = Counter()
+    names = []
+    for name in header:
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} (copy {seen[name]})")
+    return names, [name for name, count in seen.items() if count > 1]

@@ -1,0 +1,1 @@
+"""Genotypes, reduced to LD blocks."""

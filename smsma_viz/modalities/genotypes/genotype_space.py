@@ -1,0 +1,176 @@
+"""The SNPs behind a genotype block's features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.genotypes.build import BUILDS
+from smsma_viz.modalities.genotypes.formats.variants import LAST_CHROMOSOME, Variants, locus
+from smsma_viz.modalities.space import Space
+
+NUMBERS = {"chromosome": np.int8, "position": np.int32, "ld_block": np.int32, "fill": np.float32}
+TEXTS = ("snp", "minor_allele", "major_allele")
+GENE_NUMBERS = ("chromosome", "start", "end")
+NEWLINE = ord("\n")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GenotypeSpace(Space):
+    """Arrays with an entry for each kept SNP, in genome order. A feature is an LD block's mean count of minor alleles.
+
+    Attributes
+    ----------
+    chromosome : ndarray
+        1 to 22, then 23 for X, 24 for Y, 25 for XY and 26 for MT.
+    position : ndarray
+        In base pairs.
+    ld_block : ndarray
+        The index of the SNP's feature.
+    fill : ndarray
+        What stands in for a missing call: the median of the subjects that the space was learned from.
+    texts : dict
+        `snp`, `minor_allele` and `major_allele` as lines of UTF-8, which are decoded on first use.
+    build : {"GRCh37", "GRCh38", "NCBI36", None}
+    own_genes : DataFrame or None
+        The user's gene table.
+    """
+
+    kind: ClassVar[str] = "genotypes"
+
+    chromosome: np.ndarray
+    position: np.ndarray
+    ld_block: np.ndarray
+    fill: np.ndarray
+    texts: dict[str, np.ndarray]
+    build: str | None = None
+    own_genes: pd.DataFrame | None = None
+
+    @classmethod
+    def of(
+        cls,
+        variants: Variants,
+        ld_block: np.ndarray,
+        fill: np.ndarray,
+        build: str | None = None,
+        own_genes: pd.DataFrame | None = None,
+    ) -> Self:
+        """From variants whose counted allele is the minor one."""
+        texts = dict(zip(TEXTS, map(_encode, (variants.snp, variants.counted, variants.other)), strict=True))
+        return cls(variants.chromosome, variants.position, ld_block, fill, texts, build, own_genes)
+
+    @cached_property
+    def snp(self) -> np.ndarray:
+        """IDs as the file has them, so they can repeat or be ``"."``."""
+        return _decode(self.texts["snp"]).astype(np.dtypes.StringDType())  # a quarter of the memory of objects
+
+    @cached_property
+    def minor_allele(self) -> np.ndarray:
+        return _decode(self.texts["minor_allele"])
+
+    @cached_property
+    def major_allele(self) -> np.ndarray:
+        return _decode(self.texts["major_allele"])
+
+    @cached_property
+    def genes(self) -> pd.DataFrame | None:
+        """Columns gene, chromosome, start and end: the user's table, or else the one for the build, if any."""
+        return genes_for(self.build, self.own_genes)
+
+    @cached_property
+    def n_features(self) -> int:  # type: ignore[override]
+        return int(self.ld_block.max()) + 1
+
+    def __repr__(self) -> str:
+        return f"GenotypeSpace({len(self.position):,} SNPs, {self.n_features:,} LD blocks, build {self.build})"
+
+    def ld_blocks(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+        """A row for each SNP: chromosome, position, snp and ld_block."""
+        columns = {name: getattr(self, name)[rows] for name in ("chromosome", "position", "snp", "ld_block")}
+        return pd.DataFrame(columns | {"snp": columns["snp"].astype(object)})
+
+    def describe(
+        self, weights: np.ndarray, columns: Sequence[str], rows: np.ndarray | slice = slice(None)
+    ) -> pd.DataFrame:
+        snps = self.ld_blocks(rows).assign(minor_allele=self.minor_allele[rows], major_allele=self.major_allele[rows])
+        return pd.concat([snps, pd.DataFrame(weights[self.ld_block[rows]], columns=list(columns))], axis=1)
+
+    def find(self, names: Sequence[str]) -> np.ndarray:
+        rows = np.flatnonzero(pd.Index(self.snp.tolist(), dtype=object).isin(names))
+        blocks: dict[str, set[int]] = {name: set() for name in names}
+        for row in rows:
+            blocks[self.snp[row]].add(int(self.ld_block[row]))
+        if absent := [name for name, found in blocks.items() if not found]:
+            raise InputError(f"Not among the SNPs that passed quality control: {listing(absent)}. Check the IDs.")
+        if repeated := [name for name, found in blocks.items() if len(found) > 1]:
+            raise InputError(f"SNPs in several LD blocks share the IDs {listing(repeated)}. Name another SNP instead.")
+        return np.array([min(blocks[name]) for name in names], np.intp)
+
+    def to_record(self) -> Record:
+        record: Record = {name: getattr(self, name) for name in NUMBERS} | self.texts
+        genes = None
+        if self.own_genes is not None:
+            genes = {name: self.own_genes[name].to_numpy(np.int64) for name in GENE_NUMBERS}
+            genes["gene"] = _encode(self.own_genes["gene"].str.replace("\n", " ").to_numpy(object))
+        return record | {"build": self.build, "genes": genes}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        n_snps = _size(record, "position")
+        chromosome, position, ld_block, fill = (_numbers(record, name, kind, n_snps) for name, kind in NUMBERS.items())
+        _require(n_snps > 0 and 1 <= chromosome.min() <= chromosome.max() <= LAST_CHROMOSOME, "chromosome")
+        _require(position.min() > 0 and (np.diff(locus(chromosome, position)) >= 0).all(), "position")
+        _require(0 <= ld_block.min() <= ld_block.max() < n_snps and np.bincount(ld_block).all(), "ld_block")
+        _require(((fill >= 0) & (fill <= 2)).all(), "fill")
+        build, genes = record.get("build"), record.get("genes")
+        _require(build is None or (isinstance(build, str) and build in BUILDS), "build")
+        if genes is not None:
+            _require(isinstance(genes, dict), "genes")
+            n_genes = _size(genes, "start")
+            numbers = {name: _numbers(genes, name, np.int64, n_genes) for name in GENE_NUMBERS}
+            genes = pd.DataFrame({"gene": _decode(_lines(genes, "gene", n_genes))} | numbers)
+        texts = {name: _lines(record, name, n_snps) for name in TEXTS}
+        return cls(chromosome, position, ld_block, fill, texts, build, genes)
+
+
+def genes_for(build: str | None, own_genes: pd.DataFrame | None) -> pd.DataFrame | None:
+    """The user's genes, or else those that ship for this build."""
+    if own_genes is not None or build not in ("GRCh37", "GRCh38"):
+        return own_genes
+    from smsma_viz.modalities.genotypes.genes import gene_table
+
+    return gene_table(build)
+
+
+def _encode(texts: np.ndarray) -> np.ndarray:
+    return np.frombuffer("\n".join([*texts.tolist(), ""]).encode(), np.uint8)
+
+
+def _decode(lines: np.ndarray) -> np.ndarray:
+    return np.array(lines.tobytes().decode(errors="replace").split("\n")[:-1], object)
+
+
+def _size(record: Record, name: str) -> int:
+    return getattr(record.get(name), "size", 0)
+
+
+def _numbers(record: Record, name: str, kind: type, length: int) -> np.ndarray:
+    values = record.get(name, ())
+    _require(isinstance(values, np.ndarray) and values.dtype == kind and values.shape == (length,), name)
+    return values
+
+
+def _lines(record: Record, name: str, count: int) -> np.ndarray:
+    lines = _numbers(record, name, np.uint8, _size(record, name))
+    _require(np.count_nonzero(lines == NEWLINE) == count, name)
+    return lines
+
+
+def _require(sound: object, name: str) -> None:
+    if not sound:
+        raise InputError(f"The saved description of the genotypes is damaged, at {name!r}. Fit and save it again.")

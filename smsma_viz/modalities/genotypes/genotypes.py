@@ -1,0 +1,298 @@
+"""Genotypes as a block of a study."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.memory import release_freed_memory
+from smsma_viz.core.progress import Progress
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.genotypes.alignment import Aligned, align
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.modalities.genotypes.build import build_name, settle_build
+from smsma_viz.modalities.genotypes.calls import Calls
+from smsma_viz.modalities.genotypes.formats.fileset import Fileset
+from smsma_viz.modalities.genotypes.genes import read_gene_table
+from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace, genes_for
+from smsma_viz.modalities.genotypes.ld_blocks import ALONE, gene_blocks, listed_blocks, number_blocks
+from smsma_viz.modalities.genotypes.qc import Passed, Survey, Thresholds, below, medians, screen
+from smsma_viz.modalities.genotypes.selection import Restriction, list_items
+from smsma_viz.modalities.source import Reduced, Source
+from smsma_viz.modalities.space import Space
+from smsma_viz.tables.grid import read_text
+
+File = str | PathLike[str]
+
+# For each grouping, the features to expect before a file is read: as a share of its variants, and at most.
+GROUPINGS = {"gabriel": (0.4, 1_000_000), "snp": (0.8, 6_000_000), "gene": (0.1, 20_000)}
+LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".snplist", ".in")
+# Above the share of common SNPs in one person's VCF of variant sites, where "absent" means the reference allele.
+MIN_SHARE_OF_MODEL = 0.7
+
+
+class Genotypes(Source):
+    """Genotypes, reduced to the mean count of minor alleles in each LD block.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        A PLINK .bed or .pgen fileset, or a .vcf, .vcf.gz or .bcf file. For one per chromosome, give a list, or write
+        ``{chromosome}`` where its name stands.
+    ld_blocks : {"gabriel", "snp", "gene"} or path
+        Gabriel haplotype blocks, one block per SNP, one per gene, or the blocks of a PLINK .blocks.det file.
+    build : {"GRCh37", "GRCh38", "NCBI36"}, optional
+        The genome build of the positions. If not given, it is taken from well-known SNPs, where the file has any.
+    genes : path, optional
+        A table with the columns gene, chromosome, start and end, to use in place of the one for the build.
+    restrict : list of str, or path, optional
+        SNP IDs, genes and regions (``"19:45,400,000-45,500,000"``) to keep, or a text file that lists them.
+    min_subject_call_rate, min_snp_call_rate : float
+        Subjects, and then SNPs, with a smaller share of calls are left out.
+    min_maf, min_hwe_p : float
+        SNPs with a smaller minor allele frequency, or Hardy-Weinberg exact p, are left out.
+    autosomes_only : bool
+        Leave out X, Y, XY and MT.
+    """
+
+    def __init__(
+        self,
+        path: File | Sequence[File],
+        *,
+        ld_blocks: File = "gabriel",
+        build: str | int | None = None,
+        genes: File | None = None,
+        restrict: File | Sequence[str] | None = None,
+        min_subject_call_rate: float = Thresholds.min_subject_call_rate,
+        min_snp_call_rate: float = Thresholds.min_snp_call_rate,
+        min_maf: float = Thresholds.min_maf,
+        min_hwe_p: float = Thresholds.min_hwe_p,
+        autosomes_only: bool = Thresholds.autosomes_only,
+    ) -> None:
+        self.paths = [
+            _path("genotypes", each) for each in (path if isinstance(path, list | tuple) and path else [path])
+        ]
+        self.ld_blocks = _grouping(ld_blocks)
+        self.build = None if build is None else build_name(build)
+        self.genes = None if genes is None else _path("genes", genes)
+        self.restrict = None if restrict is None else _list_or_file(restrict)
+        self.thresholds = Thresholds(min_subject_call_rate, min_snp_call_rate, min_maf, min_hwe_p, autosomes_only)
+
+    def __repr__(self) -> str:
+        return f"Genotypes({listing(self.paths, 2)})"
+
+    def labels(self) -> list[str]:
+        return Fileset(self.paths).people()[0]
+
+    def aliases(self) -> list[list[str]]:
+        return Fileset(self.paths).people()[1:]
+
+    def files(self) -> list[Path]:
+        named = [path for path in (self.ld_blocks, self.genes, self.restrict) if isinstance(path, Path)]
+        if absent := [path for path in named if not path.is_file()]:
+            hint = ' To name genes or SNPs, write restrict = ["APOE", "rs7412"].' if self.restrict in absent else ""
+            raise InputError(f"No file at {listing(absent)}. Check the path.{hint}")
+        return Fileset(self.paths).files() + named
+
+    def options(self) -> Record:
+        options = {
+            "genotypes": self.paths[0] if len(self.paths) == 1 else self.paths,
+            "ld_blocks": self.ld_blocks,
+            "build": self.build,
+            "genes": self.genes,
+            "restrict": self.restrict,
+        } | asdict(self.thresholds)
+        defaults = {"ld_blocks": "gabriel"} | asdict(Thresholds())
+        return {name: value for name, value in options.items() if value != defaults.get(name)}
+
+    def memory(self, n_subjects: int) -> int:
+        """Rough, as QC and LD decide the number of features. `reduce` checks the true figure before it allocates."""
+        share, most = GROUPINGS["gene"] if self.restrict else GROUPINGS.get(str(self.ld_blocks), GROUPINGS["gabriel"])
+        return int(4 * n_subjects * min(share * Fileset(self.paths).n_variants(), most))
+
+    def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
+        fileset = Fileset(self.paths)
+        own_genes = None if self.genes is None else read_gene_table(self.genes)
+        restriction = self._restriction(fileset, labels, own_genes, progress)
+
+        # Few files have a poor sample, so SNPs are screened at once, and only then again without those samples.
+        survey = _survey(fileset, labels, progress)
+        passed = screen(survey, self.thresholds, restriction)
+        build = settle_build(self.build, survey.landmarks, fileset.name)
+        dropped = self._poorly_called(labels, survey)
+        kept = _remaining(labels, dropped, fileset)
+        labels = [labels[index] for index in kept]
+        if dropped:
+            del passed
+            passed = screen(fileset.chunks(labels, progress, "Reading them again"), self.thresholds, restriction)
+        asked = restriction.counts() if restriction else {}
+
+        if self.ld_blocks == "gene":
+            passed, block = _within_genes(passed, genes_for(build, own_genes), fileset)
+        _require_snps(passed, fileset)
+        if isinstance(self.ld_blocks, Path):
+            block = listed_blocks(passed.variants, self.ld_blocks)
+        elif self.ld_blocks == "gabriel":
+            from smsma_viz.modalities.genotypes.gabriel import gabriel_blocks
+
+            block = gabriel_blocks(passed.variants, passed.calls, progress)
+        elif self.ld_blocks == "snp":
+            block = np.full(len(passed.variants), ALONE)
+
+        space = GenotypeSpace.of(passed.variants, number_blocks(block), medians(passed.calls), build, own_genes)
+        calls, counts = passed.calls, passed.counts | asked | {"SNPs kept": len(block), "LD blocks": space.n_features}
+        counts["Chromosomes"] = len(np.unique(space.chromosome))  # shows when one chromosome's file is absent
+        del passed, block  # to make room for the features
+        return Reduced(_features(calls, space), space, labels, dropped, counts, {"call_rate": survey.call_rate[kept]})
+
+    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
+        if not isinstance(space, GenotypeSpace):
+            raise InputError(f"The model has {space.kind} under this name, not genotypes.")
+        fileset = Fileset(self.paths)
+        survey = _survey(fileset, labels, progress)
+        aligned = _aligned(survey, space, fileset)
+        dropped = _sparsely_called(labels, aligned.calls) | self._poorly_called(labels, survey)
+        kept = _remaining(labels, dropped, fileset)
+        values = _features(aligned.calls, space)
+        values = values.take(kept, axis=1) if dropped else values
+        quality = {"call_rate": survey.call_rate[kept]}
+        return Reduced(values, space, [labels[index] for index in kept], dropped, aligned.counts, quality)
+
+    def learn_ancestry(
+        self, labels: Sequence[str], n_components: int, progress: Progress
+    ) -> tuple[np.ndarray, AncestryAxes]:
+        """Scores (subjects x components) on the principal components of the LD-pruned SNPs, and their axes.
+
+        `restrict` does not apply.
+        """
+        fileset = Fileset(self.paths)
+        # A mixture of populations breaks Hardy-Weinberg proportions at the very SNPs that tell them apart.
+        thresholds = replace(self.thresholds, min_maf=Thresholds.min_maf, min_hwe_p=0, autosomes_only=True)
+        passed = screen(fileset.chunks(labels, progress, "Reading genotypes for ancestry"), thresholds)
+        _require_snps(passed, fileset)
+        return AncestryAxes.learn(passed.variants, passed.calls, n_components, progress)
+
+    def project_ancestry(self, labels: Sequence[str], axes: AncestryAxes, progress: Progress) -> np.ndarray:
+        """New subjects' scores (subjects x components) on the ancestry components of an earlier study."""
+        fileset = Fileset(self.paths)
+        calls = _aligned(_survey(fileset, labels, progress), axes.snps, fileset).calls
+        if sparse := _sparsely_called(labels, calls):
+            people = listing(f"{label} ({reason})" for label, reason in sparse.items())
+            raise InputError(f"{fileset.name} has too few calls to tell the ancestry of {people}. Leave them out.")
+        return axes.scores(calls)
+
+    def _restriction(
+        self, fileset: Fileset, labels: Sequence[str], own_genes: pd.DataFrame | None, progress: Progress
+    ) -> Restriction | None:
+        if self.restrict is None:
+            return None
+        items = list_items(read_text(self.restrict)) if isinstance(self.restrict, Path) else self.restrict
+        if not items:
+            raise InputError("restrict lists nothing. Name SNPs, genes or regions, or leave it out.")
+        build = self.build
+        if build is None and own_genes is None and Restriction(items, None).may_name_genes:
+            survey = _survey(fileset, labels[:1], progress)
+            for _ in survey:
+                pass
+            build = settle_build(None, survey.landmarks, fileset.name)
+        return Restriction(items, genes_for(build, own_genes))
+
+    def _poorly_called(self, labels: Sequence[str], survey: Survey) -> dict[str, str]:
+        rates, least = zip(labels, survey.call_rate, strict=True), self.thresholds.min_subject_call_rate
+        return {label: f"call rate {rate:.4g}, below {least:g}" for label, rate in rates if below(rate, least)}
+
+
+def _path(option: str, given: object) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"{option} must be a path, not {given!r}.")
+    return Path(given).expanduser().absolute()
+
+
+def _grouping(given: object) -> str | Path:
+    if not isinstance(given, str) or Path(given).suffix:
+        return _path("ld_blocks", given)
+    if given.lower() not in GROUPINGS:
+        raise InputError(unknown("ld_blocks", given, GROUPINGS) + " A .blocks.det file is a choice too.")
+    return given.lower()
+
+
+def _list_or_file(given: object) -> list[str] | Path:
+    if isinstance(given, PathLike) or (isinstance(given, str) and Path(given).suffix.lower() in LIST_SUFFIXES):
+        return _path("restrict", given)
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return list_items(str(given))
+    return [str(item).replace(" ", "") for item in given]
+
+
+def _survey(fileset: Fileset, labels: Sequence[str], progress: Progress) -> Survey:
+    return Survey(fileset.chunks(labels, progress, "Reading genotypes"), len(labels))
+
+
+def _remaining(labels: Sequence[str], dropped: dict[str, str], fileset: Fileset) -> list[int]:
+    kept = [index for index, label in enumerate(labels) if label not in dropped]
+    if not kept:
+        reasons = listing((f"{label} ({reason})" for label, reason in dropped.items()), 3)
+        raise InputError(
+            f"No one in {fileset.name} has enough calls: {reasons}. "
+            "Remove the SNPs that were not typed in everyone, or lower min_subject_call_rate."
+        )
+    return kept
+
+
+def _within_genes(passed: Passed, genes: pd.DataFrame | None, fileset: Fileset) -> tuple[Passed, np.ndarray]:
+    if genes is None:
+        raise InputError(
+            f"Blocks by gene need gene positions, and {fileset.name} is not known to be in GRCh37 or GRCh38. "
+            "Set build, or give a table as genes."
+        )
+    block = gene_blocks(passed.variants, genes)
+    inside = block != ALONE
+    counts = passed.counts | {"SNPs outside every gene": int(np.count_nonzero(~inside))}
+    return Passed(passed.variants[inside], passed.calls[inside], counts), block[inside]
+
+
+def _require_snps(passed: Passed, fileset: Fileset) -> None:
+    if not len(passed.variants):
+        raise InputError(
+            f"No SNP of {fileset.name} is left. {_account(passed.counts)}. Check the file and the options."
+        )
+
+
+def _aligned(survey: Survey, space: GenotypeSpace, fileset: Fileset) -> Aligned:
+    aligned = align(survey, space)
+    if below(aligned.present.mean(), MIN_SHARE_OF_MODEL):
+        raise InputError(
+            f"{fileset.name} has {aligned.present.mean():.1%} of the model's SNPs, and {MIN_SHARE_OF_MODEL:.0%} are "
+            f"needed. {_account(aligned.counts)}. Give calls at the model's SNPs, imputed if need be and including "
+            f"homozygous reference calls, with rs IDs or in the model's genome build ({space.build or 'not known'})."
+        )
+    return aligned
+
+
+def _sparsely_called(labels: Sequence[str], calls: Calls) -> dict[str, str]:
+    shares = 1 - calls.missing_by_person() / len(calls.bits)
+    return {
+        label: f"calls at {share:.1%} of the model's SNPs, below {MIN_SHARE_OF_MODEL:.0%}"
+        for label, share in zip(labels, shares, strict=True)
+        if below(share, MIN_SHARE_OF_MODEL)
+    }
+
+
+def _account(counts: dict[str, int]) -> str:
+    return "; ".join(f"{phrase}: {count:,}" for phrase, count in counts.items())
+
+
+def _features(calls: Calls, space: GenotypeSpace) -> np.ndarray:
+    release_freed_memory()
+    needed, free = 4 * space.n_features * calls.n_people, psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"{space.n_features:,} LD blocks by {calls.n_people:,} subjects need {needed / 1e9:,.1f} GB of memory, but "
+            f'{free / 1e9:,.1f} GB is free. Use restrict, ld_blocks = "gene", or a larger machine.'
+        )
+    return calls.block_means(space.ld_block, space.fill)

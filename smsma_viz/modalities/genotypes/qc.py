@@ -1,0 +1,178 @@
+"""Quality control of people and SNPs, one chunk of the file at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+
+from smsma_viz.core.compiled import compiled
+from smsma_viz.core.errors import InputError
+from smsma_viz.modalities.genotypes.build import landmark_builds
+from smsma_viz.modalities.genotypes.calls import Calls
+from smsma_viz.modalities.genotypes.formats.reader import Chunk
+from smsma_viz.modalities.genotypes.formats.variants import LAST_AUTOSOME, Variants
+
+PSEUDOAUTOSOMAL = 25
+SLACK = 1e-12  # a rate that equals its threshold passes, whichever way it was rounded
+
+Selection = Callable[[Variants], np.ndarray]
+"""Marks the variants that are wanted."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    min_subject_call_rate: float = 0.95
+    min_snp_call_rate: float = 0.95
+    min_maf: float = 0.05
+    min_hwe_p: float = 0.001
+    autosomes_only: bool = True
+
+    def __post_init__(self) -> None:
+        tops = {"min_subject_call_rate": 1, "min_snp_call_rate": 1, "min_maf": 0.5, "min_hwe_p": 1}
+        faults = [
+            f"{name} must be a number from 0 to {top}, not {value!r}."
+            for name, top in tops.items()
+            if isinstance(value := getattr(self, name), bool)
+            or not isinstance(value, Real)
+            or not 0 <= float(value) <= top
+        ]
+        if not isinstance(self.autosomes_only, bool):
+            faults.append(f"autosomes_only must be true or false, not {self.autosomes_only!r}.")
+        if faults:
+            raise InputError(" ".join(faults))
+
+
+class Survey:
+    """Passes chunks on, and notes what the whole file shows, whichever of its SNPs are used."""
+
+    def __init__(self, chunks: Iterable[Chunk], n_people: int) -> None:
+        self._chunks, self._missing, self._n_snps = chunks, np.zeros(n_people, np.int64), 0
+        self.landmarks: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for variants, copies in self._chunks:
+            # Women have no Y, so a call rate that took in every chromosome would count against them.
+            rated = variants.placed & (variants.chromosome <= LAST_AUTOSOME) & ~variants.multiallelic
+            self._missing += (copies < 0)[rated].sum(axis=0, dtype=np.int32)
+            self._n_snps += int(rated.sum())
+            self.landmarks |= landmark_builds(variants)
+            yield variants, copies
+
+    @property
+    def call_rate(self) -> np.ndarray:
+        return 1 - self._missing / max(self._n_snps, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Passed:
+    """The SNPs that pass, in genome order, with their minor allele counted."""
+
+    variants: Variants
+    calls: Calls
+    counts: dict[str, int]
+
+
+def screen(chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | None = None) -> Passed:
+    """Filter the SNPs. Only those that pass are ever held, at two bits a call."""
+    counts: Counter[str] = Counter()
+    kept_variants, kept_bits = [], []
+    for variants, copies in chunks:
+        calls = Calls.pack(copies)
+        none, one, two = tally = calls.tally()
+        called, counted = none + one + two, one + 2 * two
+        minor = np.minimum(counted, 2 * called - counted)
+        autosomal = variants.chromosome <= LAST_AUTOSOME
+        diploid = autosomal | (variants.chromosome == PSEUDOAUTOSOMAL)
+        faults = {
+            "SNPs with no chromosome or position": ~variants.placed,
+            "SNPs on X, Y or MT": ~autosomal & thresholds.autosomes_only,
+            "Multiallelic sites": variants.multiallelic,
+            "SNPs not asked for": ~wanted(variants) if wanted else np.False_,
+            f"SNPs with call rate < {thresholds.min_snp_call_rate:g}": (
+                below(called / calls.n_people, thresholds.min_snp_call_rate) | (called == 0)
+            ),
+            f"SNPs with minor allele frequency < {thresholds.min_maf:g}": (
+                below(minor / np.maximum(2 * called, 1), thresholds.min_maf) | (minor == 0)
+            ),
+            f"SNPs with Hardy-Weinberg p < {thresholds.min_hwe_p:g}": (
+                diploid & (hardy_weinberg_p(tally) < thresholds.min_hwe_p)
+            ),
+        }
+        counts["SNPs read"] += len(variants)
+        keep = np.ones(len(variants), bool)
+        for reason, faulty in faults.items():
+            counts[reason] += int(np.count_nonzero(keep & faulty))
+            keep &= ~faulty
+
+        # At a frequency of exactly one half the alphabet decides, so that the file's coding never does.
+        swap, tied = counted > called, np.flatnonzero(counted == called)
+        swap[tied] = variants.counted[tied] > variants.other[tied]
+        calls.count_other_allele(swap)
+        minor_allele = np.where(swap, variants.other, variants.counted)
+        major_allele = np.where(swap, variants.counted, variants.other)
+        kept_variants.append(replace(variants, counted=minor_allele, other=major_allele)[keep])
+        kept_bits.append(calls.bits[keep])
+
+    variants, calls = Variants.join(kept_variants), Calls(np.concatenate(kept_bits), calls.n_people)
+    del kept_variants, kept_bits
+    order = _genome_order(variants, calls)
+    counts["SNPs listed twice"] = len(variants) - len(order)
+    if not np.array_equal(order, np.arange(len(variants))):
+        variants, calls = variants[order], calls[order]
+    return Passed(variants, calls, {key: n for key, n in counts.items() if n})
+
+
+def below(rate: np.ndarray, threshold: float) -> np.ndarray:
+    return rate < threshold - SLACK
+
+
+def medians(calls: Calls) -> np.ndarray:
+    """Each SNP's median number of copies, among the people who are called."""
+    none, one, two = calls.tally()
+    called = none + one + two
+    middles = [(rank >= none).astype(np.float32) + (rank >= none + one) for rank in ((called - 1) // 2, called // 2)]
+    return (middles[0] + middles[1]) / 2
+
+
+def _genome_order(variants: Variants, calls: Calls) -> np.ndarray:
+    """Rows by chromosome, position and alleles. Of a variant listed twice, the better-called row stays."""
+    loci = variants.locus
+    order = np.argsort(loci, kind="stable")
+    same = np.diff(loci[order]) == 0
+    slots = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+    rows = order[slots]
+    called = calls[rows].tally().sum(axis=0)
+    ranked = sorted(
+        ((loci[row], *sorted((variants.counted[row], variants.other[row]))), -n, row)
+        for row, n in zip(rows, called, strict=True)
+    )
+    order[slots] = [row for _, _, row in ranked]
+    return np.delete(order, [slots[i] for i in range(1, len(ranked)) if ranked[i][0] == ranked[i - 1][0]])
+
+
+@compiled(error_model="numpy")
+def hardy_weinberg_p(tally: np.ndarray) -> np.ndarray:
+    """The exact test of Wigginton, Cutler and Abecasis (2005), for a 3 x SNPs tally of 0, 1 and 2 copies.
+
+    Given the allele counts, p is the chance of a number of heterozygotes no likelier than the one seen.
+    """
+    p = np.empty(tally.shape[1])
+    for snp in range(len(p)):
+        # Chances are relative to that of the tally seen, and are summed outward from it in both directions.
+        no_likelier = total = 1.0
+        for step in (-2.0, 2.0):
+            none, one, two = float(tally[0, snp]), float(tally[1, snp]), float(tally[2, snp])
+            chance = 1.0
+            while 1e-18 < chance < 1e280:
+                if step < 0:
+                    chance *= one * (one - 1) / (4 * (none + 1) * (two + 1))
+                else:
+                    chance *= 4 * none * two / ((one + 1) * (one + 2))
+                none, one, two = none - step / 2, one + step, two - step / 2
+                total += chance
+                if chance <= 1 + 1e-9:
+                    no_likelier += chance
+        p[snp] = no_likelier / total
+    return p

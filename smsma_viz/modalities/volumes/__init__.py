@@ -1,0 +1,1 @@
+"""Images on a grid of voxels, reduced to radial basis functions."""

@@ -1,0 +1,133 @@
+"""An image block's features: radial basis functions in a mask, on a grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, Self, get_args
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+from nibabel.affines import apply_affine
+
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.space import Space
+from smsma_viz.modalities.volumes.basis import RadialBasis
+from smsma_viz.modalities.volumes.mask import Content
+from smsma_viz.modalities.volumes.voxel_grid import Grid
+
+Normalisation = Literal["global", "region"] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ImageSpace(Space):
+    """Every volume here is 3-D, in closest-RAS order; a 2-D image has one axis of length 1."""
+
+    kind: ClassVar[str] = "images"
+
+    grid: Grid
+    mask: np.ndarray
+    mean_image: np.ndarray
+    spacing: int = 4
+    in_mni: bool = False
+    content: Content = "intensity"
+    mask_rule: str = ""
+    """How the mask was chosen, in words fit to show."""
+    normalise: Normalisation = None
+    """Each image is divided by its mean over the mask (``"global"``) or over `region`."""
+    region: np.ndarray | None = None
+    basis: RadialBasis = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "basis", RadialBasis(self.mask, self.spacing, self.grid.voxel_size))
+
+    def __repr__(self) -> str:
+        return f"ImageSpace({self.n_features:,} features at spacing {self.spacing} on {self.grid})"
+
+    @property
+    def affine(self) -> np.ndarray:
+        """From RAS voxel indices to millimetres."""
+        return self.grid.affine
+
+    @property
+    def knots(self) -> np.ndarray:
+        """Voxel indices, features x 3."""
+        return self.basis.knots
+
+    @property
+    def n_features(self) -> int:
+        return len(self.knots)
+
+    def volume(self, weights: np.ndarray) -> np.ndarray:
+        """The composite function ``B w``: float32, exactly 0 outside the mask and beyond the non-zero knots' reach."""
+        return self.basis.expand(weights)
+
+    def smooth_image(self, features: np.ndarray) -> np.ndarray:
+        """A blurred volume, in the images' units, with these features: each knot's local mean, interpolated."""
+        return self.interpolate(features / self.basis.reduce(self.mask))
+
+    def interpolate(self, values: np.ndarray) -> np.ndarray:
+        """At each voxel, the mean of the nearby knots' values, weighted by their basis functions."""
+        volume = self.volume(values)
+        return np.divide(volume, self.volume(np.ones(self.n_features)), out=volume, where=volume != 0)
+
+    def spread(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
+        """A value per knot as a volume: their local means, or else their composite function."""
+        return self.interpolate(values) if interpolated else self.volume(values)
+
+    def to_image(self, volume: np.ndarray) -> nib.Nifti1Image:
+        """A volume as a float32 image with the shape, storage order and affine of the input files."""
+        return self.grid.to_image(volume)
+
+    def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
+        places = pd.DataFrame(apply_affine(self.affine, self.knots).round(3), columns=["x", "y", "z"])
+        return pd.concat([places.add_suffix("_mm"), pd.DataFrame(weights, columns=list(columns))], axis=1)
+
+    def find(self, names: Sequence[str]) -> np.ndarray:
+        if len(names):
+            raise InputError(f"An image block's features have no names, so {listing(names)} cannot be found in it.")
+        return np.empty(0, int)
+
+    def to_record(self) -> Record:
+        return {
+            "shape": list(self.grid.stored_shape),
+            "affine": self.grid.stored_affine,
+            "code": self.grid.code,
+            "mask": self.mask,
+            "mean_image": self.mean_image,
+            "spacing": self.spacing,
+            "in_mni": self.in_mni,
+            "content": self.content,
+            "mask_rule": self.mask_rule,
+            "normalise": self.normalise,
+            "region": self.region,
+        }
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        try:
+            grid = Grid.of(record["shape"], record["affine"], record["code"])
+            if record["content"] not in get_args(Content) or record["normalise"] not in (None, "global", "region"):
+                raise ValueError("its content or normalisation is unknown")
+            if grid.code not in nib.nifti1.xform_codes.value_set():
+                raise ValueError("its coordinate system is unknown")
+            return cls(
+                grid,
+                _volume(record, "mask", grid, bool),
+                _volume(record, "mean_image", grid, np.float32),
+                record["spacing"],
+                bool(record["in_mni"]),
+                record["content"],
+                str(record["mask_rule"]),
+                record["normalise"],
+                _volume(record, "region", grid, bool) if record["normalise"] == "region" else None,
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"The saved description of an image block is damaged: {error}.") from error
+
+
+def _volume(record: Record, key: str, grid: Grid, dtype: type) -> np.ndarray:
+    array = record[key]
+    if not isinstance(array, np.ndarray) or array.shape != grid.shape or array.dtype != dtype:
+        raise ValueError(f"its {key} is not a {np.dtype(dtype)} array of shape {grid.shape}")
+    return array

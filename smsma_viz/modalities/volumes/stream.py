@@ -1,0 +1,182 @@
+"""One pass over a cohort's images, a few in memory at a time, on threads or on an active Dask client's workers."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from smsma_viz.core.cluster import active_client, sent
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress
+from smsma_viz.modalities.volumes.basis import RadialBasis
+from smsma_viz.modalities.volumes.image_file import ImageFile
+from smsma_viz.modalities.volumes.mask import Survey
+from smsma_viz.modalities.volumes.voxel_grid import Grid, resample
+
+MOST_WORKERS = 8
+WORKER_BYTES_PER_VOXEL = 48
+FILES_PER_TASK = 25
+UNPACKED_PER_TASK = 4
+MOST_LISTED = 50
+ON_WORKERS = "The Dask workers read the images, so each needs the files at the same paths."
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One subject's volume in a file."""
+
+    subject: str
+    file: ImageFile
+    index: int = 0
+    unpacked: np.ndarray | None = None
+
+    def read(self, grid: Grid, scratch: np.ndarray) -> np.ndarray:
+        """The volume on `grid`: in `scratch`, or resampled if it lies on another."""
+        out = scratch if self.file.grid.matches(grid) else None
+        volume = self.file.read(self.index, out) if self.unpacked is None else self.file.decode(self.unpacked, out)
+        return volume if volume is scratch else resample(volume, self.file.grid, grid)
+
+    def __str__(self) -> str:
+        return f"{self.file.path} (subject {self.subject})"
+
+
+class Measures(NamedTuple):
+    """One image within the mask."""
+
+    global_mean: float
+    region_mean: float
+    missing_voxels: int
+    blank: bool
+
+
+class Reducer:
+    """Turns a volume into features and measures. The region is the reference for normalising, if there is one."""
+
+    def __init__(self, basis: RadialBasis, region: np.ndarray | None) -> None:
+        self.basis = basis
+        self._inside = np.flatnonzero(basis.mask.T)
+        self._region = None if region is None else np.flatnonzero(region.T)
+
+    def __call__(self, volume: np.ndarray) -> tuple[np.ndarray, Measures]:
+        voxels = volume.ravel(order="F")
+        inside = voxels.take(self._inside)
+        missing = ~np.isfinite(inside)
+        inside[missing] = 0
+        n_missing = np.count_nonzero(missing)
+        global_mean = region_mean = inside.mean(dtype=float)
+        if self._region is not None:
+            region_mean = np.nan_to_num(voxels.take(self._region), posinf=0, neginf=0).mean(dtype=float)
+        blank = global_mean == 0 and not inside.any()
+        return self.basis.reduce(volume), Measures(global_mean, region_mean, int(n_missing), bool(blank))
+
+
+@dataclass
+class _Done:
+    n_scans: int
+    survey: Survey | None
+    reduced: dict[str, tuple[np.ndarray, Measures]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def stream(
+    scans: Sequence[Scan],
+    grid: Grid,
+    step: str,
+    progress: Progress,
+    survey: Survey | None = None,
+    reducer: Reducer | None = None,
+) -> tuple[np.ndarray, list[Measures]]:
+    """Read each scan once, to add it to `survey`, to reduce it, or both.
+
+    Returns the features (features x scans) and each scan's measures; both are empty without a `reducer`.
+    """
+    from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+
+    n_features = len(reducer.basis.knots) if reducer else 0
+    free = psutil.virtual_memory().available - 4 * n_features * len(scans)
+    if free < 0:
+        raise InputError(
+            f"{len(scans):,} images of {n_features:,} features need {4 * n_features * len(scans) / 1e9:,.1f} GB, "
+            "more than the free memory. Choose a wider spacing or a smaller mask."
+        )
+    workers = max(1, min(cpu_count(), MOST_WORKERS, free // (WORKER_BYTES_PER_VOXEL * math.prod(grid.shape))))
+    values = np.empty((n_features, len(scans)), np.float32)
+    column = {scan.subject: place for place, scan in enumerate(scans)}
+    measures: dict[str, Measures] = {}
+    faults: list[str] = []
+    levelled = survey.levelled if survey else None
+
+    def collect(done: _Done) -> int:
+        faults.extend(done.faults)
+        if survey and done.survey:
+            survey.merge(done.survey)
+        for subject, (features, measured) in done.reduced.items():
+            values[:, column[subject]], measures[subject] = features, measured
+        return done.n_scans
+
+    n_done = 0
+    progress(step, 0, len(scans))
+    client = active_client()
+    if client:  # Its workers have working directories of their own.
+        scans = [replace(scan, file=replace(scan.file, path=scan.file.path.absolute())) for scan in scans]
+    shared = sent(client, reducer) if client and reducer else reducer
+    backend = parallel_config("dask") if client else nullcontext()
+    with backend, Parallel(workers, prefer="threads", batch_size=1) as parallel:
+        # One task for each worker at a time, so that finished surveys cannot pile up in memory.
+        at_once = effective_n_jobs(workers)
+        tasks = (delayed(_work)(batch, grid, levelled, shared) for batch in _batches(scans, at_once))
+        while n_done < len(scans):
+            n_done += sum(map(collect, parallel(islice(tasks, at_once))))
+            progress(step, n_done, len(scans))
+    refuse(faults, ON_WORKERS if client else "")
+    return values, [measures[scan.subject] for scan in scans] if reducer else []
+
+
+def damaged(scans: Sequence[Scan], grid: Grid) -> list[str]:
+    """What is wrong with each scan whose voxels cannot be read."""
+    return _work(list(scans), grid, None, None).faults
+
+
+def refuse(faults: Sequence[str], remedy: str = "") -> None:
+    """Raise one `InputError` with a line for each image at fault, if there is any."""
+    if not faults:
+        return
+    heading = [f"{len(faults):,} images cannot be used:"] if len(faults) > 1 else []
+    rest = [f"... and {len(faults) - MOST_LISTED:,} more."] if len(faults) > MOST_LISTED else []
+    raise InputError("\n".join([*heading, *faults[:MOST_LISTED], *rest, remedy]).strip())
+
+
+def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
+    file = scans[0].file
+    size = math.ceil(len(scans) / (workers * math.ceil(len(scans) / (workers * FILES_PER_TASK))))
+    queue = iter(scans)
+    if file.compressed and file.n_volumes > 1:
+        # A compressed series cannot be entered midway, so it is unpacked here, in order, as workers come free.
+        ordered = sorted(scans, key=lambda scan: scan.index)
+        volumes = file.stored([scan.index for scan in ordered])
+        queue = (replace(scan, unpacked=volume) for scan, volume in zip(ordered, volumes, strict=True))
+        size = UNPACKED_PER_TASK
+    while batch := list(islice(queue, size)):
+        yield batch
+
+
+def _work(batch: list[Scan], grid: Grid, levelled: bool | None, reducer: Reducer | None) -> _Done:
+    """Survey the batch unless `levelled` is None, and reduce it if there is a `reducer`."""
+    done = _Done(len(batch), None if levelled is None else Survey(grid.shape, len(batch), levelled))
+    scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.
+    for scan in batch:
+        try:
+            volume = scan.read(grid, scratch)
+        except InputError as error:
+            done.faults.append(str(error))
+            continue
+        if reducer:
+            done.reduced[scan.subject] = reducer(volume)
+        if done.survey:
+            done.survey.add(volume)
+    return done

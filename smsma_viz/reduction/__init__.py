@@ -1,1 +1,0 @@
-"""Voxels, SNPs and columns to features, and weights back."""

@@ -1,0 +1,1 @@
+"""Reading tables, typing their cells, and matching IDs and visits."""
