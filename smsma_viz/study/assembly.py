@@ -123,10 +123,12 @@ def with_covariates(
 
 def learn_ancestry(match: Match, subjects: list[str], count: int, progress: Progress) -> tuple[pd.DataFrame, Record]:
     """The subjects' ancestry components, and the record of their axes."""
+    from smsma_viz.modalities.genotypes import population
+
     source, labels = cast("Genotypes", match.block.source), _labels(match, subjects)
 
     def learn() -> Record:
-        scores, axes = source.learn_ancestry(labels, count, progress)
+        scores, axes = population.learn_ancestry(source, labels, count, progress)
         return {"scores": scores, "axes": axes.to_record()}
 
     with blaming("clinical.ancestry"):
@@ -135,9 +137,13 @@ def learn_ancestry(match: Match, subjects: list[str], count: int, progress: Prog
 
 
 def project_ancestry(match: Match, subjects: list[str], axes: AncestryAxes, progress: Progress) -> pd.DataFrame:
+    from smsma_viz.modalities.genotypes import population
+
     source = cast("Genotypes", match.block.source)
     with blaming(match.block.key):
-        return _ancestry_columns(source.project_ancestry(_labels(match, subjects), axes, progress), match, subjects)
+        return _ancestry_columns(
+            population.project_ancestry(source, _labels(match, subjects), axes, progress), match, subjects
+        )
 
 
 def _ancestry_columns(scores: np.ndarray, match: Match, subjects: list[str]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from smsma_viz.core.records import read_record, write_record
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.genotypes.genotypes import Genotypes
+from smsma_viz.modalities.genotypes.population import learn_ancestry, project_ancestry
 from smsma_viz.study.study import Study
 from tests.genotype_files import OTHER_STRAND, project, reduce, simulate, write_bed, write_vcf
 
@@ -176,7 +177,7 @@ def test_a_poorly_called_new_person_is_not_scored(tmp_path, trained):
 def test_ancestry_is_the_pca_of_pruned_snps(tmp_path):
     panel = simulate(80, 900, missing=0)
     source = Genotypes(write_bed(panel, tmp_path / "a"))
-    scores, axes = source.learn_ancestry(panel.people, 3, silent)
+    scores, axes = learn_ancestry(source, panel.people, 3, silent)
     calls = pd.DataFrame(panel.calls, panel.snps.snp).loc[axes.snps.snp].to_numpy(float)
     neighbours = np.diff(axes.snps.chromosome) == 0
     assert len(calls) < 450 and (np.diag(np.corrcoef(calls), 1)[neighbours] ** 2 <= 0.2).all()
@@ -187,12 +188,12 @@ def test_ancestry_is_the_pca_of_pruned_snps(tmp_path):
     write_record(tmp_path / "axes", axes.to_record())
     axes = AncestryAxes.from_record(read_record(tmp_path / "axes"))
     recoded = Genotypes(write_bed(panel.recoded(np.ones(900, bool)), tmp_path / "b"))
-    np.testing.assert_allclose(recoded.project_ancestry(panel.people[5:6], axes, silent), scores[5:6], atol=1e-4)
-    np.testing.assert_allclose(recoded.learn_ancestry(panel.people, 3, silent)[0], scores, atol=1e-4)
+    np.testing.assert_allclose(project_ancestry(recoded, panel.people[5:6], axes, silent), scores[5:6], atol=1e-4)
+    np.testing.assert_allclose(learn_ancestry(recoded, panel.people, 3, silent)[0], scores, atol=1e-4)
     with pytest.raises(InputError, match="damaged"):
         AncestryAxes.from_record(axes.to_record() | {"loadings": axes.loadings[1:]})
     with pytest.raises(InputError, match="at most 9 ancestry components"):
-        source.learn_ancestry(panel.people[:10], 10, silent)
+        learn_ancestry(source, panel.people[:10], 10, silent)
 
 
 def test_new_people_get_the_ancestry_covariates_of_a_saved_study(tmp_path):
@@ -223,10 +224,10 @@ def test_ancestry_separates_real_populations_across_builds(public_data):
     population = pd.read_csv(folder / "relationships_w_pops_121708.txt", sep="\t", index_col="IID").population
     population = population.replace({"CHD": "CHB"})  # both are Han Chinese
     hapmap, thousand = Genotypes(folder / "hapmap3.bed"), Genotypes(folder / "kg_phase1.bed")
-    scores, axes = hapmap.learn_ancestry(hapmap.labels(), 8, silent)
+    scores, axes = learn_ancestry(hapmap, hapmap.labels(), 8, silent)
     nearest, known = KNeighborsClassifier(), population[hapmap.labels()].to_numpy(str)
     assert cross_val_score(nearest, scores, known).mean() > 0.9
     both = [label for label in thousand.labels() if label in set(hapmap.labels())]
-    placed = nearest.fit(scores, known).predict(thousand.project_ancestry(both, axes, silent))
+    placed = nearest.fit(scores, known).predict(project_ancestry(thousand, both, axes, silent))
     assert len(both) > 100 and (placed == population[both]).mean() > 0.9
     assert [reduce(source.paths, ld_blocks="snp").space.build for source in (hapmap, thousand)] == ["NCBI36", "GRCh37"]

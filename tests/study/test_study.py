@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from smsma_viz import Genotypes, Images, InputError, Study, Table
+from smsma_viz.modalities.genotypes.population import learn_ancestry
 from smsma_viz.study.composite import outcome_weights
 from tests.studies import IDS, N, clinical_frame, write_genotypes, write_images
 
@@ -196,7 +197,7 @@ def test_ancestry_joins_the_covariates(tmp_path, frame):
     cohort = Study(x=genotypes, clinical=frame, covariates="AGE", ancestry=2).cohort()
     assert list(cohort.covariates) == ["AGE", "ancestry_1", "ancestry_2"]
     np.testing.assert_allclose(
-        cohort.covariates.iloc[:, 1:], genotypes.learn_ancestry(IDS, 2, lambda *_: None)[0], atol=1e-6
+        cohort.covariates.iloc[:, 1:], learn_ancestry(genotypes, IDS, 2, lambda *_: None)[0], atol=1e-6
     )
 
 

@@ -1,7 +1,7 @@
 """Genotypes as a block of a study."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 
@@ -13,8 +13,6 @@ from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.memory import release_freed_memory
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.genotypes.alignment import Aligned, align
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.genotypes.build import build_name, settle_build
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
@@ -22,6 +20,7 @@ from smsma_viz.modalities.genotypes.genes import read_gene_table
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace, genes_for
 from smsma_viz.modalities.genotypes.ld_blocks import ALONE, gene_blocks, listed_blocks, number_blocks
 from smsma_viz.modalities.genotypes.qc import Passed, Survey, Thresholds, below, medians, screen
+from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
 from smsma_viz.modalities.genotypes.selection import Restriction, list_items
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.modalities.space import Space
@@ -32,8 +31,6 @@ File = str | PathLike[str]
 # For each grouping, the features to expect before a file is read: as a share of its variants, and at most.
 GROUPINGS = {"gabriel": (0.4, 1_000_000), "snp": (0.8, 6_000_000), "gene": (0.1, 20_000)}
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".snplist", ".in")
-# Above the share of common SNPs in one person's VCF of variant sites, where "absent" means the reference allele.
-MIN_SHARE_OF_MODEL = 0.7
 
 
 class Genotypes(Source):
@@ -121,7 +118,7 @@ class Genotypes(Source):
         restriction = self._restriction(fileset, labels, own_genes, progress)
 
         # Few files have a poor sample, so SNPs are screened at once, and only then again without those samples.
-        survey = _survey(fileset, labels, progress)
+        survey = survey_of(fileset, labels, progress)
         passed = screen(survey, self.thresholds, restriction)
         build = settle_build(self.build, survey.landmarks, fileset.name)
         dropped = self._poorly_called(labels, survey)
@@ -134,7 +131,7 @@ class Genotypes(Source):
 
         if self.ld_blocks == "gene":
             passed, block = _within_genes(passed, genes_for(build, own_genes), fileset)
-        _require_snps(passed, fileset)
+        require_snps(passed, fileset)
         if isinstance(self.ld_blocks, Path):
             block = listed_blocks(passed.variants, self.ld_blocks)
         elif self.ld_blocks == "gabriel":
@@ -154,37 +151,14 @@ class Genotypes(Source):
         if not isinstance(space, GenotypeSpace):
             raise InputError(f"The model has {space.kind} under this name, not genotypes.")
         fileset = Fileset(self.paths)
-        survey = _survey(fileset, labels, progress)
-        aligned = _aligned(survey, space, fileset)
-        dropped = _sparsely_called(labels, aligned.calls) | self._poorly_called(labels, survey)
+        survey = survey_of(fileset, labels, progress)
+        aligned = aligned_to(survey, space, fileset)
+        dropped = sparsely_called(labels, aligned.calls) | self._poorly_called(labels, survey)
         kept = _remaining(labels, dropped, fileset)
         values = _features(aligned.calls, space)
         values = values.take(kept, axis=1) if dropped else values
         quality = {"call_rate": survey.call_rate[kept]}
         return Reduced(values, space, [labels[index] for index in kept], dropped, aligned.counts, quality)
-
-    def learn_ancestry(
-        self, labels: Sequence[str], n_components: int, progress: Progress
-    ) -> tuple[np.ndarray, AncestryAxes]:
-        """Scores (subjects x components) on the principal components of the LD-pruned SNPs, and their axes.
-
-        `restrict` does not apply.
-        """
-        fileset = Fileset(self.paths)
-        # A mixture of populations breaks Hardy-Weinberg proportions at the very SNPs that tell them apart.
-        thresholds = replace(self.thresholds, min_maf=Thresholds.min_maf, min_hwe_p=0, autosomes_only=True)
-        passed = screen(fileset.chunks(labels, progress, "Reading genotypes for ancestry"), thresholds)
-        _require_snps(passed, fileset)
-        return AncestryAxes.learn(passed.variants, passed.calls, n_components, progress)
-
-    def project_ancestry(self, labels: Sequence[str], axes: AncestryAxes, progress: Progress) -> np.ndarray:
-        """New subjects' scores (subjects x components) on the ancestry components of an earlier study."""
-        fileset = Fileset(self.paths)
-        calls = _aligned(_survey(fileset, labels, progress), axes.snps, fileset).calls
-        if sparse := _sparsely_called(labels, calls):
-            people = listing(f"{label} ({reason})" for label, reason in sparse.items())
-            raise InputError(f"{fileset.name} has too few calls to tell the ancestry of {people}. Leave them out.")
-        return axes.scores(calls)
 
     def _restriction(
         self, fileset: Fileset, labels: Sequence[str], own_genes: pd.DataFrame | None, progress: Progress
@@ -196,7 +170,7 @@ class Genotypes(Source):
             raise InputError("restrict lists nothing. Name SNPs, genes or regions, or leave it out.")
         build = self.build
         if build is None and own_genes is None and Restriction(items, None).may_name_genes:
-            survey = _survey(fileset, labels[:1], progress)
+            survey = survey_of(fileset, labels[:1], progress)
             for _ in survey:
                 pass
             build = settle_build(None, survey.landmarks, fileset.name)
@@ -229,10 +203,6 @@ def _list_or_file(given: object) -> list[str] | Path:
     return [str(item).replace(" ", "") for item in given]
 
 
-def _survey(fileset: Fileset, labels: Sequence[str], progress: Progress) -> Survey:
-    return Survey(fileset.chunks(labels, progress, "Reading genotypes"), len(labels))
-
-
 def _remaining(labels: Sequence[str], dropped: dict[str, str], fileset: Fileset) -> list[int]:
     kept = [index for index, label in enumerate(labels) if label not in dropped]
     if not kept:
@@ -254,37 +224,6 @@ def _within_genes(passed: Passed, genes: pd.DataFrame | None, fileset: Fileset) 
     inside = block != ALONE
     counts = passed.counts | {"SNPs outside every gene": int(np.count_nonzero(~inside))}
     return Passed(passed.variants[inside], passed.calls[inside], counts), block[inside]
-
-
-def _require_snps(passed: Passed, fileset: Fileset) -> None:
-    if not len(passed.variants):
-        raise InputError(
-            f"No SNP of {fileset.name} is left. {_account(passed.counts)}. Check the file and the options."
-        )
-
-
-def _aligned(survey: Survey, space: GenotypeSpace, fileset: Fileset) -> Aligned:
-    aligned = align(survey, space)
-    if below(aligned.present.mean(), MIN_SHARE_OF_MODEL):
-        raise InputError(
-            f"{fileset.name} has {aligned.present.mean():.1%} of the model's SNPs, and {MIN_SHARE_OF_MODEL:.0%} are "
-            f"needed. {_account(aligned.counts)}. Give calls at the model's SNPs, imputed if need be and including "
-            f"homozygous reference calls, with rs IDs or in the model's genome build ({space.build or 'not known'})."
-        )
-    return aligned
-
-
-def _sparsely_called(labels: Sequence[str], calls: Calls) -> dict[str, str]:
-    shares = 1 - calls.missing_by_person() / len(calls.bits)
-    return {
-        label: f"calls at {share:.1%} of the model's SNPs, below {MIN_SHARE_OF_MODEL:.0%}"
-        for label, share in zip(labels, shares, strict=True)
-        if below(share, MIN_SHARE_OF_MODEL)
-    }
-
-
-def _account(counts: dict[str, int]) -> str:
-    return "; ".join(f"{phrase}: {count:,}" for phrase, count in counts.items())
 
 
 def _features(calls: Calls, space: GenotypeSpace) -> np.ndarray:
