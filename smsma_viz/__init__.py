@@ -9,6 +9,7 @@ _HOMES = {
     "Images": "modalities.volumes.images",
     "Table": "modalities.columns.table",
     "Study": "study.study",
+    "propose": "discovery.folder",
     "sample_study": "simulate.sample",
     "SMSMA": "model.estimator",
     "Settings": "model.settings",

@@ -102,14 +102,23 @@ def sample(folder: Path, size: str, seed: int) -> None:
 
 
 @main.command()
-@click.argument("study", type=FILE)
+@click.argument("study", type=click.Path(path_type=Path))
 @click.option("--quick", is_flag=True, help="Match the subjects only; read no image or genotype.")
 @_stoppable()
 def check(study: Path, quick: bool) -> None:
-    """Show who matched, who was left out and why, and the QC counts."""
-    from smsma_viz.analysis.fitting import check_model, check_settings
+    """Show who matched, who was left out and why, and the QC counts.
 
-    opened = sv.Study.from_toml(study)
+    STUDY is a study.toml, or a folder of data, for which the proposed study.toml is printed first.
+    """
+    from smsma_viz.analysis.fitting import check_model, check_settings
+    from smsma_viz.discovery.folder import draft_for, study_of
+
+    if study.is_dir():
+        draft = draft_for(study)
+        click.echo(f"# Proposed for {draft.folder / 'study.toml'}\n{draft.toml_text()}")
+        opened = study_of(draft)
+    else:
+        opened = sv.Study.from_toml(study)
     check_settings(opened.model)
     click.echo(opened.account(read=not quick).text(subjects=True))
     if not quick:

@@ -52,15 +52,14 @@ class Draft:
 
     @classmethod
     def of(cls, study: Study, folder: Path | None = None) -> "Draft":
-        """The choices that made `study`. Its folder is by default the deepest that holds all its data."""
+        """The choices that made `study`. Its folder is by default the deepest that holds its data."""
         rest = tomllib.loads(study.toml_text())
         clinical = rest.pop("clinical", {})
         modalities = [Modality(name, side, table) for side in "xy" for name, table in rest.pop(side, {}).items()]
         if folder is None:
-            sources = [study.clinical, *study.x.values(), *study.y.values()]
-            paths = [os.path.realpath(s.files()[0].parent) for s in sources if isinstance(s, Source)]
+            paths = [os.path.realpath(source.files()[0].parent) for source in _sources(study)]
             patterns = [re.split(r"[*{]", each.table["images"])[0] for each in modalities if each.kind == "images"]
-            folder = Path(os.path.commonpath([*paths, *(Path(f"{start}_").parent for start in patterns)]))
+            folder = Path(common_folder([*paths, *(str(Path(f"{start}_").parent) for start in patterns)]))
         return cls(folder, modalities, clinical, rest)
 
     @property
@@ -79,6 +78,10 @@ class Draft:
             raise InputError(f"Two modalities are named {repeated[0].name!r}. Rename one.", repeated[-1].key)
         sides = {side: {each.name: each.table for each in self.modalities if each.side == side} for side in "xy"}
         return self.rest | sides | ({"clinical": self.clinical} if self.clinical else {})
+
+    def toml_text(self) -> str:
+        """Its study.toml, even if that has yet to be mended."""
+        return Study(**study_arguments(self.document(), self.folder)).toml_text(self.folder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +142,17 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
 
 
 def files_of(study: Study) -> list[Path]:
-    sources = [study.clinical, *study.x.values(), *study.y.values()]
-    return [path for source in sources if isinstance(source, Source) for path in source.files()]
+    return [path for source in _sources(study) for path in source.files()]
+
+
+def _sources(study: Study) -> list[Source]:
+    return [each for each in (study.clinical, *study.x.values(), *study.y.values()) if isinstance(each, Source)]
+
+
+def common_folder(folders: Sequence[str]) -> str:
+    """The deepest folder that holds all those on the first one's drive: Windows has none above two drives."""
+    drives = [os.path.splitdrive(folder)[0].casefold() for folder in folders]
+    return os.path.commonpath([folder for folder, drive in zip(folders, drives, strict=True) if drive == drives[0]])
 
 
 def columns_of(table: Table) -> Columns:
