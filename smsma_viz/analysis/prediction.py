@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.agreement import check_blocks, check_case
 from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.roster import SAME, recognised
 from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
@@ -19,8 +21,6 @@ from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 
-SAME_SCORE = 1e-3  # in standard deviations
-MOSTLY = 0.9
 UNREVEALED = "in the test set, which has not been revealed"
 
 
@@ -58,14 +58,16 @@ class Scored:
         if getattr(result.origin, "study", None) is study:
             cohort = study.cohort()
         else:
+            check_blocks(result, study)
             cohort = study.project(result.spaces, result.covariate_space, progress)
+            check_case(result.about, cohort)
         scored = cls(result, cohort, np.arange(len(cohort.subjects)), reveal)
         if not len(scored.rows):
             raise InputError(
                 "These people are, or may include, the model's test set, which has not been revealed. Once the "
                 "settings are final, use `sv.reveal`, or predict with reveal=True (--reveal)."
             )
-        if reveal and isinstance(result.origin, Live) and scored.in_test_set().any():
+        if reveal and isinstance(result.origin, Live) and scored.in_test_set.any():
             result.origin.workspace.note_tried(result.settings, REVEALED)
         return scored
 
@@ -74,28 +76,36 @@ class Scored:
         """For each of the cohort's subjects, whether they must stay unseen."""
         if self.reveal or self.result.findings.test is not None:
             return np.zeros(len(self.cohort.subjects), bool)
-        return self.in_test_set()
+        return self.in_test_set
 
+    @cached_property
     def in_test_set(self) -> np.ndarray:
-        """For each of the cohort's subjects. A saved file does not name its test set, so there it errs toward yes."""
-        result, about, size = self.result, self.result.about, len(self.cohort.subjects)
+        """For each of the cohort's subjects. Where a file does not name its test set, it is judged by the counts."""
+        about, size = self.result.about, len(self.cohort.subjects)
         if not about.n_set_aside:
             return np.zeros(size, bool)
-        everyone = Scored(result, self.cohort, np.arange(size), reveal=True)
-        if isinstance(live := result.origin, Live):
-            aside = Scored(result, live.cohort, live.test_rows, reveal=True)
-            then, now = (
-                np.hstack([each.projections[name] for name in self.cohort.blocks]) for each in (aside, everyone)
-            )
-            return _recognised(aside.subjects, then, everyone.subjects, now)
-        if result.people is None or not self.whole_sides:
+        if roster := self.result.origin.roster:
+            return roster.find(self.cohort)[1]
+        if not self._knows_fitted:
             return np.full(size, size == about.n_subjects + about.n_set_aside)
-        return ~everyone.was_fitted & everyone.was_fitted.any()
+        fitted = Scored(self.result, self.cohort, np.arange(size), reveal=True).was_fitted
+        return ~fitted & (fitted.sum() > about.n_subjects / 2)
+
+    @cached_property
+    def refused(self) -> dict[str, str]:
+        """Who is too far outside the training data for a score, and what is off."""
+        ranges = self.result.origin.ranges
+        faults = ranges.faults(self.result.model, self.cohort, self.rows) if ranges else {}
+        return {self.cohort.subjects[row]: fault for row, fault in faults.items()}
+
+    def accepted(self) -> Self:
+        """Without those who are refused."""
+        return replace(self, rows=self.rows[[each not in self.refused for each in self.subjects]])
 
     @property
     def dropped(self) -> dict[str, str]:
         """Who has no score, and why."""
-        reason = UNREVEALED if isinstance(self.result.origin, Live) else f"possibly {UNREVEALED}"
+        reason = UNREVEALED if self.result.origin.roster else f"possibly {UNREVEALED}"
         return self.cohort.dropped | {self.cohort.subjects[row]: reason for row in np.flatnonzero(self.withheld)}
 
     @property
@@ -129,15 +139,21 @@ class Scored:
     @cached_property
     def was_fitted(self) -> np.ndarray:
         """For each row, whether the model learned from that person, as far as the result can tell."""
+        if roster := self.result.origin.roster:
+            return roster.find(self.cohort)[0][self.rows]
         people, whole = self.result.people, self.whole_sides
         if people is None or not whole:
             # Without their scores, only the training subjects as a whole can be told: by means of exactly 0.
             scores = np.hstack(list(self.projections.values()))
             is_all = len(scores) == self.result.about.n_subjects
-            return np.full(len(scores), is_all and (np.abs(scores.mean(0)) <= SAME_SCORE * scores.std(0)).all())
+            return np.full(len(scores), is_all and (np.abs(scores.mean(0)) <= SAME * scores.std(0)).all())
         then = np.column_stack([people.scores[side][:, 0] for side in whole])
         now = np.column_stack([self.scores(side)[:, 0] for side in whole])
-        return _recognised(people.subjects, then, self.subjects, now)
+        return recognised(people.subjects, then, self.subjects, now)
+
+    @property
+    def _knows_fitted(self) -> bool:
+        return bool(self.result.origin.roster or (self.result.people and self.whole_sides))
 
     def unseen(self) -> Self:
         """Without those whom the model learned from."""
@@ -164,20 +180,46 @@ class Scored:
             table["outcome"] = (
                 self.standard_outcome(self.main_side) * scaler.scale + scaler.centre + self.design @ scaler.slopes
             )
-        counts = {name: block.counts for name, block in self.cohort.blocks.items()}
-        table.attrs = {"blocks": self.names[self.main_side], "counts": counts, "dropped": self.dropped}
+        table.loc[list(self.refused)] = np.nan
+        table.attrs = {
+            "blocks": self.names[self.main_side],
+            "counts": {name: block.counts for name, block in self.cohort.blocks.items()},
+            "dropped": self.dropped,
+            "refused": self.refused,
+            "notes": self.notes,
+        }
         return table
 
+    @property
+    def notes(self) -> list[str]:
+        """What the scores had to do without."""
+        notes = list(getattr(self.cohort, "remarks", []))
+        if absent := [name for name in self.result.blocks() if name not in self.cohort.blocks]:
+            notes.append(f"The model also has {listing(absent)}, which these people lack.")
+        about, cohort = self.result.about, self.cohort
+        has_cases = about.n_cases and cohort.diagnosis is not None and (cohort.diagnosis == 1).any()
+        if has_cases and cohort.case_name != about.case_name:
+            notes.append(f"Here a case is {cohort.case_name}; for the model it was {about.case_name}.")
+        if self.result.origin.ranges is None:
+            notes.append("This model holds no training ranges, so a wrong scan or value would go unnoticed.")
+        return notes
+
     def account(self, subjects: bool = False) -> list[str]:
-        """Who was scored from what; `subjects` names those who were left out."""
-        who = "1 person" if len(self.rows) == 1 else f"{len(self.rows):,} people"
+        """Who was scored from what; `subjects` names those who were refused or left out."""
+        count = len(self.rows) - len(self.refused)
+        who = "1 person" if count == 1 else f"{count:,} people"
         lines = [f"Scored {who} from {listing(self.names[self.main_side])}. For research use only."]
+        if self.refused:
+            lines.append(f"Gave no score to {len(self.refused):,}, whose data lie far outside the study's.")
+        if subjects:
+            lines += [f"{subject}: {fault}" for subject, fault in self.refused.items()]
+        lines += self.notes
         for name, block in self.cohort.blocks.items():
             if counts := [f"{what} {count:,}" for what, count in block.counts.items() if count]:
                 lines.append(f"{name}: {'; '.join(counts)}.")
         if n_fitted := self.was_fitted.sum():
             lines.append(f"The model was fitted on {n_fitted:,} of them, so their results flatter it and test nothing.")
-        elif self.cohort.diagnosis is not None and (self.result.people is None or not self.whole_sides):
+        elif self.cohort.diagnosis is not None and not self._knows_fitted:
             lines.append("Anyone whom the model was fitted on cannot be recognised here: leave them out yourself.")
         if dropped := self.dropped:
             reasons = (
@@ -203,7 +245,10 @@ class Scored:
             raise InputError(f"Subject {subject!r} has no score: {self.dropped[subject]}.")
         if subject not in self.subjects:
             raise InputError(unknown("subject", subject, self.subjects))
-        return replace(self, rows=self.rows[[self.subjects.index(subject)]], reveal=True)
+        one = replace(self, rows=self.rows[[self.subjects.index(subject)]], reveal=True)
+        if one.refused:
+            raise InputError(f"Subject {subject!r} has no score. {one.refused[subject]}")
+        return one
 
     def contributions(self, subject: str) -> Contributions:
         model, names, one = self.result.model, self.names[self.main_side], self.only(subject)
@@ -217,11 +262,3 @@ class Scored:
             features[name] = block.full(standardised * (rotation @ logistic.slopes))
         baseline = float(logistic.logit(np.zeros(model.n_components)))
         return Contributions(float(logistic.logit(one.scores(self.main_side)[0])), baseline, features)
-
-
-def _recognised(known: list[str], then: np.ndarray, subjects: list[str], now: np.ndarray) -> np.ndarray:
-    """Which `subjects` are `known`. Two cohorts may number their people alike, so their scores must agree too."""
-    places = pd.Index(known).get_indexer(subjects)
-    shared = places >= 0
-    agree = (np.abs(now - then[places]) <= SAME_SCORE * np.sqrt((then**2).mean(axis=0))).all(axis=1)
-    return shared & bool(then.any() and agree[shared].sum() >= MOSTLY * shared.sum())

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.ranges import Ranges
+from smsma_viz.analysis.roster import Roster
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.permutation import Permutations
 from smsma_viz.evaluation.stability import Selection
@@ -73,6 +75,10 @@ class Evaluation:
         ROC curves, intervals and correlations by component.
     q2 : ndarray or None
         Cumulative Q2 by number of components, under regression deflation.
+    blocks : dict
+        For a second cohort, the blocks that each side was scored from.
+    notes : list of str
+        For a second cohort, who and what was left out.
     """
 
     protocol: Protocol | None
@@ -80,6 +86,8 @@ class Evaluation:
     model: Performance
     baselines: Performance | None = None
     q2: np.ndarray | None = None
+    blocks: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def auc(self) -> dict[str, float]:
@@ -98,7 +106,7 @@ class Evaluation:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row per side and baseline: AUC and r, each with its interval."""
+        """A row per side and baseline: AUC and r, each with its interval, and any `blocks`."""
         rows: dict[str, dict[str, float]] = {}
         for performance in filter(None, (self.model, self.baselines)):
             areas = {name: curve.auc for name, curve in performance.curves.items()}
@@ -106,7 +114,8 @@ class Evaluation:
                 for name, each in estimates.items():
                     row = rows.setdefault(name, {})
                     row |= {measure: each.value, f"{measure}_low": each.low, f"{measure}_high": each.high}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("predictor")
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("predictor")
+        return table.assign(blocks=[" + ".join(self.blocks[side]) for side in rows]) if self.blocks else table
 
     def __repr__(self) -> str:
         lines = [f"Evaluation of {self.n_subjects:,} subjects, {self.protocol or 'never fitted'}"]
@@ -115,7 +124,7 @@ class Evaluation:
         for name, values in (("r of X with Y", self.model.link if table.empty else None), ("Cumulative Q2", self.q2)):
             if values is not None and len(values):
                 lines.append(f"{name}, by component: {', '.join(f'{value:.3f}' for value in values)}")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 @dataclass
@@ -137,3 +146,5 @@ class Details:
     n_tried_with_test_set: int
     loadings: dict[str, np.ndarray] = field(default_factory=dict)
     nested_scores: dict[str, np.ndarray] = field(default_factory=dict)
+    ranges: Ranges | None = None
+    roster: Roster | None = None

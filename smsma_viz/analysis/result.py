@@ -1,6 +1,7 @@
 """A fitted study."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis import tables
+from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.records import About, Details, Findings, People
+from smsma_viz.analysis.roster import Roster
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
@@ -55,6 +58,14 @@ class Live:
     @property
     def test_rows(self) -> np.ndarray:
         return np.setdiff1d(self.workspace.everyone.rows, self.problem.rows)
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        return Ranges.learn(self.fit.model, self.cohort, self.problem.rows)
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster.of(self.cohort, self.test_rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,7 +194,8 @@ class Result:
         -------
         DataFrame
             By subject: scores, the ``probability`` of being a case and the predicted ``outcome``. Its ``attrs``
-            hold the ``blocks`` used, ``counts`` such as absent SNPs, and who was ``dropped`` and why.
+            hold the ``blocks`` used, ``counts`` such as absent SNPs, ``notes``, who was ``dropped`` and why, and
+            who was ``refused`` and why: those far outside the training data, whose rows are NaN.
         """
         from smsma_viz.analysis.prediction import Scored
 
@@ -192,11 +204,11 @@ class Result:
     def predict_features(self, study: Study, block: str, progress: Progress | None = None) -> np.ndarray:
         """One Y block's features, subjects x features, predicted from the study's X blocks as in RBF-sPLS.
 
-        The rows have no IDs, so those of an unrevealed test set keep their places, as NaN.
+        The rows have no IDs, so an unrevealed test set and those whom `predict` refuses keep their places, as NaN.
         """
         from smsma_viz.analysis.prediction import Scored
 
-        scored = Scored.of(self, study, progress)
+        scored = Scored.of(self, study, progress).accepted()
         predicted = np.full((len(scored.cohort.subjects), self.space(block).n_features), np.nan)
         predicted[scored.rows] = scored.features(block)
         return predicted

@@ -1,5 +1,7 @@
 """A finished model on subjects who had no part in it: a test set, or a second cohort."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from smsma_viz.analysis.prediction import Scored
@@ -16,8 +18,8 @@ from smsma_viz.study.study import Study
 def validate(result: Result, study: Study, progress: Progress | None = None) -> Evaluation:
     """ROC curves and correlations on a second cohort, from whichever of the model's blocks it has.
 
-    People whom the model was fitted on are left out, if the result holds their scores and they have a whole side.
-    So is its test set, until `reveal`.
+    It leaves out those far outside the training data; those whom the model was fitted on, unless it was saved
+    without scores; and its test set, until `reveal`. The evaluation's ``notes`` count them.
     """
     check_result(result)
     if getattr(result.origin, "study", None) is study:
@@ -32,13 +34,30 @@ def reveal(result: Result) -> Evaluation:
         live = result.live("Revealing the test set")
         if not result.about.n_set_aside:
             raise InputError("No test set was set aside. Fit with test_size=0.2, for example, from the start.")
-        result.findings.test = assess(Scored(result, live.cohort, live.test_rows, reveal=True))
+        # Nobody is refused here: as in cross-validation, the study's odd members count against the model.
+        result.findings.test = _evaluate(Scored(result, live.cohort, live.test_rows, reveal=True), [])
         live.workspace.note_tried(result.settings, REVEALED)
     return result.findings.test
 
 
 def can_assess(scored: Scored) -> bool:
-    scored = scored.unseen()
+    return _is_enough(scored.unseen().accepted())
+
+
+def assess(scored: Scored) -> Evaluation:
+    """The evaluation of a second cohort."""
+    unseen = scored.unseen()
+    left_out = {
+        "whom the model was fitted on do not count": scored.was_fitted.sum(),
+        "whose data lie far outside the study's do not count; `predict` says what is off": len(unseen.refused),
+        "of the test set stay unseen until `sv.reveal`": scored.withheld.sum(),
+    }
+    notes = [f"The {count:,} {reason}." for reason, count in left_out.items() if count]
+    blocks = {str(side): names for side, names in scored.names.items()}
+    return replace(_evaluate(unseen.accepted(), notes), blocks=blocks, notes=notes + scored.notes)
+
+
+def _is_enough(scored: Scored) -> bool:
     diagnosis = scored.cohort.diagnosis
     has_classes = diagnosis is not None and has_two_classes(diagnosis[scored.rows])
     return (has_classes and "diagnosis" in scored.result.summed_components) or _actual_outcome(scored) is not None
@@ -55,15 +74,11 @@ def _actual_outcome(scored: Scored) -> np.ndarray | None:
     return scaler.apply(items[scored.rows], scored.design)
 
 
-def assess(scored: Scored) -> Evaluation:
-    if not can_assess(scored):
-        least, n_fitted = LEAST_PER_CLASS, scored.was_fitted.sum()
-        raise InputError(
-            f"Validation needs {least} cases and {least} controls, or {2 * least} people with the outcome."
-            + f" The {n_fitted:,} whom the model was fitted on do not count." * bool(n_fitted)
-            + " The test set stays unseen until `sv.reveal`." * bool(scored.withheld.any())
-        )
-    scored = scored.unseen()
+def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
+    if not _is_enough(scored):
+        least = LEAST_PER_CLASS
+        needs = f"Validation needs {least} cases and {least} controls, or {2 * least} people with the outcome."
+        raise InputError(" ".join([needs, *left_out]))
     cohort, rows, actual = scored.cohort, scored.rows, _actual_outcome(scored)
     diagnosis = None if cohort.diagnosis is None else cohort.diagnosis[rows]
     predictions = Predictions(actual=actual)

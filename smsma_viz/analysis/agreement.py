@@ -1,0 +1,40 @@
+"""Whether a new study means by its names what the model's did."""
+
+from smsma_viz.analysis.records import About
+from smsma_viz.analysis.result import Result
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.modalities.genotypes.genotypes import Genotypes
+from smsma_viz.study.cohort import Cohort
+from smsma_viz.study.study import Study
+from smsma_viz.tables.cells import level_key
+
+
+def check_blocks(result: Result, study: Study) -> None:
+    """Refuse a block that the model lacks while one of the model's is wanting: it is likely misnamed."""
+    for side, sources in (("x", study.x), ("y", study.y)):
+        for name, source in sources.items():
+            # Genotypes may be there for ancestry alone.
+            rivals = result.blocks("genotypes" if isinstance(source, Genotypes) else None)
+            if name not in result.spaces and set(rivals) - {*study.x, *study.y}:
+                problem = unknown("block", name, result.blocks())
+                raise InputError(f"{problem} Name it as the model does, or leave it out.", f"{side}.{name}")
+
+
+def check_case(about: About, cohort: Cohort) -> None:
+    """Refuse a cohort whose cases were the model's controls, or the reverse."""
+    if not about.n_cases or cohort.diagnosis is None or not (cohort.diagnosis == 1).any():
+        return
+    opposites = ((cohort.case_name, about.control_name), (cohort.control_name, about.case_name))
+    if any(_levels(new) & _levels(old) for new, old in opposites):
+        raise InputError(
+            f"The model tells {about.case_name} (cases) from {about.control_name} (controls), but this study's cases "
+            f"are {cohort.case_name} and its controls {cohort.control_name or 'nobody'}. "
+            "Set `case` and `control` as the model's, and recode the column if its codes mean something else.",
+            "clinical.case",
+        )
+
+
+def _levels(class_name: str) -> set[tuple[str, str]]:
+    """Of ``AD or MCI``, or of ``DX = 1 or 2``: a number means something only with its column."""
+    column, _, levels = class_name.rpartition(" = ")
+    return {(column.casefold(), level_key(level)) for level in levels.split(" or ")}
