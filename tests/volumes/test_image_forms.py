@@ -218,7 +218,6 @@ def test_every_offender_is_listed_at_once(tmp_path):
         reduce(pattern)
     assert [subject for subject in brains(10) if f"{subject}.nii.gz" in str(error.value)] == list(VOLUMES)
     assert "resample = true" in str(error.value)
-    assert Images(pattern).scales_differ() is False
 
 
 def test_blank_images_are_refused(tmp_path):

@@ -54,7 +54,7 @@ def test_the_mask_of_signed_contrasts_keeps_voxels_that_average_zero(tmp_path):
     rng = np.random.default_rng(0)
     pattern = write(tmp_path, {s: np.where(BRAIN, rng.normal(size=SHAPE) * PET_SCALES[s], np.nan) for s in VOLUMES})
     space = reduce(pattern).space
-    assert space.content == "signed" and not Images(pattern).scales_differ()
+    assert space.content == "signed"
     np.testing.assert_array_equal(space.mask, BRAIN)
     with pytest.raises(InputError, match="signed maps"):
         reduce(pattern, normalise="global")
@@ -68,7 +68,7 @@ def test_the_mask_of_lesions(tmp_path, n, needed):
     np.testing.assert_array_equal(reduced.space.mask, np.sum(list(volumes.values()), axis=0) >= needed)
     np.testing.assert_array_equal(reduced.values[:, 1], reduced.space.basis.reduce(volumes["001"]))
     assert not reduced.values[:, 0].any() and not reduced.space.mean_image[~reduced.space.mask].any()
-    assert unlike_the_rest(reduced) == [] and not Images(pattern).scales_differ()
+    assert unlike_the_rest(reduced) == []
 
 
 def test_smoothed_lesions_are_still_lesions(tmp_path):
@@ -88,7 +88,6 @@ def test_real_lesions_keep_their_exact_zeros(public_data):
 
 def test_global_normalisation_removes_scale(tmp_path):
     raw, level = write(tmp_path / "raw", PET), write(tmp_path / "level", VOLUMES)
-    assert Images(raw).scales_differ() and not Images(level).scales_differ()
     reduced = reduce(raw, normalise="global")
     expected = [reduced.space.basis.reduce(volume / volume[BRAIN].mean()) for volume in VOLUMES.values()]
     np.testing.assert_allclose(reduced.values.T, expected, rtol=1e-5)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
-from nibabel.spatialimages import SpatialImage
+from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.modalities.volumes.voxel_grid import ALIGNED, UNSTATED, Grid
@@ -16,6 +17,11 @@ from smsma_viz.modalities.volumes.voxel_grid import ALIGNED, UNSTATED, Grid
 SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".hdr", ".img.gz", ".img", ".mgz", ".mgh")
 MOST_VOXELS = 100_000_000
 BEST_GZIP_RATIO = 1032
+SURFACE_SUFFIXES = (".gii", ".gii.gz", ".dscalar.nii", ".dtseries.nii")
+FSAVERAGE_VERTICES = (10_242, 40_962, 163_842)
+SPACE_UNIT_BITS = 0b111
+MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
+WIDEST_FIELD_MM = 3000
 
 
 def image_suffix(name: str) -> str:
@@ -31,6 +37,12 @@ def parts(path: Path) -> list[Path]:
     return [names["header"], names["image"], *([names["mat"]] if names["mat"].exists() else [])]
 
 
+def refuse_surface_format(path: Path) -> None:
+    """Refuse a file, or a pattern, that is named as GIFTI or CIFTI."""
+    if path.name.lower().endswith(SURFACE_SUFFIXES):
+        raise _surface_error(path)
+
+
 @dataclass(frozen=True)
 class ImageFile:
     """What a header says: enough to read any of the file's volumes."""
@@ -43,6 +55,12 @@ class ImageFile:
     offset: int
     slope: float
     intercept: float
+    description: str = ""
+    """The header's free text."""
+    mm_per_unit: float = 1
+    """What the header's coordinates were multiplied by to give `grid`."""
+    forms_differ: bool = False
+    """Whether the qform puts the voxels elsewhere than the sform does."""
 
     @property
     def compressed(self) -> bool:
@@ -51,6 +69,13 @@ class ImageFile:
     @property
     def volume_bytes(self) -> int:
         return math.prod(self.grid.stored_shape) * self.dtype.itemsize
+
+    def in_units_of(self, saved: Grid) -> Self:
+        """This file in its header's own unit, if a saved model holds its grid so."""
+        if self.mm_per_unit == 1:
+            return self
+        as_written = self.grid.scaled(1 / self.mm_per_unit)
+        return replace(self, grid=as_written) if as_written.matches(saved) else self
 
     def stored(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         """Volumes as flat arrays of stored numbers. Ascending `indices` unpack a compressed file only once."""
@@ -90,26 +115,33 @@ class ImageFile:
 
 def open_image(path: Path) -> ImageFile:
     """Read and check a header. No voxel is read, and nothing is allocated for them."""
+    refuse_surface_format(path)
     if not image_suffix(path.name):
         raise InputError(f"{path} is not an image file. Expected a name ending in {', '.join(SUFFIXES)}.")
     _check_present(path)
     try:
         image = nib.load(path, mmap=False)
         if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
-            raise ValueError("it holds surface data, not voxels")
+            raise _surface_error(path)
         voxels = image.dataobj
         shape = tuple(map(int, voxels.shape))
         if len(shape) > 3 and (min(shape) < 1 or sum(length > 1 for length in shape[3:]) > 1):
             raise ValueError(f"its shape {shape} is not that of an image or a series of images")
+        grid = Grid.of(shape[:3], image.affine, _space_code(image, path))
+        if _holds_vertices(grid.stored_shape):
+            raise _surface_error(path)
         file = ImageFile(
             Path(image.file_map["image"].filename),
-            Grid.of(shape[:3], image.affine, _space_code(image, path)),
+            grid,
             math.prod(shape[3:]),
             voxels.dtype,
             int(voxels.offset),
             float(voxels.slope),
             float(voxels.inter),
+            image.header["descrip"].item().decode("latin-1") if isinstance(image, nib.AnalyzeImage) else "",
         )
+        if isinstance(image, nib.Nifti1Pair):
+            file = _with_nifti_rules(file, image.header)
     except InputError:
         raise
     except Exception as error:  # nibabel's readers fail on a damaged header with errors of a dozen kinds.
@@ -124,6 +156,43 @@ def open_volume(path: Path) -> ImageFile:
     if file.n_volumes > 1:
         raise InputError(f"{path} holds {file.n_volumes:,} volumes, where one is expected. Average them or pick one.")
     return file
+
+
+def _surface_error(path: Path) -> InputError:
+    return InputError(
+        f"{path} is surface data, with a value for each vertex, and only volumes can be analysed as images. "
+        "Give its regional means as a table, such as aparcstats2table writes."
+    )
+
+
+def _holds_vertices(shape: tuple[int, ...]) -> bool:
+    """FreeSurfer stores vertices in one row, or folds that row to fit NIfTI's limit on a length."""
+    return math.prod(shape) == max(shape) or (shape[1] == 1 and math.prod(shape) in FSAVERAGE_VERTICES)
+
+
+def _with_nifti_rules(file: ImageFile, header: nib.Nifti1Header) -> ImageFile:
+    """What nifti1.h lays down and nibabel leaves to its caller."""
+    unit = MM_PER_UNIT.get(int(header["xyzt_units"]) & SPACE_UNIT_BITS, 1)
+    if unit != 1 and unit * np.ptp(file.grid.corners, axis=0).max() > WIDEST_FIELD_MM:
+        unit = 1  # No scanner is so wide: these are millimetres under the wrong code.
+    return replace(
+        file,
+        grid=file.grid if unit == 1 else file.grid.scaled(unit),
+        mm_per_unit=unit,
+        offset=max(file.offset, header.single_vox_offset) if header.is_single else file.offset,
+        forms_differ=_forms_differ(header, file.grid),
+    )
+
+
+def _forms_differ(header: nib.Nifti1Header, grid: Grid) -> bool:
+    if not (header["sform_code"] and header["qform_code"]):
+        return False
+    try:
+        gap = header.get_qform() - grid.stored_affine
+    except (ValueError, HeaderDataError):  # A broken qform is no reason to refuse a sound sform.
+        return True
+    far_corner = [*(*grid.stored_shape, 1)[:3], 1]
+    return not np.max(np.abs(gap) @ far_corner) <= grid.voxel_size.min() / 2
 
 
 def _check_present(path: Path) -> None:

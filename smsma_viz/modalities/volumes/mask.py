@@ -13,6 +13,8 @@ Content = Literal["intensity", "signed", "lesions"]
 BRIGHT_SHARE = 0.4
 SIGNED_SHARE = 0.1
 LESION_SUBJECTS = 10
+NEAR_ONE = 0.3
+QUIET_SHARE = 0.25
 
 
 class Signal(NamedTuple):
@@ -23,6 +25,8 @@ class Signal(NamedTuple):
     negative_share: float
     binary: bool
     n_bright: int
+    on_ones: bool
+    """Its background is about 1, as a Jacobian's is, so that its bright voxels are those far from that."""
 
 
 class Survey:
@@ -33,14 +37,13 @@ class Survey:
     shape : tuple of int
     n_images : int
         The most images that it will hold.
-    levelled : bool
-        Divide each image by its own level in the mean, for images whose scales are arbitrary.
     """
 
-    def __init__(self, shape: tuple[int, ...], n_images: int, levelled: bool = False) -> None:
-        self.shape, self.levelled = shape, levelled
+    def __init__(self, shape: tuple[int, ...], n_images: int) -> None:
+        self.shape = shape
         self.signals: list[Signal] = []
         self.total = np.zeros(math.prod(shape), np.float32)
+        self.levelled_total = np.zeros_like(self.total)
         self.present = np.zeros(math.prod(shape), np.min_scalar_type(n_images))
         self.bright = np.zeros_like(self.present)
 
@@ -48,29 +51,42 @@ class Survey:
         """Count a float32 volume, whose values that are not finite are set to 0 in place."""
         voxels = volume.ravel(order="F")
         size, negative = _clean_and_sum(voxels)
-        above, n_above, n_other = _sum_above(voxels, np.float32(size / len(voxels) / 8))
-        level = above / max(n_above, 1)
-        scale = 1 / level if self.levelled and level else 1
-        floor = np.float32(BRIGHT_SHARE * level)
-        n_bright = _vote(voxels, floor, np.float32(scale), self.total, self.present, self.bright)
-        self.signals.append(Signal(level, negative / size if size else 0, n_other == 0, n_bright))
+        level, binary = _level(voxels, size)
+        _accumulate(voxels, np.float32(1 / level if level else 1), self.total, self.levelled_total, self.present)
+        departure = _departure_from_ones(voxels.reshape(self.shape, order="F"))
+        contrast, contrast_level = departure or (voxels, level)
+        n_bright = _vote(contrast, np.float32(BRIGHT_SHARE * contrast_level), self.bright)
+        self.signals.append(Signal(level, negative / size if size else 0, binary, n_bright, departure is not None))
 
     def merge(self, other: "Survey") -> None:
         self.signals += other.signals
         self.total += other.total
+        self.levelled_total += other.levelled_total
         self.present += other.present
         self.bright += other.bright
 
-    def mean_image(self) -> np.ndarray:
-        return (self.total / np.float32(len(self.signals))).reshape(self.shape, order="F")
+    def mean_image(self, levelled: bool) -> np.ndarray:
+        """If `levelled`, each image is first divided by its own level, as suits arbitrary scales."""
+        total = self.levelled_total if levelled else self.total
+        return (total / np.float32(len(self.signals))).reshape(self.shape, order="F")
+
+    def negative_share(self) -> float:
+        """How much of a typical image's total size is negative."""
+        return float(np.median([signal.negative_share for signal in self.signals if signal.level]))
+
+    def on_ones(self) -> bool:
+        """Whether most images have a background of about 1."""
+        return 2 * sum(signal.on_ones for signal in self.signals) > len(self.signals)
 
     def content(self) -> Content:
         """What kind of images these are."""
         signals = [signal for signal in self.signals if signal.level]
         if all(signal.binary for signal in signals):
             return "lesions"
-        if np.median([signal.negative_share for signal in signals]) > SIGNED_SHARE:
+        if self.negative_share() > SIGNED_SHARE:
             return "signed"
+        if self.on_ones():
+            return "intensity"
         # Smoothed or probabilistic lesions are not binary, but they too lie in other places in other people.
         shared = self.bright[self.bright > len(signals) / 2].sum(dtype=np.int64)
         return "intensity" if shared >= sum(signal.n_bright for signal in signals) / 2 else "lesions"
@@ -88,12 +104,32 @@ def automatic_mask(survey: Survey) -> Mask:
     """The voxels where enough subjects have signal, by a rule that suits the images' content."""
     n = len(survey.signals)
     half = math.ceil(n / 2)
+    bright = f"above {BRIGHT_SHARE:.0%} of the image's typical value"
     votes, needed, what = {
-        "intensity": (survey.bright, half, f"above {BRIGHT_SHARE:.0%} of the image's typical value"),
+        "intensity": (survey.bright, half, "away from the background of 1" if survey.on_ones() else bright),
         "signed": (survey.present, half, "neither 0 nor missing"),
         "lesions": (survey.bright, min(max(math.ceil(n / 10), 2), LESION_SUBJECTS, n), "lesioned"),
     }[survey.content()]
     return Mask((votes >= needed).reshape(survey.shape, order="F"), f"{what} in at least {needed:,} of {n:,} subjects")
+
+
+def _level(voxels: np.ndarray, size: float) -> tuple[float, bool]:
+    """`Signal.level` and `Signal.binary` of voxels whose sizes sum to `size`."""
+    above, n_above, n_other = _sum_above(voxels, np.float32(size / len(voxels) / 8))
+    return above / max(n_above, 1), n_other == 0
+
+
+def _departure_from_ones(volume: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """The voxels less their background, and the level of that, if the image's border is flat and about 1."""
+    if abs(volume[0, 0, 0] - 1) > NEAR_ONE:
+        return None
+    sides = [np.moveaxis(volume, axis, 0)[[0, -1]] for axis, length in enumerate(volume.shape) if length > 1]
+    border = np.concatenate([side.ravel() for side in sides])
+    background = np.median(border)
+    departure = volume.ravel(order="F") - background
+    level, _ = _level(departure, _clean_and_sum(departure)[0])
+    is_flat = np.median(np.abs(border - background)) < QUIET_SHARE * level
+    return (departure, level) if is_flat and abs(background - 1) <= NEAR_ONE else None
 
 
 # Sums may be reordered, which lets them vectorise; full fastmath would assume that there is no NaN.
@@ -121,14 +157,21 @@ def _sum_above(voxels: np.ndarray, floor: np.float32) -> tuple[float, int, int]:
 
 
 @compiled(fastmath=True)
-def _vote(
-    voxels: np.ndarray, floor: np.float32, scale: np.float32, total: np.ndarray, present: np.ndarray, bright: np.ndarray
-) -> int:
-    n_bright = 0
+def _accumulate(
+    voxels: np.ndarray, scale: np.float32, total: np.ndarray, scaled_total: np.ndarray, present: np.ndarray
+) -> None:
     for i in range(len(voxels)):
         value = voxels[i]
-        total[i] += value * scale
+        total[i] += value
+        scaled_total[i] += value * scale
         present[i] += value != 0
-        bright[i] += abs(value) > floor
-        n_bright += abs(value) > floor
+
+
+@compiled(fastmath=True)
+def _vote(voxels: np.ndarray, floor: np.float32, bright: np.ndarray) -> int:
+    n_bright = 0
+    for i in range(len(voxels)):
+        is_bright = abs(voxels[i]) > floor
+        bright[i] += is_bright
+        n_bright += is_bright
     return n_bright

@@ -19,7 +19,7 @@ from smsma_viz.modalities.volumes.mask import Survey
 from smsma_viz.modalities.volumes.voxel_grid import Grid, resample
 
 MOST_WORKERS = 8
-WORKER_BYTES_PER_VOXEL = 48
+WORKER_BYTES_PER_VOXEL = 56
 FILES_PER_TASK = 25
 UNPACKED_PER_TASK = 4
 MOST_LISTED = 50
@@ -70,7 +70,9 @@ class Reducer:
         n_missing = np.count_nonzero(missing)
         global_mean = region_mean = inside.mean(dtype=float)
         if self._region is not None:
-            region_mean = np.nan_to_num(voxels.take(self._region), posinf=0, neginf=0).mean(dtype=float)
+            reference = voxels.take(self._region)
+            finite = reference[np.isfinite(reference)]
+            region_mean = finite.sum(dtype=float) / max(len(finite), 1)
         blank = global_mean == 0 and not inside.any()
         return self.basis.reduce(volume), Measures(global_mean, region_mean, int(n_missing), bool(blank))
 
@@ -109,7 +111,6 @@ def stream(
     column = {scan.subject: place for place, scan in enumerate(scans)}
     measures: dict[str, Measures] = {}
     faults: list[str] = []
-    levelled = survey.levelled if survey else None
 
     def collect(done: _Done) -> int:
         faults.extend(done.faults)
@@ -129,7 +130,7 @@ def stream(
     with backend, Parallel(workers, prefer="threads", batch_size=1) as parallel:
         # One task for each worker at a time, so that finished surveys cannot pile up in memory.
         at_once = effective_n_jobs(workers)
-        tasks = (delayed(_work)(batch, grid, levelled, shared) for batch in _batches(scans, at_once))
+        tasks = (delayed(_work)(batch, grid, survey is not None, shared) for batch in _batches(scans, at_once))
         while n_done < len(scans):
             n_done += sum(map(collect, parallel(islice(tasks, at_once))))
             progress(step, n_done, len(scans))
@@ -139,7 +140,7 @@ def stream(
 
 def damaged(scans: Sequence[Scan], grid: Grid) -> list[str]:
     """What is wrong with each scan whose voxels cannot be read."""
-    return _work(list(scans), grid, None, None).faults
+    return _work(list(scans), grid, False, None).faults
 
 
 def refuse(faults: Sequence[str], remedy: str = "") -> None:
@@ -165,9 +166,9 @@ def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
         yield batch
 
 
-def _work(batch: list[Scan], grid: Grid, levelled: bool | None, reducer: Reducer | None) -> _Done:
-    """Survey the batch unless `levelled` is None, and reduce it if there is a `reducer`."""
-    done = _Done(len(batch), None if levelled is None else Survey(grid.shape, len(batch), levelled))
+def _work(batch: list[Scan], grid: Grid, surveyed: bool, reducer: Reducer | None) -> _Done:
+    """Survey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
+    done = _Done(len(batch), Survey(grid.shape, len(batch)) if surveyed else None)
     scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.
     for scan in batch:
         try:

@@ -13,7 +13,8 @@ from nibabel import affines, orientations
 
 RAS = orientations.axcodes2ornt("RAS")
 ROUNDING_VOXELS = 0.05
-UNSTATED, ALIGNED, MNI = 0, 2, 4  # NIfTI's codes for what the coordinates refer to
+# NIfTI's codes for what the coordinates refer to.
+UNSTATED, ALIGNED, TALAIRACH, MNI, OTHER_TEMPLATE = 0, 2, 3, 4, 5
 
 # The templates' fields of view differ, but all hug the brain and are centred about 18 mm behind the origin.
 MNI_LOW_CORNER = np.array([[-102, -142, -84], [-66, -98, -42]])
@@ -73,9 +74,13 @@ class Grid:
         tolerance = ROUNDING_VOXELS * self.voxel_size.min()
         return self.shape == other.shape and bool(np.abs(self.corners - other.corners).max() <= tolerance)
 
+    def scaled(self, factor: float) -> Self:
+        """The same voxels with every coordinate multiplied by `factor`."""
+        return self.of(self.stored_shape, np.diag([factor, factor, factor, 1]) @ self.stored_affine, self.code)
+
     def looks_like_mni(self) -> bool:
-        """Whether the header says MNI, or the field of view is a template's; few programs write the code."""
-        if min(self.shape) == 1:
+        """Whether the header says MNI, or names no template and the field of view is MNI's, as is usual."""
+        if min(self.shape) == 1 or self.code in (TALAIRACH, OTHER_TEMPLATE):
             return False
         low, high = self.corners.min(axis=0), self.corners.max(axis=0)
         centre = (low + high) / 2
