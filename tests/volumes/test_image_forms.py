@@ -13,6 +13,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import silent
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.image_file import open_image
+from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.modalities.volumes.images import Images
 from tests.images import AFFINE, BRAIN, SHAPE, brains, reduce, write
 
@@ -60,6 +61,15 @@ def other_qform(volume):
     return image
 
 
+def in_unit(unit, per_mm):
+    def make(volume):
+        image = nib.Nifti1Image(volume, np.diag([per_mm, per_mm, per_mm, 1]) @ AFFINE)
+        image.header.set_xyzt_units(unit, "sec")
+        return image
+
+    return make
+
+
 def plain(volume):
     return nib.Nifti1Image(volume, AFFINE)
 
@@ -83,6 +93,9 @@ FORMS = {
     ),
     "qform only": (".nii", qform_only),
     "the sform wins": (".nii", other_qform),
+    "metres": (".nii", in_unit("meter", 0.001)),
+    "microns": (".nii", in_unit("micron", 1000)),
+    "millimetres coded as metres": (".nii", in_unit("meter", 1)),
 }
 
 
@@ -129,6 +142,46 @@ def test_left_stays_left(tmp_path):
     exported = reduced.space.to_image(reduced.space.volume(weights))
     assert nib.aff2axcodes(exported.affine) == ("L", "A", "S")
     assert nib.affines.apply_affine(exported.affine, np.argwhere(exported.get_fdata()))[:, 0].max() < 5
+
+
+def test_a_shifted_qform_is_counted(tmp_path, clean):
+    pattern = write(tmp_path, VOLUMES)
+    other_qform(VOLUMES["002"]).to_filename(tmp_path / "002.nii.gz")
+    agreeing = plain(VOLUMES["003"])
+    agreeing.set_qform(AFFINE, 1)
+    agreeing.to_filename(tmp_path / "003.nii.gz")
+    assert [count for what, count in reduce(pattern).counts.items() if "qform" in what] == [1]
+    assert not any("qform" in what for what in clean.counts)
+
+
+@pytest.mark.parametrize("offset", [0, 348])
+def test_voxels_never_start_inside_the_header(tmp_path, offset):
+    content = bytearray(plain(VOLUMES["001"]).to_bytes())
+    content[108:112] = np.float32(offset).tobytes()
+    (tmp_path / "001.nii").write_bytes(content)
+    np.testing.assert_array_equal(open_image(tmp_path / "001.nii").read(), VOLUMES["001"])
+
+
+def test_a_model_saved_with_its_grid_in_metres_still_takes_such_files(tmp_path, clean):
+    image = in_unit("meter", 0.001)(VOLUMES["001"])
+    image.to_filename(tmp_path / "001.nii")
+    saved = ImageSpace.from_record(clean.space.to_record() | {"affine": image.affine})
+    projected = Images(tmp_path / "{subject}.nii").project(["001"], saved, silent)
+    np.testing.assert_array_equal(projected.values[:, 0], clean.values[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("ending", "image"),
+    [
+        (".mgh", nib.MGHImage(np.ones((642, 1, 1), np.float32), np.eye(4))),
+        (".nii.gz", plain(np.ones((6827, 1, 6), np.float32))),
+        (".shape.gii", nib.GiftiImage(darrays=[nib.gifti.GiftiDataArray(np.ones(642, np.float32))])),
+    ],
+)
+def test_surface_data_is_named_and_never_read_as_a_volume(tmp_path, ending, image):
+    image.to_filename(tmp_path / f"001{ending}")
+    with pytest.raises(InputError, match="is surface data"):
+        reduce(tmp_path / f"{{subject}}{ending}")
 
 
 def test_opposite_handedness_is_refused(tmp_path):

@@ -87,8 +87,7 @@ def test_real_lesions_keep_their_exact_zeros(public_data):
 
 
 def test_global_normalisation_removes_scale(tmp_path):
-    raw, level = write(tmp_path / "raw", PET), write(tmp_path / "level", VOLUMES)
-    reduced = reduce(raw, normalise="global")
+    reduced = reduce(write(tmp_path, PET), normalise="global")
     expected = [reduced.space.basis.reduce(volume / volume[BRAIN].mean()) for volume in VOLUMES.values()]
     np.testing.assert_allclose(reduced.values.T, expected, rtol=1e-5)
     np.testing.assert_allclose(reduced.quality["global_mean"], [pet[BRAIN].mean() for pet in PET.values()], rtol=1e-5)
@@ -107,6 +106,29 @@ def test_a_reference_region_is_kept_for_new_subjects(tmp_path):
     space = ImageSpace.from_record(read_record(tmp_path / "space"))
     projected = Images(tmp_path / "{subject}.nii").project(["new"], space, silent)
     np.testing.assert_allclose(projected.values[:, 0], expected, rtol=1e-5)
+
+
+def test_a_reference_region_cut_off_by_the_field_of_view_has_the_mean_of_the_rest(tmp_path):
+    region = RADIUS < 0.3
+    write(tmp_path, {"pons": region.astype(np.uint8)})
+    whole = np.where(region, 50, 100) * BRAIN.astype(np.float32)
+    cut = np.where(region & (np.indices(SHAPE)[2] < 8), np.nan, whole)
+    reduced = reduce(write(tmp_path / "pet", {"a": whole, "b": cut}), normalise=tmp_path / "pons.nii.gz", spacing=0)
+    assert np.median(reduced.values, axis=0).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(("background", "outside"), [(1, 0), (1, 0.003), (0.85, 0)])
+def test_the_mask_of_jacobians_is_the_brain(tmp_path, background, outside):
+    rng = np.random.default_rng(0)
+    volumes = {s: background + rng.normal(size=SHAPE) * np.where(BRAIN, 0.1, outside) for s in range(30)}
+    space = reduce(write(tmp_path, volumes, "{subject}.nii")).space
+    assert np.count_nonzero(space.mask != BRAIN) < 0.01 * BRAIN.sum()
+    assert (space.content, space.normalise) == ("intensity", None) and "background of 1" in space.mask_rule
+
+
+def test_images_that_vary_about_1_everywhere_are_kept_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    assert reduce(write(tmp_path, {s: rng.normal(1, 0.05, SHAPE) for s in "abcd"})).space.mask.all()
 
 
 def test_a_region_without_signal_is_refused(tmp_path):
@@ -182,6 +204,8 @@ def test_modalities_on_different_grids_have_their_own_bases(tmp_path):
         ((113, 137, 113), (-1.5, 1.5, 1.5), (84, -120, -72), 2, True),
         ((193, 229, 193), (1, 1, 1), (-96, -132, -78), 1, True),
         ((141, 95, 87), (-1, 1, 1), (70, -100, -75), 4, True),
+        ((161, 191, 151), (-1, -1, 1), (80, 80, -65), 3, False),
+        ((91, 109, 91), (-2, 2, 2), (90, -126, -72), 5, False),
         ((91, 109, 91), (2, 2, 2), (0, 0, 0), 2, False),
         ((91, 109, 91), (2, 2, 2), (0, 0, 0), 4, False),
         ((91, 109, 91), (-2, 2, 2), (90, -108, -90), 0, False),

@@ -9,6 +9,8 @@ from typing import Self
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
+from nibabel.filebasedimages import FileBasedImage
+from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from smsma_viz.core.errors import InputError
@@ -120,7 +122,7 @@ def open_image(path: Path) -> ImageFile:
         raise InputError(f"{path} is not an image file. Expected a name ending in {', '.join(SUFFIXES)}.")
     _check_present(path)
     try:
-        image = nib.load(path, mmap=False)
+        image = _load(path)
         if not isinstance(image, nib.AnalyzeImage | nib.MGHImage):
             raise _surface_error(path)
         voxels = image.dataobj
@@ -131,7 +133,7 @@ def open_image(path: Path) -> ImageFile:
         if _holds_vertices(grid.stored_shape):
             raise _surface_error(path)
         file = ImageFile(
-            Path(image.file_map["image"].filename),
+            Path(image.file_map["image"].filename or path),
             grid,
             math.prod(shape[3:]),
             voxels.dtype,
@@ -156,6 +158,19 @@ def open_volume(path: Path) -> ImageFile:
     if file.n_volumes > 1:
         raise InputError(f"{path} holds {file.n_volumes:,} volumes, where one is expected. Average them or pick one.")
     return file
+
+
+def _load(path: Path) -> FileBasedImage:
+    try:
+        return nib.load(path, mmap=False)
+    except HeaderDataError:
+        # nibabel refuses a vox_offset inside the header, which nifti1.h allows: it stands for the header's end.
+        with ImageOpener(path) as stream:
+            header = nib.Nifti1Header(stream.read(nib.Nifti1Header.sizeof_hdr), check=False)
+        if header["magic"] != header.single_magic or header["vox_offset"] >= header.single_vox_offset:
+            raise
+        header["vox_offset"] = header.single_vox_offset
+        return nib.Nifti1Image.from_bytes(header.binaryblock.ljust(header.single_vox_offset, b"\0"))
 
 
 def _surface_error(path: Path) -> InputError:

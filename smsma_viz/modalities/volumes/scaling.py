@@ -18,6 +18,7 @@ Kind = Literal["calibrated", "amyloid", "raw", "unknown"]
 NARROW_SPREAD = 0.05
 WIDE_SPREAD = 0.15  # More than head size gives tissue maps, or than FDG SUVR has.
 EXTREME_SPREAD = 0.4  # More than amyloid gives SUVR.
+STRAY_RATIO, MOST_STRAY_SHARE = 5, 0.05
 # Means over the mask.
 HIGHEST_FRACTION = 1  # tissue, FA and diffusivity
 HIGHEST_RATIO = 3  # SUVR and Jacobians
@@ -77,7 +78,7 @@ def judge_scale(scans: list[Scan], values: np.ndarray, means: np.ndarray, negati
     """Decide from every image's features and mean, or raise an `InputError` that asks."""
     if np.median(means) <= 0 or (means.min() <= 0 and means.max() <= HIGHEST_CENTILOID):
         return Scaling(None, "as they are signed maps")
-    spread, typical = np.log(means[means > 0]).std(), np.median(means)
+    spread, typical = _spread(means[means > 0], kind), np.median(means)
     if spread < NARROW_SPREAD:
         return Scaling(None, "as they share one scale")
     scaled_whole = not _has_steady_region(values, means)
@@ -104,6 +105,15 @@ def judge_scale(scans: list[Scan], values: np.ndarray, means: np.ndarray, negati
         'normalise = "global", or to the image of a reference region. If their level is the signal, as in SUVR, '
         "Centiloid, blood flow or tissue maps, set normalise = false."
     )
+
+
+def _spread(means: np.ndarray, kind: Kind) -> float:
+    """Unless the images are named as raw, a few far from the rest are faulty files, which `outliers` lists."""
+    logs = np.log(means / np.median(means))
+    stray = np.abs(logs) > np.log(STRAY_RATIO)
+    if kind in ("calibrated", "unknown") and stray.mean() <= MOST_STRAY_SHARE:
+        logs = logs[~stray]
+    return float(logs.std())
 
 
 def _has_steady_region(values: np.ndarray, means: np.ndarray) -> bool:
