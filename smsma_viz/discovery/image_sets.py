@@ -1,16 +1,12 @@
 """What a set of images is, judged from its name, and the options that suit it."""
 
 import re
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import Offer
 from smsma_viz.modalities.volumes.image_file import image_suffix
-from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.modalities.volumes.pattern import SUBJECT, TISSUE_PREFIX
-from smsma_viz.study.config import confine
 
 KNOT_MM = 6
 """As in the 2017 paper."""
@@ -71,14 +67,9 @@ def choose_images(offers: list[Offer], folder: Path, bids: bool) -> list[Offer]:
     return list(by_modality.values())[:MOST_PROPOSED]
 
 
-def image_table(offer: Offer, root: Path) -> Record:
-    """The block's table, with a spacing for its voxels and normalisation if its scales differ. Reads a few images."""
+def image_table(offer: Offer) -> Record:
+    """The block's table, with a spacing for its voxels."""
     table = dict(offer.table)
     if offer.grid:
         table["spacing"] = min(max(round(KNOT_MM / float(min(offer.grid.voxel_size))), 1), WIDEST_SPACING)
-    with suppress(InputError):  # the review names what is at fault
-        images = Images(table["images"], subjects=table.get("subjects"))
-        confine(images.files(), root)
-        if images.scales_differ():
-            table["normalise"] = "global"
     return table

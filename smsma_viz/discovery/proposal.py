@@ -95,8 +95,7 @@ def propose_modality(draft: Draft, offer: Offer, findings: Findings, roots: Sequ
     """A block for the draft, with a free name, its usual side and options that suit it."""
     table, kind = dict(offer.table), kind_of(offer.table)
     if kind == "images":
-        root = next((root for root in roots[1:] if Path(table[kind]).is_relative_to(root)), roots[0])
-        return Modality(draft.free_name(image_name(table[kind], draft.folder)), "y", image_table(offer, root))
+        return Modality(draft.free_name(image_name(table[kind], draft.folder)), "y", image_table(offer))
     if kind == "genotypes":
         name = "snps"
     elif kind == "table":

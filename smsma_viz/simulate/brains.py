@@ -75,7 +75,7 @@ def write_images(
                 volume += np.float32(factors[factor]) * effect
             volume += np.float32(1 + ageing[subject] + rng.normal(0, 0.006))
             volume *= template
-            # The injected dose varies, which is why PET needs global normalisation.
+            # The injected dose varies, so the scale of PET is arbitrary.
             unit = rng.lognormal(np.log(8), 0.2) if block == "pet" else 1
             _save(folder / PATTERNS[block].format(subject=subject), volume, unit, affine)
             progress(f"Simulating {block} images", done, len(subjects.factors))

@@ -70,7 +70,6 @@ spacing = {spacing}  # voxels between knots
 [y.pet]
 images = "{pet}"
 spacing = {spacing}
-normalise = "global"
 """
 
 

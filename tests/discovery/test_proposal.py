@@ -42,7 +42,7 @@ def test_a_messy_folder_gives_a_study_that_needs_no_edit(messy):
         "y.grey_matter": "cat12/mri/smwp1sub-{subject}_T1w.nii",
         "y.fdg_pet": "PET scans/{subject}/wfdg_{subject}.nii.gz",
     }
-    assert [each.table.get("normalise") for each in draft.modalities] == [None, None, "global"]
+    assert [each.table.get("normalise") for each in draft.modalities] == [None, None, None]
     assert draft.clinical == {
         "path": f"{messy}/Données cliniques/visit list (final).csv",
         "id": "Study code",
