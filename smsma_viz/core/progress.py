@@ -65,7 +65,9 @@ def announce_compilation() -> None:
         said = False
 
         def on_start(self, started: Any) -> None:
-            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("smsma_viz"):
+            # Numba calls this for everyone's functions, and one made by exec has no module.
+            function = getattr(started.data.get("dispatcher"), "py_func", None)
+            if not self.said and str(getattr(function, "__module__", None)).startswith("smsma_viz."):
                 self.said = True
                 print("Compiling for this machine, which takes some seconds and happens once ...", file=sys.stderr)
 

@@ -183,7 +183,9 @@ class SMSMA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             for key, block in self._values(given[side], side).items():
                 if len(block) != (expected := self._model.blocks[key].n_features):
                     what = label(side, _name(key))
-                    raise InputError(f"{what} has {len(block)} features, but was fitted with {expected}.")
+                    raise InputError(
+                        f"{what} has {len(block)} features, but SMSMA is expecting {expected} features as input."
+                    )
                 values[key] = Block(block, _name(key)).values
         n_subjects = next(iter(values.values())).shape[1]
         scores = tuple(self._model.scores(self._model.project(values, np.zeros((n_subjects, 0)))).values())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from smsma_viz.core.errors import InputError, listing
@@ -13,7 +14,11 @@ def named(blocks: Any, side: str) -> dict[str, Any]:
     """A side's blocks by name. A bare matrix takes the side's name."""
     if isinstance(blocks, list | tuple) and any(len(getattr(each, "shape", ())) > 1 for each in blocks):
         raise InputError(f'{side.upper()} is a list of blocks. Name them in a dict, as in {{"genes": a, "lipids": b}}.')
-    return {} if blocks is None else dict(blocks) if isinstance(blocks, Mapping) else {side: blocks}
+    if issparse(blocks):  # one kind of sparse matrix is a Mapping too
+        raise InputError(f"{side.upper()} is a sparse matrix. Make it dense with .toarray().")
+    if blocks is None:
+        return {}
+    return dict(blocks) if isinstance(blocks, Mapping) else {side: blocks}
 
 
 def label(side: str, name: str) -> str:
@@ -44,12 +49,12 @@ def outcome_column(z: Any) -> np.ndarray:
 
 
 def is_vector(target: Any) -> bool:
-    return target is not None and not isinstance(target, Mapping) and np.ndim(target) == 1
+    return target is not None and not isinstance(target, Mapping) and np.asarray(target).ndim == 1
 
 
 def coded(target: Any) -> Any:
     """A classifier's two labels as 0 and 1, in sorted order as in its ``classes_``; anything else as it is."""
-    if not is_vector(target) or not all(isinstance(each, str) for each in target):
+    if not is_vector(target) or not all(isinstance(each, str) for each in np.asarray(target, object)):
         return target
     classes, codes = np.unique(np.asarray(target, str), return_inverse=True)
     if len(classes) != 2:
@@ -57,11 +62,17 @@ def coded(target: Any) -> Any:
     return codes
 
 
+def _n_rows(block: Any) -> int:
+    if issparse(block):
+        return block.shape[0]
+    return len(block) if hasattr(block, "__len__") else len(np.atleast_1d(np.asarray(block)))
+
+
 def check_rows(sides: Mapping[Any, Mapping[str, Any]], z: Any = None) -> None:
     """Rows are paired by position, so lengths must agree, and so must the indexes of those that have one."""
     given = {label(side, name): block for side, blocks in sides.items() for name, block in blocks.items()}
     given |= {} if z is None or not given else {"z": z}
-    lengths = {what: len(each) if hasattr(each, "__len__") else 1 for what, each in given.items()}
+    lengths = {what: _n_rows(each) for what, each in given.items()}
     if len(set(lengths.values())) != 1:
         found = listing(f"{what} has {length}" for what, length in lengths.items()) or "there is none"
         raise InputError(f"Every block needs one row per subject, but {found}.")

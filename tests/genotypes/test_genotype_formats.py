@@ -1,6 +1,7 @@
 """Every format, and every ordinary way of writing it, gives the same features."""
 
 import gzip
+import shlex
 import sys
 from dataclasses import replace
 
@@ -220,9 +221,33 @@ def test_every_faulty_line_is_named(tmp_path, suffix, first):
         reduce(text if suffix == ".vcf" else bed)
 
 
+def test_iids_that_repeat_across_families(tmp_path):
+    bed = write_bed(PANEL.columns(range(6)), tmp_path / "a")
+    bed.with_suffix(".fam").write_text(
+        "".join(f"{name} 0 0 0 -9\n" for name in ["a 1", "a 2", "a 3", "a 4", "b 1", "b 2"])
+    )
+    assert (Genotypes(bed).labels(), Genotypes(bed).aliases()) == (["a_1", "a_2", "a_3", "a_4", "b_1", "b_2"], [])
+    bed.with_suffix(".fam").write_text(
+        "".join(f"{name} 0 0 0 -9\n" for name in ["a p", "a q", "a r", "a s", "b t", "b p"])
+    )
+    assert Genotypes(bed).aliases() == [["a_p", "q", "r", "s", "t", "b_p"]]
+
+
+@pytest.mark.parametrize(
+    ("export", "suffix"), [("ped", ".map"), ("tped", ".tped"), ("bgen-1.2", ".bgen"), ("oxford", ".gen")]
+)
+def test_the_command_named_for_another_format_converts_it(tmp_path, monkeypatch, clean, export, suffix):
+    monkeypatch.chdir(tmp_path)
+    run("plink2", "--bfile", write_bed(PANEL, tmp_path / "a").stem, "--export", export, "--out", "my cohort")
+    with pytest.raises(InputError, match="not read") as refusal:
+        reduce(tmp_path / f"my cohort{suffix}")
+    run(*shlex.split(str(refusal.value).split("`")[1]))
+    assert_same(reduce(tmp_path / "my cohort.bed"), clean)
+
+
 def test_absent_and_unknown_files(tmp_path):
     bed = write_bed(PANEL, tmp_path / "a")
-    with pytest.raises(InputError, match="plink2 --make-bed"):
+    with pytest.raises(InputError, match="plink2 --pedmap a --make-bed"):
         reduce(bed.with_suffix(".fam").rename(tmp_path / "a.ped"))
     with pytest.raises(InputError, match="Missing from the fileset.*a.fam"):
         reduce(bed)

@@ -1,5 +1,7 @@
 import pickle
+from types import FunctionType
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,10 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 from smsma_viz import SMSMA, InputError
+from smsma_viz.core.progress import announce_compilation
 from tests.arrays import factor_blocks
 
 X, Y, Z = factor_blocks(0)
@@ -225,3 +229,19 @@ def test_scikit_learns_names_and_frames():
     assert_allclose(model.transform(Y=C), model.y_scores_, atol=1e-9)
     assert list(model.feature_names_in_) == list(frame) and model.predict(frame).shape == C.shape
     assert not hasattr(model.fit(A), "feature_names_in_")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    reasons = {
+        "check_dtype_object": "a cell that is no number is an InputError, as all bad input is, not a TypeError",
+        "check_fit2d_1sample": "one row is refused, but the message speaks of subjects, not samples",
+    }
+    results = check_estimator(SMSMA(), expected_failed_checks=reasons)
+    assert {result["check_name"] for result in results if result["status"] == "xfail"} == set(reasons)
+
+
+def test_other_peoples_numba_functions_still_compile():
+    announce_compilation()
+    without_a_module = FunctionType((lambda x: x + 1).__code__, {})
+    assert without_a_module.__module__ is None and numba.njit(without_a_module)(1) == 2

@@ -8,6 +8,7 @@ import numpy as np
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress
 from smsma_viz.modalities.genotypes.formats.bed import BedReader
+from smsma_viz.modalities.genotypes.formats.conversion import conversion
 from smsma_viz.modalities.genotypes.formats.pgen import PgenReader
 from smsma_viz.modalities.genotypes.formats.reader import Chunk, GenotypeReader
 from smsma_viz.modalities.genotypes.formats.variants import LAST_CHROMOSOME
@@ -42,7 +43,10 @@ class Fileset:
             raise InputError(f"No genotypes at {listing(absent)}. Check the path.")
         self.readers = list({reader.path: reader for readers in found.values() for reader in readers}.values())
         if absent := [path for path in self.files() if not path.is_file()]:
-            raise InputError(f"Missing from the fileset: {listing(absent)}. Keep its three files in one folder.")
+            raise InputError(
+                f"Missing from the fileset: {listing(absent)}. Keep its three files in one folder under one name, or "
+                "join three that are named apart with `plink2 --bed FILE --bim FILE --fam FILE --make-bed`."
+            )
 
     @property
     def name(self) -> str:
@@ -99,6 +103,9 @@ def _readers(pattern: Path) -> list[GenotypeReader]:
         for suffix, reader in READERS.items():
             if path.name.lower().endswith(suffix) and path.is_file():
                 return [reader(path)]
+    for path in [pattern, Path(str(pattern).removesuffix(".map") + ".ped")]:
+        if path.is_file() and (advice := conversion(path)):
+            raise InputError(advice)
     if pattern.is_file():
         raise InputError(
             f"{pattern} is not in a genotype format that can be read: {listing(READERS)}. "

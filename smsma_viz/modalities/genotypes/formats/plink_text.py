@@ -1,6 +1,7 @@
 """PLINK's text files: .fam, .psam, .bim, .pvar and .blocks.det."""
 
 import csv
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,9 +42,14 @@ def read_people(path: Path) -> list[list[str]]:
         return [ids]
     families = [fields[0] for _, fields in rows]
     joined = [f"{family}_{person}" for family, person in zip(families, ids, strict=True)]
-    numbered_within_families = 2 * len(set(ids)) <= len(ids)
-    spellings = [joined] if numbered_within_families else [ids, joined]
-    require_distinct(spellings[0], path)
+    times = Counter(ids)
+    if len(times) == len(ids):
+        spellings = [ids, joined]
+    else:  # to PLINK, a person is an FID and an IID together
+        require_distinct(joined, path)
+        shortest = [person if times[person] == 1 else both for person, both in zip(ids, joined, strict=True)]
+        numbered_within_families = 2 * sum(n for n in times.values() if n > 1) >= len(ids)
+        spellings = [joined] if numbered_within_families else [joined, shortest]
     row_numbers = [str(row + 1) for row in range(len(ids))]
     if len(set(families)) == len(families) and families not in (ids, row_numbers):
         spellings.append(families)
