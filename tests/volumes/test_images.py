@@ -150,6 +150,10 @@ def test_new_subjects_get_the_trained_features(tmp_path):
     write(tmp_path, {"001": VOLUMES["001"] * 1000, "002": VOLUMES["002"][1:]})
     with pytest.raises(InputError, match="units of the training images"):
         source.project(["001"], trained.space, silent)
+    write(tmp_path, {"003": VOLUMES["003"] * 0})
+    some = source.project(["001", "003", "004"], trained.space, silent)
+    assert some.labels == ["004"] and list(some.dropped) == ["001", "003"]
+    np.testing.assert_array_equal(some.values, trained.values[:, [3]])
     with pytest.raises(InputError, match="002.nii.gz has 17 x 21 x 16 .* the model has 18 x 21 x 16"):
         source.project(["002"], trained.space, silent)
 

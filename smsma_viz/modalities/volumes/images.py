@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -147,10 +148,15 @@ class Images(Source):
             raise InputError(f"The model was trained on {space.kind} for this block, but {self.path} holds images.")
         scans, grid = self._set.scans(labels, space.grid)
         values, measures = stream(scans, grid, "Reducing images", progress, reducer=Reducer(space.basis, space.region))
+        unfit = _unfit_for_model(scans, measures, space)
+        if len(unfit) == len(scans):
+            refuse([f"{scan} cannot be scored: {unfit[scan.subject]}." for scan in scans])
+        if unfit:  # One wrong file must not cost the others their scores.
+            kept = [place for place, scan in enumerate(scans) if scan.subject not in unfit]
+            scans, measures = [scans[place] for place in kept], [measures[place] for place in kept]
+            values = values.take(kept, axis=1)
         _refuse_unusable(scans, values, measures, space.content)
-        reduced = _finish(scans, values, measures, space, "as in training")
-        _check_units(scans, reduced.quality["global_mean"], space)
-        return reduced
+        return replace(_finish(scans, values, measures, space, "as in training"), dropped=unfit)
 
     def _scaling(self, scans: list[Scan], values: np.ndarray, measures: list[Measures], survey: Survey) -> Scaling:
         if isinstance(self.normalise, Path):
@@ -230,16 +236,19 @@ def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], spa
     )
 
 
-def _check_units(scans: list[Scan], global_mean: np.ndarray, space: ImageSpace) -> None:
-    """New images in other units than the training images would be scored wrongly, with no other sign of it."""
-    if space.content != "intensity" or space.normalise:
-        return
+def _unfit_for_model(scans: list[Scan], measures: list[Measures], space: ImageSpace) -> dict[str, str]:
+    """By subject, why an image would be scored wrongly, with no other sign of it."""
     trained = space.mean_image[space.mask].mean(dtype=float)
-    ratio = global_mean / trained
-    refuse(
-        [
-            f"{scans[place]} has a mean of {global_mean[place]:.3g}, but the model's images had {trained:.3g}."
-            for place in np.flatnonzero((ratio > OTHER_UNITS_RATIO) | (ratio < 1 / OTHER_UNITS_RATIO))
-        ],
-        'Give new images in the units of the training images, or train with normalise = "global".',
-    )
+    has_units = space.content == "intensity" and not space.normalise and trained > 0
+    unfit = {}
+    for scan, measured in zip(scans, measures, strict=True):
+        if measured.blank and space.content != "lesions":
+            unfit[scan.subject] = "the image is 0 or missing throughout the mask"
+        elif space.normalise and measured.region_mean <= 0:
+            unfit[scan.subject] = "the image has no positive mean to be divided by"
+        elif has_units and not 1 / OTHER_UNITS_RATIO <= measured.global_mean / trained <= OTHER_UNITS_RATIO:
+            unfit[scan.subject] = (
+                f"the image has a mean of {measured.global_mean:.3g}, but the model's images had {trained:.3g}; "
+                "give the same kind of scan, in the units of the training images"
+            )
+    return unfit
