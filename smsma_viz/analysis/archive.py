@@ -18,10 +18,10 @@ from smsma_viz.core.records import read_record, write_record
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.metrics import Curve
 from smsma_viz.evaluation.readout import Readout
-from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
+from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.cache import space_from_record
 
 FORMAT, VERSION = "smsma", 1
@@ -117,7 +117,7 @@ def load(path: PathLike) -> Result:
             stored.model,
             stored.summary,
             {name: space_from_record(kind, space) for name, (kind, space) in stored.spaces.items()},
-            ColumnSpace.from_record(stored.covariate_space) if stored.covariate_space else None,
+            Adjustment.from_record(stored.covariate_space) if stored.covariate_space else None,
             stored.people,
             stored.details,
             stored.findings,

@@ -104,6 +104,7 @@ def _result(settings: Settings, live: Live) -> Result:
         counts={name: block.counts for name, block in cohort.blocks.items()},
         n_left_out=len(cohort.dropped),
         candidate_genes=study.display.get("candidate_genes"),
+        confounding=cohort.confounding,
     )
     people = People(
         [cohort.subjects[row] for row in rows],

@@ -97,9 +97,10 @@ def _by_column(live: Live, name: str) -> list[np.ndarray]:
         raise InputError(f"Column {column!r} is empty for {values.isna().sum():,} subjects, so they belong to no fold.")
     codes = pd.factorize(values, sort=True)[0]
     assert problem.groups is not None
-    if split := int((pd.Series(codes).groupby(problem.groups[problem.rows]).nunique() > 1).sum()):
-        raise InputError(f"{split:,} people or families span several values of {column!r}. Keep one visit of each.")
-    return held_out_by(problem, codes)
+    # A person or family seen at several sites is held out whole, with the site that has most of its rows.
+    rows = pd.DataFrame({"group": problem.groups[problem.rows], "code": codes})
+    commonest = rows.value_counts(sort=False).sort_index().groupby("group").idxmax().str[1]
+    return held_out_by(problem, commonest[rows["group"]].to_numpy())
 
 
 def _tuned_plans(

@@ -11,6 +11,7 @@ from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.permutation import Permutations
 from smsma_viz.evaluation.stability import Selection
 from smsma_viz.evaluation.tuning import Searched
+from smsma_viz.study.cohort import Confounding
 
 BASELINES = {"covariates": "Covariates alone", "unsupervised": "No supervision (mu = 0)", "ridge": "Ridge regression"}
 
@@ -34,6 +35,7 @@ class About:
     """By block: what was read, removed and kept."""
     n_left_out: int
     candidate_genes: list[str] | None
+    confounding: Confounding = field(default_factory=Confounding)
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import has_two_classes
 from smsma_viz.evaluation.readout import Readout, side_scores
-from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.space import Space
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
+from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 
@@ -88,7 +88,7 @@ class Result:
     model: Model
     summary: Summary
     spaces: dict[str, Space]
-    covariate_space: ColumnSpace | None
+    covariate_space: Adjustment | None
     people: People | None
     origin: Live | Details
     findings: Findings = field(default_factory=Findings)

@@ -43,11 +43,15 @@ def judge(result: Result) -> Verdict:
     """A claim holds only if its permutation test passes; a prediction must also beat chance on held-out subjects."""
     prediction, association = _prediction(result), _association(result)
     claims = [*filter(None, (prediction, association)), *_baselines(result), *_stability(result), *_selection(result)]
+    confounding = result.about.confounding
+    claims += [Claim(text, None) for text in confounding.unchecked]
     main, target = side_name(result, result.model.main_side), target_name(result)
     link = " and ".join(side_name(result, side) for side in result.model.sides)
     predicts, relates = (claim is not None and claim.holds for claim in (prediction, association))
     if prediction is None and association is None:
         headline = "Nothing to test: this study has one side and no outcome."
+    elif confounding.inseparable:
+        headline = confounding.inseparable
     elif result.findings.permutations is None:
         headline = "Not yet tested against chance: a sparse fit draws a convincing picture even from noise."
     elif predicts:

@@ -22,6 +22,10 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + rest
 
 
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"1 {singular}" if count == 1 else f"{count:,} {plural or singular + 's'}"
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> str:
     """A message for a name that is not among the choices, with the nearest one."""
     by_folded = {str(choice).casefold(): str(choice) for choice in choices}

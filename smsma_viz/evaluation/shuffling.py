@@ -19,7 +19,8 @@ class Shuffler:
     """Draws orthogonal maps that leave `nuisance` (k x rows) alone and exchange whole groups of equal size.
 
     Groups also stay within the levels of the two-valued `covariates` (rows x columns), such as site and sex:
-    regression removes a site's mean, but not its spread.
+    regression removes a site's mean, but not its spread. A family with too few of its size to exchange with, such as
+    a branch of a pedigree, is also given a random sign.
     """
 
     def __init__(self, nuisance: np.ndarray, groups: np.ndarray, covariates: np.ndarray | None = None) -> None:
@@ -36,6 +37,7 @@ class Shuffler:
         free = by_group[~np.isin(by_group, given_up)]
         sizes = np.bincount(groups[free])[groups[free]]
         self._alike = [free[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+        self._turned = [members for members in self._alike if len(members) < LEAST_IN_STRATUM and members.shape[1] > 1]
         for column in () if covariates is None else covariates.T:
             if len(np.unique(column)) == 2:
                 self._alike = [part for members in self._alike for part in _split(members, column == column.max())]
@@ -45,12 +47,14 @@ class Shuffler:
 
     def draw(self, seed: tuple[int, ...] | None) -> "Shuffle":
         """A seeded shuffle; for None, the one that changes nothing."""
-        order = np.arange(len(self._mirror))
+        order, signs = np.arange(len(self._mirror)), np.ones(len(self._mirror))
         if seed is not None:
             rng = np.random.default_rng(seed)
             for members in self._alike:
                 order[members] = rng.permutation(members)
-        return Shuffle(self, order, order.argsort())
+            for members in self._turned:
+                signs[members] = rng.choice([-1, 1], (len(members), 1))
+        return Shuffle(self, order, order.argsort(), signs)
 
 
 def _split(members: np.ndarray, flagged: np.ndarray) -> list[np.ndarray]:
@@ -65,12 +69,13 @@ class Shuffle:
     shuffler: Shuffler
     order: np.ndarray
     inverse: np.ndarray
+    signs: np.ndarray
 
     def apply(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.reflect(self.shuffler.reflect(vector)[self.order])
+        return self.shuffler.reflect(self.shuffler.reflect(vector)[self.order] * self.signs)
 
     def undo(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.reflect(self.shuffler.reflect(vector)[self.inverse])
+        return self.shuffler.reflect((self.shuffler.reflect(vector) * self.signs)[self.inverse])
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis import fitting
+from smsma_viz.analysis.evidence import permutation_test
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.evaluation.held_out import predict_rows
 from smsma_viz.evaluation.metrics import auc
@@ -14,7 +18,9 @@ from smsma_viz.evaluation.permutation import permute
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.reproduce.protocols import as_problem, refitted
+from smsma_viz.simulate import confounded
 from smsma_viz.simulate.scenarios import Scenario, draw
+from smsma_viz.study import cache
 
 N_SUBJECTS = 80
 N_NEW_SUBJECTS = 2000
@@ -26,10 +32,9 @@ SETTINGS = Settings(n_components=2, mu_yz=0.5, keep_x=10, keep_y=0.15)
 
 @dataclass(frozen=True)
 class Case:
-    """A scenario and its analysis. Unless `declared`, the analysis is not told of the sites and families."""
+    """A scenario and its analysis, which is told of the sites and families."""
 
     scenario: Scenario
-    declared: bool = True
     settings: Settings = SETTINGS
 
 
@@ -46,9 +51,17 @@ TEST_CASES = {
     "one link, which the outcome follows": Case(Scenario(links=(0.9,), outcome_y=0.8)),
     "one weak link, which the outcome follows weakly": Case(Scenario(links=(0.5,), outcome_y=0.4)),
     "two links": Case(Scenario(links=(0.9, 0.7))),
-    "sites, undeclared": Case(Scenario(site_shift=1), declared=False),
-    "families, undeclared": Case(Scenario(families=True), declared=False),
 }
+UNDECLARED_CASES: dict[str, confounded.Maker] = {
+    "mixed ancestry, undeclared": confounded.mixed_ancestry,
+    "siblings, undeclared": confounded.siblings,
+    "one pedigree, undeclared": confounded.pedigree,
+    "sites, undeclared": confounded.sites,
+    "sites, as a numbered covariate": confounded.numbered_sites,
+    "many small sites, undeclared": confounded.small_sites,
+    "three scans a person, undeclared": confounded.repeated_scans,
+}
+"""Studies with nothing to find. They go from files and tables through `sv.fit`, with no setting stated."""
 AUC_CASES = {
     "noise outcome": Case(Scenario(links=(0.9,)), settings=replace(SETTINGS, mu_yz=0.8)),
     "noise outcome, families": Case(Scenario(links=(0.9,), families=True), settings=replace(SETTINGS, mu_yz=0.8)),
@@ -61,7 +74,7 @@ def rejections(cases: dict[str, Case], replicates: int, rng: np.random.Generator
     """By case and test: whether there is an effect to find, and the share of studies with p at most `LEVEL`."""
     rows: list[dict[str, Any]] = []
     for done, ((name, case), _) in enumerate(product(cases.items(), range(replicates)), 1):
-        problem, links = as_problem(draw(case.scenario, N_SUBJECTS, rng), case.declared), case.scenario.links
+        problem, links = as_problem(draw(case.scenario, N_SUBJECTS, rng)), case.scenario.links
         fit = Fit(problem.whole(scale=True), case.settings)
         found = permute(problem, fit, N_PERMUTATIONS, len(links) + 1, int(rng.integers(2**32)), silent)
         tests = [("outcome", bool(case.scenario.outcome_y), found.outcome)]
@@ -71,6 +84,25 @@ def rejections(cases: dict[str, Case], replicates: int, rng: np.random.Generator
                 break  # a link that this component missed is still there for the next to find
         rows += [{"case": name, "test": test, "effect": effect, "p": p} for test, effect, p in tests]
         progress("Calibrating the permutation tests", done, len(cases) * replicates)
+    return _rates(rows)
+
+
+def undeclared_rejections(
+    cases: dict[str, confounded.Maker], replicates: int, rng: np.random.Generator, progress: Progress
+) -> pd.DataFrame:
+    """As `rejections`."""
+    rows: list[dict[str, Any]] = []
+    for done, ((name, make), _) in enumerate(product(cases.items(), range(replicates)), 1):
+        with TemporaryDirectory() as folder, cache.switched_off():
+            result = fitting.fit(make(Path(folder), N_SUBJECTS, rng), progress=silent)
+        found = permutation_test(result, N_PERMUTATIONS, int(rng.integers(2**32)), 1, silent)
+        tests = zip(("outcome", "association 1"), (found.outcome, *found.association), strict=False)
+        rows += [{"case": name, "test": test, "effect": False, "p": p} for test, p in tests]
+        progress("Calibrating with nothing declared", done, len(cases) * replicates)
+    return _rates(rows)
+
+
+def _rates(rows: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows).assign(rejected=lambda table: table["p"] <= LEVEL)
     by_test = table.groupby(["case", "test", "effect"], sort=False)["rejected"]
     return by_test.agg(rejected="mean", rejected_se="sem").reset_index()

@@ -24,12 +24,12 @@ OUTCOMES = {"noise": Scenario(links=(0.9,)), "signal": Scenario(links=(0.9,), ou
 SETTINGS = Settings(n_components=5, keep_x=10, keep_y=0.15)
 
 
-def as_problem(data: Drawn, declared: bool = True, rows: slice = slice(None)) -> Problem:
-    """Unless `declared`, the problem has neither the sites as covariates nor the families as groups."""
+def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
+    """With the sites as covariates, and the families as groups."""
     y = {name: Block(values[rows].T) for name, values in data.blocks.items()}
     x, sites = {"x": y.pop("x")}, data.sites[rows]
-    covariates = (sites[:, None] == np.arange(1, sites.max() * declared + 1)).astype(float)
-    groups = data.families[rows] if declared else None
+    covariates = (sites[:, None] == np.arange(1, sites.max() + 1)).astype(float)
+    groups = data.families[rows]
     return Problem(x, y, np.arange(len(sites)), covariates, data.outcome[rows, None], data.diagnosis[rows], groups)
 
 

@@ -5,12 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.model.threads import serial_blas
 from smsma_viz.reproduce import drawing
-from smsma_viz.reproduce.calibration import AUC_CASES, TEST_CASES, coverage, rejections
+from smsma_viz.reproduce.calibration import (
+    AUC_CASES,
+    TEST_CASES,
+    UNDECLARED_CASES,
+    coverage,
+    rejections,
+    undeclared_rejections,
+)
 from smsma_viz.reproduce.protocols import roc_protocols
 from smsma_viz.reproduce.rbf_spls_2013 import knot_spacing
 from smsma_viz.reproduce.smsma_2017 import NOISE_LEVELS, many_starts, supervision
@@ -86,8 +94,9 @@ def calibrate(
     """
     folder = Path(out_folder).expanduser()
     with _running(folder, CALIBRATION_TABLES, replicates, seed) as staging, reporting(progress) as report:
-        for_tests, for_intervals = np.random.default_rng(seed).spawn(2)
+        for_tests, for_intervals, for_undeclared = np.random.default_rng(seed).spawn(3)
         tests = rejections(TEST_CASES, replicates, for_tests, report)
+        tests = pd.concat([tests, undeclared_rejections(UNDECLARED_CASES, replicates, for_undeclared, report)])
         intervals = coverage(AUC_CASES, replicates, for_intervals, report)
         for name, table in zip(CALIBRATION_TABLES, (tests, intervals), strict=True):
             table.round(DECIMALS).to_csv(staging / name, index=False)

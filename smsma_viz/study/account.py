@@ -6,20 +6,16 @@ from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.errors import InputError, counted, listing
 from smsma_viz.study.assembly import memory_needed
 from smsma_viz.study.cohort import Cohort
+from smsma_viz.study.demographics import demographics
 from smsma_viz.study.matching import Match, Matching
-from smsma_viz.tables.grid import cell_text, name_key
 
 if TYPE_CHECKING:
     from smsma_viz.study.study import Study
 
-DEMOGRAPHICS = {"age", "sex", "gender", "ptgender", "education", "pteducat", "apoe4", "handedness", "site"}
-MOST_LEVELS = 8
-MOST_VARIABLES = 25
+MOST_LISTED = 200
 KINDS = {"matrix": "array"}
 STYLE = (
     "<style>.smsma-account table{border-collapse:collapse;margin:2px 0 14px}"
@@ -92,9 +88,13 @@ class Account:
     dropped: dict[str, str]
     """Subjects left out, with the reason."""
     demographics: Section | None
+    relatives: list[tuple[str, str, float]]
 
     def sections(self, subjects: bool = False) -> list[Section]:
         found = [self.matched(subjects), self.left_out(subjects), self.quality(subjects), self.demographics]
+        if subjects:
+            pairs = [[one, other, f"{kinship:.2f}"] for one, other, kinship in self.relatives[:MOST_LISTED]]
+            found.append(Section("Relatives", ["Subject", "With", "Kinship (0.5 is the same person)"], pairs))
         return [section for section in found if section is not None and section.rows]
 
     def matched(self, subjects: bool = False) -> Section:
@@ -113,7 +113,7 @@ class Account:
             f"Matched to {self.reference}", [header[i] for i in shown], [[r[i] for i in shown] for r in rows]
         )
 
-    def left_out(self, subjects: bool = False, most: int = 200) -> Section:
+    def left_out(self, subjects: bool = False, most: int = MOST_LISTED) -> Section:
         by_reason = defaultdict(list)
         for subject, reason in self.dropped.items():
             by_reason[reason].append(subject)
@@ -165,7 +165,7 @@ def make_account(
 ) -> Account:
     subjects = cohort.subjects if cohort else matching.subjects
     dropped = cohort.dropped if cohort else matching.dropped
-    memory = memory_needed(matching)
+    memory, described = memory_needed(matching), demographics(matching, subjects)
     table_counts = {}
     if study.clinical is not None:
         rows, clinical = study.clinical.rows, matching.clinical
@@ -176,12 +176,15 @@ def make_account(
     return Account(
         study.title + (" (synthetic data)" if study.synthetic and "synthetic" not in study.title.lower() else ""),
         len(subjects),
-        _summary(study, matching, subjects, len(dropped), weights),
+        _summary(study, matching, subjects, len(dropped), weights)
+        + _adjustments(study, matching, cohort)
+        + study.notes,
         matching.reference,
         table_counts,
         [_block(match, memory[name], cohort) for name, match in matching.matches.items()],
         dict(dropped),
-        _demographics(matching, subjects),
+        Section("Demographics", *described) if described else None,
+        cohort.relatives if cohort else [],
     )
 
 
@@ -244,42 +247,15 @@ def _summary(
             f"Diagnosis: {(coded == 1).sum():,} cases ({clinical.case_name}), "
             f"{(coded == 0).sum():,} controls ({clinical.control_name}){neither}."
         )
-    if covariates := [*clinical.covariates, *([f"{roles.ancestry} ancestry components"] if roles.ancestry else [])]:
-        lines.append(f"Adjusted for: {listing(covariates)}.")
     return lines
 
 
-def _demographics(matching: Matching, subjects: list[str]) -> Section | None:
-    clinical = matching.clinical
-    frame = clinical.frame.loc[subjects]
-    usual = [name for name in frame if name_key(name) in DEMOGRAPHICS]
-    outcome = [name for name in clinical.items if frame[name].nunique() > 2 and frame[name].dtype.kind == "f"]
-    names = list(dict.fromkeys([*usual, *clinical.covariates, *outcome]))[:MOST_VARIABLES]
-    if not names:
-        return None
-    groups = {"All": frame}
-    if clinical.diagnosis is not None:
-        coded = clinical.diagnosis[subjects]
-        groups = {clinical.case_name: frame[coded == 1], clinical.control_name: frame[coded == 0]}
-        groups |= {"Neither": frame[coded.isna()]} if coded.hasnans else {}
-    rows = [["Number", *(f"{len(group):,}" for group in groups.values())]]
-    for name in names:
-        levels = sorted(frame[name].dropna().unique())
-        if frame[name].dtype.kind == "f" and len(levels) > 2:
-            rows.append([f"{name}, mean (SD)", *(_mean(group[name]) for group in groups.values())])
-        elif len(levels) <= MOST_LEVELS:
-            for level in levels:
-                rows.append([f"{name}: {cell_text(level)}", *(_share(g[name], level) for g in groups.values())])
-    return Section("Demographics", ["", *groups], rows)
-
-
-def _mean(values: pd.Series) -> str:
-    if values.count() < 2:
-        return "–"  # one subject's own value is no summary
-    digits = ",.1f" if values.std() >= 1 else ".3g"
-    return f"{values.mean():{digits}} ({values.std():{digits}})"
-
-
-def _share(values: pd.Series, level: object) -> str:
-    count = int((values == level).sum())
-    return f"{count:,} ({count / values.count():.0%})" if values.count() else "–"
+def _adjustments(study: "Study", matching: Matching, cohort: Cohort | None) -> list[str]:
+    clinical, stated = matching.clinical, study.roles.ancestry
+    sites = [name for name in clinical.sites if clinical.sites.loc[matching.subjects, name].nunique() > 1]
+    names = [*clinical.covariates, *(f"{name} (site, as categories)" for name in sites)]
+    n_components = len(cohort.covariate_space.components) if cohort and cohort.covariate_space else stated
+    if n_components:
+        names.append(counted(n_components, "ancestry component"))
+    lines = [f"Adjusted for: {listing(names)}."] if names else []
+    return lines + (cohort.confounding.sentences if cohort else [])

@@ -1,27 +1,19 @@
 """Reduces the matched subjects' blocks and lines everything up as a cohort."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from smsma_viz.core.errors import InputError, listing
-from smsma_viz.core.memory import release_freed_memory
+from smsma_viz.core.memory import available_memory, release_freed_memory
 from smsma_viz.core.progress import Progress
-from smsma_viz.core.records import Record
-from smsma_viz.modalities.columns.column_space import ColumnSpace
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.space import Space
 from smsma_viz.study import cache
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.matching import Match, Matching
-
-if TYPE_CHECKING:
-    from smsma_viz.modalities.genotypes.genotypes import Genotypes
 
 ROOM_TO_WORK = 0.25
 """As a share of the blocks, which are held only once."""
@@ -41,7 +33,7 @@ def check_memory(matching: Matching) -> dict[str, int]:
     """`memory_needed`, or an error if the blocks cannot fit."""
     needed = memory_needed(matching)
     total = sum(needed.values()) * (1 + ROOM_TO_WORK)
-    free = psutil.virtual_memory().available
+    free = available_memory()
     if total > free:
         blocks = listing(f"{name} {size / 1e9:,.1f} GB" for name, size in needed.items())
         raise InputError(
@@ -108,47 +100,6 @@ def line_up(matching: Matching, blocks: dict[str, Reduced], subjects: list[str])
 
 def weighted_sum(items: pd.DataFrame, weights: dict[str, float]) -> np.ndarray:
     return items[list(weights)].to_numpy() @ np.array(list(weights.values()))
-
-
-def with_covariates(
-    cohort: Cohort, frame: pd.DataFrame, space: ColumnSpace | None = None, ancestry: Record | None = None
-) -> Cohort:
-    if not frame.shape[1]:
-        return cohort
-    with blaming("clinical.covariates"):
-        space = space or replace(ColumnSpace.learn(frame), ancestry=ancestry)
-        covariates = pd.DataFrame(space.encode(frame).T, index=frame.index, columns=space.names)
-    return replace(cohort, covariates=covariates, covariate_space=space)
-
-
-def learn_ancestry(match: Match, subjects: list[str], count: int, progress: Progress) -> tuple[pd.DataFrame, Record]:
-    """The subjects' ancestry components, and the record of their axes."""
-    from smsma_viz.modalities.genotypes import population
-
-    source, labels = cast("Genotypes", match.block.source), _labels(match, subjects)
-
-    def learn() -> Record:
-        scores, axes = population.learn_ancestry(source, labels, count, progress)
-        return {"scores": scores, "axes": axes.to_record()}
-
-    with blaming("clinical.ancestry"):
-        learned: Record = cache.remembered(f"ancestry{count}", source, labels, learn, dict, dict)
-    return _ancestry_columns(learned["scores"], match, subjects), learned["axes"]
-
-
-def project_ancestry(match: Match, subjects: list[str], axes: AncestryAxes, progress: Progress) -> pd.DataFrame:
-    from smsma_viz.modalities.genotypes import population
-
-    source = cast("Genotypes", match.block.source)
-    with blaming(match.block.key):
-        return _ancestry_columns(
-            population.project_ancestry(source, _labels(match, subjects), axes, progress), match, subjects
-        )
-
-
-def _ancestry_columns(scores: np.ndarray, match: Match, subjects: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(scores, _labels(match, subjects), [f"ancestry_{k + 1}" for k in range(scores.shape[1])])
-    return frame.loc[[match.labels[subject] for subject in subjects]].set_axis(subjects)
 
 
 def _labels(match: Match, subjects: list[str]) -> list[str]:

@@ -5,8 +5,9 @@ import json
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import import_module
@@ -32,6 +33,7 @@ SPACES = {
 }
 
 Value = TypeVar("Value")
+_IS_ON = ContextVar("cache", default=True)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,16 @@ class Entry:
 def folder() -> Path:
     """``SMSMA_VIZ_CACHE``, or the system's place for a user's caches."""
     return Path(os.environ.get("SMSMA_VIZ_CACHE") or platformdirs.user_cache_dir("smsma-viz")).expanduser()
+
+
+@contextmanager
+def switched_off() -> Iterator[None]:
+    """For simulations, whose thousands of studies are each read once."""
+    token = _IS_ON.set(False)
+    try:
+        yield
+    finally:
+        _IS_ON.reset(token)
 
 
 def entries() -> list[Entry]:
@@ -98,6 +110,8 @@ def remembered(
     pack: Callable[[Value], Record],
     unpack: Callable[[Record], Value],
 ) -> Value:
+    if not _IS_ON.get():
+        return compute()
     key = _key(source, labels)
     path = folder() / f"{kind}-{key}{SUFFIX}"
     with suppress(InputError, KeyError, TypeError, ValueError):  # absent or damaged

@@ -12,7 +12,8 @@ import pandas as pd
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.study.composite import Levels, code_diagnosis, numeric_items
-from smsma_viz.tables.grid import name_key
+from smsma_viz.tables.grid import cell_text, name_key
+from smsma_viz.tables.sites import site_columns
 
 FEWEST_TO_SPOT_A_COPY = 20
 
@@ -43,7 +44,10 @@ class Roles:
     control: Levels | None = None
     covariates: list[str] = field(default_factory=list)
     groups: str | None = None
-    ancestry: int = 0
+    site: str | bool | None = None
+    """None to recognise the column, and False for none."""
+    ancestry: int | None = None
+    """None for as many components as the genotypes show."""
 
     def __post_init__(self) -> None:
         if self.diagnosis is None and any(v is not None for v in (self.case, self.case_at_least, self.control)):
@@ -68,7 +72,7 @@ class Roles:
             )
         if self.outcome_weights_from and not isinstance(self.outcome, list):
             raise InputError("`outcome_weights_from` needs a list of columns as the outcome.", "clinical.outcome")
-        if not isinstance(self.ancestry, int | np.integer) or not 0 <= self.ancestry <= 50:
+        if self.ancestry is not None and not (isinstance(self.ancestry, int | np.integer) and 0 <= self.ancestry <= 50):
             raise InputError("`ancestry` is a number of components, from 0 to 50.", "clinical.ancestry")
 
 
@@ -83,7 +87,9 @@ def gather_values(clinical: Table | None, given: dict[str, Any], n_rows: int | N
         if value is None:
             continue
         several = role in ("outcome", "covariates")
-        if isinstance(value, str):
+        if role == "site" and isinstance(value, bool):
+            names[role] = None if value else False
+        elif isinstance(value, str):
             names[role] = [value] if role == "covariates" else value
         elif role == "outcome" and isinstance(value, Mapping):
             names[role] = dict(value)
@@ -99,7 +105,7 @@ def gather_values(clinical: Table | None, given: dict[str, Any], n_rows: int | N
             raise InputError(f"`{named[0]}` names a column, but there is no clinical table. Add one.", "clinical")
         return clinical, names
     if clinical is not None:
-        raise InputError("With a clinical table, name its columns for outcome, diagnosis, covariates and groups.")
+        raise InputError("With a clinical table, name its columns for outcome, diagnosis, covariates, site and groups.")
     frame = pd.concat(parts, axis=1)
     if any(frame[name].T.drop_duplicates().shape[0] > 1 for name in frame.columns[frame.columns.duplicated()]):
         raise InputError(f"Different values share a name among {listing(frame.columns)}. Rename them.")
@@ -135,6 +141,8 @@ class Clinical:
     items: pd.DataFrame
     """The columns that make the outcome; the coded diagnosis where none is named."""
     covariates: pd.DataFrame
+    sites: pd.DataFrame
+    """The columns of the centre or scanner, as text."""
     weights: dict[str, float] | None = None
     """None where they are still to be learned."""
     outcome_name: str = ""
@@ -157,6 +165,11 @@ class Clinical:
                     reasons.setdefault(label, neither if other_level[label] else f"no value for {name} ({role})")
         return reasons
 
+    def site_like(self, name: str) -> pd.Series:
+        """The column of sites under this name, else the only one, else empty cells."""
+        named = [column for column in self.frame if name_key(column) == name_key(name)] or list(self.sites)
+        return _as_text(self.frame[named[0]]) if len(named) == 1 else pd.Series(None, self.frame.index, object)
+
     def refuse_leak(self, frame: pd.DataFrame, where: str) -> None:
         """Stop if `frame`, whose rows are labelled as this table's, holds the answer under its own or another name."""
         keys = set(map(name_key, self.answers))
@@ -178,7 +191,7 @@ class Clinical:
 def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], strict: bool = True) -> Clinical:
     """Resolve the roles; `labels` are the rows of a study that has no table."""
     frame = pd.DataFrame(index=pd.Index(labels, name="subject")) if table is None else table.rows.frame
-    clinical = Clinical(frame, frame[[]], frame[[]])
+    clinical = Clinical(frame, frame[[]], frame[[]], frame[[]])
     if table is None:
         return clinical
     column = None
@@ -203,12 +216,31 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
             clinical = replace(clinical, items=items, weights=weights, outcome_name=name)
             clinical = replace(clinical, answers=list(dict.fromkeys([*items.columns, *clinical.answers])))
     with blaming("clinical.covariates"):
-        clinical = replace(clinical, covariates=frame[table.find(roles.covariates, patterns=True)])
+        covariates = table.find(roles.covariates, patterns=True)
+    with blaming("clinical.site"):
+        sites = _sites(table, roles.site, covariates, clinical.answers)
+    frame = frame.assign(**{name: _as_text(frame[name]) for name in sites})
+    covariates = [name for name in covariates if name not in sites]
+    clinical = replace(clinical, frame=frame, covariates=frame[covariates], sites=frame[sites])
+    with blaming("clinical.covariates"):
         clinical.refuse_leak(clinical.covariates, "the covariates")
     if roles.groups is not None and name_key(roles.groups) != name_key(table.rows.id_column):
         with blaming("clinical.groups"):
             clinical = replace(clinical, groups=frame[table.find([roles.groups])[0]])
     return clinical
+
+
+def _sites(table: Table, site: str | bool | None, covariates: list[str], answers: list[str]) -> list[str]:
+    """The stated or recognised columns. One among the covariates is a site too, as its codes make no slope."""
+    recognised = [name for name in site_columns(table.rows.frame) if name not in answers]
+    if site is None:
+        return recognised
+    stated = table.find([site]) if isinstance(site, str) else []
+    return list(dict.fromkeys([*stated, *(name for name in recognised if name in covariates)]))
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    return cells.map(cell_text, na_action="ignore").astype(object)
 
 
 def group_codes(people: Sequence[str], families: pd.Series | None) -> np.ndarray:

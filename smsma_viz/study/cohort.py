@@ -6,8 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.source import Reduced
+from smsma_viz.study.adjustment import Adjustment
+
+
+@dataclass(frozen=True)
+class Confounding:
+    """Sentences on sites, ancestry and relatives, with no value of any one subject."""
+
+    done: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    inseparable: str = ""
+    """Set if the site decides the diagnosis."""
+
+    @property
+    def sentences(self) -> list[str]:
+        return [*self.done, *self.unchecked, *filter(None, [self.inseparable])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +46,15 @@ class Cohort:
     """Numeric (text columns dummy-coded), no missing values, no intercept."""
     groups: np.ndarray | None = None
     """Integer codes of the people or families whose rows stay together."""
-    covariate_space: ColumnSpace | None = None
+    covariate_space: Adjustment | None = None
     """How `covariates` were coded; `Study.project` codes new subjects' with it."""
     dropped: dict[str, str] = field(default_factory=dict)
     """Subjects left out, with the reason."""
+    relatives: list[tuple[str, str, float]] = field(default_factory=list)
+    """The pairs that the genotypes show, with their kinship."""
+    confounding: Confounding = field(default_factory=Confounding)
+    remarks: list[str] = field(default_factory=list)
+    """For new people: what the model had to take as average."""
     derived: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
     """What later layers compute from these arrays once, and share between fits."""
 

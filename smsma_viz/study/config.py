@@ -105,6 +105,8 @@ def _parameters(kind: type) -> dict[str, Any]:
 def _clinical(table: Record, folder: Path, root: Path | None) -> Record:
     reading = {name: hint for name, hint in _parameters(Table).items() if name not in ("columns", "exclude")}
     values = _checked(table, reading | get_type_hints(Roles), "clinical", folder, root)
+    if values.keys() == {"ancestry"}:
+        return values
     if not isinstance(values.get("path"), Path):
         raise InputError('[clinical] needs the table\'s file, as in path = "clinical.csv".', "clinical.path")
     with blaming("clinical"):
@@ -187,11 +189,11 @@ def study_document(study: "Study", model: Mapping[str, Any] | None = None) -> Re
     if study.clinical is not None:
         options = study.clinical.options()
         roles = asdict(study.roles)
-        roles |= {"covariates": roles["covariates"] or None, "ancestry": roles["ancestry"] or None}
+        roles |= {"covariates": roles["covariates"] or None}
         reading = {name: value for name, value in options.items() if name not in ("table", "columns", "exclude")}
         document["clinical"] = {"path": options["table"]} | reading | roles
-    elif study.roles.ancestry:
-        raise InputError("In a study.toml, `ancestry` stands under [clinical]. Add a table that lists the subjects.")
+    elif study.roles.ancestry is not None:
+        document["clinical"] = {"ancestry": study.roles.ancestry}
     for side, blocks in (("x", study.x), ("y", study.y)):
         document[side] = {
             name: {"columns": block} if isinstance(block, list) else block.options() for name, block in blocks.items()

@@ -12,16 +12,16 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress, reporting
-from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.columns.matrix import Matrix
 from smsma_viz.modalities.columns.table import Table
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.source import Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.study import assembly
+from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
+from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
 from smsma_viz.study.matching import Block, Matching, check_enough, check_variation, match_subjects
 
 if TYPE_CHECKING:
@@ -56,15 +56,18 @@ class Study:
         Columns that are regressed out of every block and the outcome.
     groups
         A column, such as the family, whose subjects stay together in folds. A person's visits always do.
+    site
+        The column of the centre or scanner, whose levels are adjusted for. By default it is recognised by its name;
+        False adjusts for none.
     ancestry
-        How many ancestry components of the genotypes to add to the covariates.
+        How many ancestry components of the genotypes to adjust for. By default, as many as they show.
     title, synthetic, model, display
         As in study.toml.
 
     Notes
     -----
-    Without a clinical table, `outcome`, `diagnosis`, `covariates` and `groups` may be values: arrays in row order
-    beside array blocks, or else pandas objects indexed by subject.
+    Without a clinical table, `outcome`, `diagnosis`, `covariates`, `site` and `groups` may be values: arrays in row
+    order beside array blocks, or else pandas objects indexed by subject.
     """
 
     def __init__(
@@ -81,7 +84,8 @@ class Study:
         control: Levels | None = None,
         covariates: Any = None,
         groups: Any = None,
-        ancestry: int = 0,
+        site: Any = None,
+        ancestry: int | None = None,
         title: str = "",
         synthetic: bool = False,
         model: Mapping[str, Any] | None = None,
@@ -91,7 +95,7 @@ class Study:
         _check_names([*self.x, *self.y])
         n_rows = _array_rows(self.x | self.y, has_table=clinical is not None)
         table = clinical if clinical is None or isinstance(clinical, Table) else Table(clinical)
-        given = {"outcome": outcome, "diagnosis": diagnosis, "covariates": covariates, "groups": groups}
+        given = {"outcome": outcome, "diagnosis": diagnosis, "covariates": covariates, "groups": groups, "site": site}
         self.clinical, names = gather_values(table, given, n_rows)
         self.roles = Roles(
             **names,
@@ -103,6 +107,7 @@ class Study:
         )
         self.title, self.synthetic = title, synthetic
         self.model, self.display = dict(model or {}), dict(display or {})
+        self.notes: list[str] = []  # what a proposal passed over
         self._matching: Matching | None = None
         self._cohort: Cohort | None = None
         self._weights: dict[str, float] | None = None
@@ -134,8 +139,7 @@ class Study:
                 matching = match_subjects(self._blocks(), self.clinical, self.roles)
                 check_enough(matching.subjects, matching.dropped, FEWEST_SUBJECTS)
                 check_variation(matching.clinical, matching.subjects)
-                if self.roles.ancestry:
-                    self._genotypes_for_ancestry()
+                check_ancestry(self._blocks(), self.roles.ancestry)
                 self._matching = matching
             return self._matching
 
@@ -170,12 +174,12 @@ class Study:
         return make_account(self, self.matching(), cohort, self._weights)
 
     def project(
-        self, spaces: Mapping[str, Space], covariates: ColumnSpace | None = None, progress: Progress | None = None
+        self, spaces: Mapping[str, Space], covariates: Adjustment | None = None, progress: Progress | None = None
     ) -> Cohort:
         """These subjects in the features of an earlier study, for the blocks that both have.
 
         `covariates` is that study's `Cohort.covariate_space`. Subjects need no outcome and no diagnosis;
-        the cohort has an outcome only if all have one. They need genotypes if that study adjusts for ancestry.
+        the cohort has an outcome only if all have one.
         """
         blocks = [block for block in self._blocks() if block.name in spaces]
         if not blocks:
@@ -183,14 +187,12 @@ class Study:
                 f"The new study's blocks ({listing(self.x | self.y)}) include none of the model's "
                 f"({listing(spaces)}). Give them the same names."
             )
-        needed = covariates.columns if covariates else []
-        axes = AncestryAxes.from_record(covariates.ancestry) if covariates and covariates.ancestry else None
-        if axes:
-            genotypes = self._genotypes_for_ancestry()
-            needed = needed[: -axes.loadings.shape[1]]
-            blocks += [] if genotypes.name in spaces else [genotypes]
-        if needed:
+        adjustment = covariates or Adjustment([])
+        if needed := adjustment.stated:
             self._check_covariates(needed)
+        genotypes = widest_genotypes(self._blocks()) if adjustment.ancestry else None
+        if genotypes and genotypes.name not in spaces:
+            blocks.append(genotypes)
         matched = match_subjects(blocks, self.clinical, replace(self.roles, covariates=needed), training=False)
         check_enough(matched.subjects, matched.dropped, 1)
         matching = replace(matched, matches={name: match for name, match in matched.matches.items() if name in spaces})
@@ -198,11 +200,9 @@ class Study:
             reduced, dropped = assembly.reduce_blocks(matching, report, dict(spaces))
             subjects = [subject for subject in matching.subjects if subject not in dropped]
             check_enough(subjects, matching.dropped | dropped, 1)
-            values = matching.clinical.covariates.loc[subjects]
-            if axes:
-                values = values.join(assembly.project_ancestry(matched.matches[genotypes.name], subjects, axes, report))
-        cohort = replace(assembly.line_up(matching, reduced, subjects), dropped=matching.dropped | dropped)
-        return assembly.with_covariates(cohort, values, covariates)
+            cohort = replace(assembly.line_up(matching, reduced, subjects), dropped=matching.dropped | dropped)
+            match = matched.matches[genotypes.name] if genotypes else None
+            return controlled_as_before(cohort, matching, match, adjustment, report)
 
     def __repr__(self) -> str:
         return f"Study(x={list(self.x)}, y={list(self.y)})"
@@ -237,22 +237,7 @@ class Study:
             self._weights = self._weights_from_others(matching, cohort)
             outcome = assembly.weighted_sum(cohort.outcome_items, self._weights)
             cohort = replace(cohort, outcome=outcome, outcome_items=None)
-        covariates, axes = matching.clinical.covariates.loc[subjects], None
-        if self.roles.ancestry:
-            match = matching.matches[self._genotypes_for_ancestry().name]
-            ancestry, axes = assembly.learn_ancestry(match, subjects, self.roles.ancestry, progress)
-            covariates = covariates.rename(columns={name: f"{name} (table)" for name in ancestry}).join(ancestry)
-        return assembly.with_covariates(cohort, covariates, ancestry=axes)
-
-    def _genotypes_for_ancestry(self) -> Block:
-        for block in self._blocks():
-            if block.kind == "genotypes":
-                return block
-        raise InputError(
-            "Adjusting for ancestry needs a block of genotypes, for new subjects too. "
-            "Add one, or fit the model without `ancestry`.",
-            "clinical.ancestry",
-        )
+        return controlled(cohort, matching, self.roles.ancestry, progress)
 
     def _weights_from_others(self, matching: Matching, cohort: Cohort) -> dict[str, float]:
         roles, rows = self.roles, matching.clinical.frame.index

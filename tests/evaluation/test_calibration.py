@@ -7,7 +7,14 @@ from scipy.stats import binom
 
 from smsma_viz.core.progress import silent
 from smsma_viz.reproduce import calibrate
-from smsma_viz.reproduce.calibration import AUC_CASES, TEST_CASES, coverage, rejections
+from smsma_viz.reproduce.calibration import (
+    AUC_CASES,
+    TEST_CASES,
+    UNDECLARED_CASES,
+    coverage,
+    rejections,
+    undeclared_rejections,
+)
 
 REPLICATES = 30
 MOST_BY_CHANCE = binom.ppf(0.995, REPLICATES, 0.05) / REPLICATES
@@ -23,9 +30,10 @@ def test_false_positives_are_rare(name):
     assert rates(name).max() <= MOST_BY_CHANCE
 
 
-@pytest.mark.parametrize("name", ["sites, undeclared", "families, undeclared"])
-def test_undeclared_structure_would_be_noticed(name):
-    assert rates(name, 10).max() > 0.5
+@pytest.mark.parametrize("name", UNDECLARED_CASES)
+def test_undeclared_structure_gives_few_false_positives(name):
+    table = undeclared_rejections({name: UNDECLARED_CASES[name]}, 8, np.random.default_rng(0), silent)
+    assert table["rejected"].max() <= binom.ppf(0.995, 8, 0.05) / 8
 
 
 def test_a_planted_link_is_found_once():
@@ -42,5 +50,5 @@ def test_a_noise_outcome_has_a_chance_auc_under_heavy_supervision():
 
 def test_the_tables_cover_every_case(tmp_path):
     tests, intervals = map(pd.read_csv, calibrate(tmp_path, replicates=2, progress=silent))
-    assert list(tests["case"].unique()) == list(TEST_CASES)
+    assert list(tests["case"].unique()) == [*TEST_CASES, *UNDECLARED_CASES]
     assert list(intervals["case"].unique()) == list(AUC_CASES)

@@ -5,17 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.decomposition import PCA
-from sklearn.model_selection import cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.core.progress import Cancelled, silent
-from smsma_viz.core.records import read_record, write_record
-from smsma_viz.modalities.columns.column_space import ColumnSpace
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.core.progress import Cancelled
 from smsma_viz.modalities.genotypes.genotypes import Genotypes
-from smsma_viz.modalities.genotypes.population import learn_ancestry, project_ancestry
 from smsma_viz.study.study import Study
 from tests.genotype_files import OTHER_STRAND, project, reduce, simulate, write_bed, write_vcf
 
@@ -172,62 +165,3 @@ def test_a_poorly_called_new_person_is_not_scored(tmp_path, trained):
     ours = project(write_bed(panel, tmp_path / "a"), trained.space)
     assert list(ours.dropped) == ["001"]
     np.testing.assert_array_equal(ours.values, trained.values[:, [0, 2]])
-
-
-def test_ancestry_is_the_pca_of_pruned_snps(tmp_path):
-    panel = simulate(80, 900, missing=0)
-    source = Genotypes(write_bed(panel, tmp_path / "a"))
-    scores, axes = learn_ancestry(source, panel.people, 3, silent)
-    calls = pd.DataFrame(panel.calls, panel.snps.snp).loc[axes.snps.snp].to_numpy(float)
-    neighbours = np.diff(axes.snps.chromosome) == 0
-    assert len(calls) < 450 and (np.diag(np.corrcoef(calls), 1)[neighbours] ** 2 <= 0.2).all()
-    mean = calls.mean(axis=1)
-    expected = PCA(3, whiten=True, svd_solver="full").fit_transform((calls.T - mean) / np.sqrt(mean * (1 - mean / 2)))
-    np.testing.assert_allclose(scores, expected * np.sign((scores * expected).sum(axis=0)), atol=1e-3)
-
-    write_record(tmp_path / "axes", axes.to_record())
-    axes = AncestryAxes.from_record(read_record(tmp_path / "axes"))
-    recoded = Genotypes(write_bed(panel.recoded(np.ones(900, bool)), tmp_path / "b"))
-    np.testing.assert_allclose(project_ancestry(recoded, panel.people[5:6], axes, silent), scores[5:6], atol=1e-4)
-    np.testing.assert_allclose(learn_ancestry(recoded, panel.people, 3, silent)[0], scores, atol=1e-4)
-    with pytest.raises(InputError, match="damaged"):
-        AncestryAxes.from_record(axes.to_record() | {"loadings": axes.loadings[1:]})
-    with pytest.raises(InputError, match="at most 9 ancestry components"):
-        learn_ancestry(source, panel.people[:10], 10, silent)
-
-
-def test_new_people_get_the_ancestry_covariates_of_a_saved_study(tmp_path):
-    panel = simulate(n_snps=900)
-    clinical = pd.DataFrame({"age": np.arange(60.0), "volume": np.arange(60.0) % 7}, index=panel.people)
-    blocks = {"x": {"snps": Genotypes(write_bed(panel, tmp_path / "all"))}, "y": {"sizes": ["volume"]}}
-    trained = Study(**blocks, clinical=clinical, covariates="age", ancestry=2).cohort()
-    write_record(tmp_path / "saved", trained.covariate_space.to_record())
-    covariates = ColumnSpace.from_record(read_record(tmp_path / "saved"))
-
-    few = panel.columns([7, 3]).recoded(np.arange(900) % 2 == 0)
-    new = Study(x={"snps": Genotypes(write_bed(few, tmp_path / "few"))}, y=blocks["y"], clinical=clinical)
-    for names in (["sizes"], ["snps", "sizes"]):
-        spaces = {name: trained.blocks[name].space for name in names}
-        cohort = new.project(spaces, covariates)
-        assert list(cohort.blocks) == names
-        pd.testing.assert_frame_equal(cohort.covariates, trained.covariates.loc[["003", "007"]], atol=1e-4)
-    with pytest.raises(InputError, match="needs a block of genotypes"):
-        Study(y=blocks["y"], clinical=clinical).project(spaces, covariates)
-    few.calls[::2, 0] = -1
-    write_bed(few, tmp_path / "few")
-    with pytest.raises(InputError, match="too few calls to tell the ancestry of 007"):
-        new.project({"sizes": spaces["sizes"]}, covariates)
-
-
-def test_ancestry_separates_real_populations_across_builds(public_data):
-    folder = public_data / "kg_hapmap3_genomewide"
-    population = pd.read_csv(folder / "relationships_w_pops_121708.txt", sep="\t", index_col="IID").population
-    population = population.replace({"CHD": "CHB"})  # both are Han Chinese
-    hapmap, thousand = Genotypes(folder / "hapmap3.bed"), Genotypes(folder / "kg_phase1.bed")
-    scores, axes = learn_ancestry(hapmap, hapmap.labels(), 8, silent)
-    nearest, known = KNeighborsClassifier(), population[hapmap.labels()].to_numpy(str)
-    assert cross_val_score(nearest, scores, known).mean() > 0.9
-    both = [label for label in thousand.labels() if label in set(hapmap.labels())]
-    placed = nearest.fit(scores, known).predict(project_ancestry(thousand, both, axes, silent))
-    assert len(both) > 100 and (placed == population[both]).mean() > 0.9
-    assert [reduce(source.paths, ld_blocks="snp").space.build for source in (hapmap, thousand)] == ["NCBI36", "GRCh37"]

@@ -56,8 +56,6 @@ class ColumnSpace(Space):
     kind: ClassVar[str] = "columns"
     columns: list[str]
     levels: dict[str, list[str]] = field(default_factory=dict)
-    ancestry: Record | None = None
-    """Where the last columns are ancestry components: the record of the axes that place new people on them."""
 
     @classmethod
     def learn(cls, frame: pd.DataFrame) -> Self:
@@ -107,7 +105,7 @@ class ColumnSpace(Space):
         return np.array([index[name] for column in found for name in self._names_of(column)], dtype=int)
 
     def to_record(self) -> Record:
-        return {"columns": self.columns, "levels": self.levels, "ancestry": self.ancestry}
+        return {"columns": self.columns, "levels": self.levels}
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -115,7 +113,7 @@ class ColumnSpace(Space):
         for names in (columns, *levels.values()):
             if not (names and isinstance(names, list) and all(isinstance(name, str) for name in names)):
                 raise InputError("The saved names of the columns and their levels are not text.")
-        return cls(columns, levels, record.get("ancestry"))
+        return cls(columns, levels)
 
     def _coded(self, column: str) -> list[str]:
         return self.levels[column][1:] or self.levels[column]

@@ -1,39 +1,65 @@
-"""What the genotypes show of the people as a population."""
+"""What the genotypes show of the people as a population: who is related, and their ancestry."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes, pruned
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genotypes import Genotypes
+from smsma_viz.modalities.genotypes.kinship import related_pairs
 from smsma_viz.modalities.genotypes.qc import Thresholds, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
+from smsma_viz.tables.families import families_of
+
+ENOUGH_SNPS = 2000
+"""With fewer independent SNPs, a component could as well be a gene's effect as ancestry."""
 
 
-def learn_ancestry(
-    source: Genotypes, labels: Sequence[str], n_components: int, progress: Progress
-) -> tuple[np.ndarray, AncestryAxes]:
-    """Scores (subjects x components) on the principal components of the LD-pruned SNPs, and their axes.
+@dataclass(frozen=True)
+class Population:
+    n_independent: int
+    """The SNPs that tell of ancestry and kinship."""
+    relatives: np.ndarray
+    """Rows of two people's positions and their kinship."""
+    scores: np.ndarray
+    """People x ancestry components."""
+    axes: Record | None
 
-    `restrict` does not apply.
-    """
+
+def find_population(
+    source: Genotypes, labels: Sequence[str], n_components: int | None, progress: Progress
+) -> Population:
+    """Without `n_components`, as many ancestry components as the genotypes show. `restrict` does not apply."""
     fileset = Fileset(source.paths)
     # A mixture of populations breaks Hardy-Weinberg proportions at the very SNPs that tell them apart.
     thresholds = replace(source.thresholds, min_maf=Thresholds.min_maf, min_hwe_p=0, autosomes_only=True)
     passed = screen(fileset.chunks(labels, progress, "Reading genotypes for ancestry"), thresholds)
-    require_snps(passed, fileset)
-    return AncestryAxes.learn(passed.variants, passed.calls, n_components, progress)
+    if n_components:
+        require_snps(passed, fileset)
+    rows = pruned(passed.variants, passed.calls)
+    variants, calls = passed.variants[rows], passed.calls[rows]
+    del passed
+    relatives, axes = related_pairs(calls, progress), None
+    if n_components or (n_components is None and len(rows) >= ENOUGH_SNPS):
+        families = families_of(np.arange(len(labels)), relatives)
+        axes = AncestryAxes.learn(variants, calls, families, n_components, progress)
+    if axes is None:
+        return Population(len(rows), relatives, np.zeros((len(labels), 0)), None)
+    return Population(len(rows), relatives, axes.scores(calls), axes.to_record())
 
 
 def project_ancestry(source: Genotypes, labels: Sequence[str], axes: AncestryAxes, progress: Progress) -> np.ndarray:
-    """New subjects' scores (subjects x components) on the ancestry components of an earlier study."""
+    """New people x the ancestry components of an earlier study; NaN for those who lack too many of its SNPs."""
     fileset = Fileset(source.paths)
-    calls = aligned_to(survey_of(fileset, labels, progress), axes.snps, fileset).calls
-    if sparse := sparsely_called(labels, calls):
-        people = listing(f"{label} ({reason})" for label, reason in sparse.items())
-        raise InputError(f"{fileset.name} has too few calls to tell the ancestry of {people}. Leave them out.")
-    return axes.scores(calls)
+    try:
+        calls = aligned_to(survey_of(fileset, labels, progress), axes.snps, fileset).calls
+    except InputError:  # such as a panel of the model's own genes
+        return np.full((len(labels), axes.loadings.shape[1]), np.nan)
+    scores = axes.scores(calls)
+    scores[np.isin(labels, list(sparsely_called(labels, calls)))] = np.nan
+    return scores

@@ -1,0 +1,64 @@
+"""How covariates, sites and ancestry components are coded, for the subjects fitted and for new people."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.tables.cells import level_key
+
+UNKNOWN_SITE = "(unknown)"
+"""The first level of a site, which has no column: the solver puts such a row at the training average."""
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment(ColumnSpace):
+    """Its columns are the stated covariates, then the sites, then the ancestry components."""
+
+    sites: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each column of sites, the level that stands for each of its values. An empty cell is the value ``""``."""
+    ancestry: Record | None = None
+    """The record of the axes that place new people on the ancestry components."""
+
+    @classmethod
+    def of(cls, covariates: pd.DataFrame, sites: dict[str, dict[str, str]], ancestry: Record | None) -> Self:
+        stated = ColumnSpace.learn(covariates)
+        levels = {name: [UNKNOWN_SITE, *sorted(set(pools.values()), key=level_key)] for name, pools in sites.items()}
+        components = [f"ancestry_{k + 1}" for k in range(ancestry["loadings"].shape[1] if ancestry else 0)]
+        components = [f"{name} (genotypes)" if name in stated.columns else name for name in components]
+        return cls([*stated.columns, *sites, *components], stated.levels | levels, sites, ancestry)
+
+    @property
+    def components(self) -> list[str]:
+        """The names of the ancestry components."""
+        return self.columns[-self.ancestry["loadings"].shape[1] :] if self.ancestry else []
+
+    @property
+    def stated(self) -> list[str]:
+        """The covariates that nobody can be scored without."""
+        return [name for name in self.columns if name not in self.sites and name not in self.components]
+
+    def site_levels(self, name: str, cells: pd.Series) -> pd.Series:
+        """The level of each cell; `UNKNOWN_SITE` for a site that the training subjects did not have."""
+        by_key = {level_key(value): level for value, level in self.sites[name].items() if value}
+        return cells.map(lambda cell: UNKNOWN_SITE if pd.isna(cell) else by_key.get(level_key(cell), UNKNOWN_SITE))
+
+    def table(self, covariates: pd.DataFrame, levels: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
+        """Subjects x `names`, from the stated covariates, the sites' levels and the ancestry scores."""
+        frame = pd.concat([covariates, levels, pd.DataFrame(scores, covariates.index)], axis=1)
+        return pd.DataFrame(self.encode(frame).T, index=frame.index, columns=self.names)
+
+    def to_record(self) -> Record:
+        return super().to_record() | {"sites": self.sites, "ancestry": self.ancestry}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        space, sites = super().from_record(record), dict(record.get("sites", {}))
+        for name, pools in sites.items():
+            if not isinstance(pools, dict) or any(level not in space.levels[name] for level in pools.values()):
+                raise InputError("The saved sites do not fit the saved covariates.")
+        return replace(space, sites=sites, ancestry=record.get("ancestry"))

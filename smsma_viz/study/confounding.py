@@ -1,0 +1,210 @@
+"""Sites, ancestry and relatives: found in the data, and allowed for unless the study says otherwise."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from smsma_viz.core.errors import InputError, counted, listing
+from smsma_viz.core.privacy import LEAST_GROUP
+from smsma_viz.core.progress import Progress
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.modalities.genotypes.genotypes import Genotypes
+from smsma_viz.modalities.genotypes.kinship import FEWEST_SNPS, SECOND_DEGREE
+from smsma_viz.modalities.genotypes.population import ENOUGH_SNPS, Population, find_population, project_ancestry
+from smsma_viz.study import cache
+from smsma_viz.study.adjustment import UNKNOWN_SITE, Adjustment
+from smsma_viz.study.clinical import blaming
+from smsma_viz.study.cohort import Cohort, Confounding
+from smsma_viz.study.matching import Block, Match, Matching
+from smsma_viz.tables.families import SAME_PERSON, families_of
+
+SMALL_SITES = "(small sites)"
+DECIDES = 0.8
+"""The share of the diagnosis's variance that lies between sites, past which little is left to compare within them."""
+
+
+def widest_genotypes(blocks: list[Block]) -> Block | None:
+    """The block that tells most about ancestry and kinship."""
+    return max((block for block in blocks if block.kind == "genotypes"), key=_file_size, default=None)
+
+
+def _file_size(block: Block) -> int:
+    return sum(path.stat().st_size for path in block.source.files())
+
+
+def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progress: Progress) -> Cohort:
+    """The cohort with its covariates, and with relatives and the people of each small site in one group."""
+    subjects, clinical = cohort.subjects, matching.clinical
+    groups = np.arange(len(subjects)) if cohort.groups is None else cohort.groups
+    people = matching.groups[clinical.frame.index.get_indexer(subjects)]
+    cells = clinical.sites.loc[subjects].fillna("")
+    pools = {name: _pools(cells[name], people) for name in cells if cells[name].nunique() > 1}
+    links = [_small_site_links(cells[name], people) for name in pools]
+    done = [_site_remark(name, cells[name], people) for name in pools]
+    sites = {name: pool for name, pool in pools.items() if len(set(pool.values())) > 1}
+    levels = pd.DataFrame({name: cells[name].map(pool) for name, pool in sites.items()}, cells.index)
+
+    population, unchecked = Population(0, np.zeros((0, 3)), np.zeros((len(subjects), 0)), None), []
+    if block := widest_genotypes([match.block for match in matching.matches.values()]):
+        population = _population(matching.matches[block.name], subjects, n_ancestry, progress)
+        done += _population_remarks(population, n_ancestry)
+        unchecked = _unchecked(population, n_ancestry)
+    groups = families_of(groups, np.concatenate([population.relatives, *links]))
+    pairs = population.relatives[:, :2].astype(int)
+    if n_parted := int((groups[pairs[:, 0]] != groups[pairs[:, 1]]).sum()):
+        done.append(
+            "A pedigree of more than a tenth of the subjects is held out branch by branch, which parts "
+            f"{counted(n_parted, 'pair')} of relatives."
+        )
+    cohort = replace(
+        cohort,
+        groups=groups if groups.max() + 1 < len(subjects) else None,
+        relatives=[(subjects[int(one)], subjects[int(other)], kinship) for one, other, kinship in population.relatives],
+        confounding=Confounding(done, unchecked, _inseparable(cohort, levels)),
+    )
+    with blaming("clinical.covariates"):
+        covariates = clinical.covariates.loc[subjects]
+        adjustment = Adjustment.of(covariates, sites, population.axes)
+        return _adjusted(cohort, adjustment, covariates, levels, population.scores)
+
+
+def controlled_as_before(
+    cohort: Cohort, matching: Matching, genotypes: Match | None, adjustment: Adjustment, progress: Progress
+) -> Cohort:
+    """New people with an earlier study's covariates. A site or an ancestry that is not known counts as average."""
+    subjects, remarks = cohort.subjects, []
+    levels = pd.DataFrame(index=pd.Index(subjects))
+    for name in adjustment.sites:
+        levels[name] = adjustment.site_levels(name, matching.clinical.site_like(name).reindex(subjects))
+        if n_unknown := int((levels[name] == UNKNOWN_SITE).sum()):
+            remarks.append(
+                f"The site ({name}) is absent, or unknown to the model, for {counted(n_unknown, 'person', 'people')}: "
+                "scored at the training sites' average."
+            )
+    scores = np.full((len(subjects), len(adjustment.components)), np.nan)
+    if adjustment.ancestry and genotypes:
+        labels, places = _labels(genotypes, subjects)
+        axes, source = AncestryAxes.from_record(adjustment.ancestry), cast(Genotypes, genotypes.block.source)
+        with blaming(genotypes.block.key):
+            scores = project_ancestry(source, labels, axes, progress)[places]
+    if n_unknown := int(np.isnan(scores).any(axis=1).sum()):
+        who = counted(n_unknown, "person", "people")
+        remarks.append(f"No genotypes tell the ancestry of {who}: scored at the training average.")
+    with blaming("clinical.covariates"):
+        covariates = matching.clinical.covariates.loc[subjects]
+        return _adjusted(replace(cohort, remarks=remarks), adjustment, covariates, levels, np.nan_to_num(scores))
+
+
+def _adjusted(
+    cohort: Cohort, adjustment: Adjustment, covariates: pd.DataFrame, levels: pd.DataFrame, scores: np.ndarray
+) -> Cohort:
+    if not adjustment.columns:
+        return cohort
+    return replace(cohort, covariates=adjustment.table(covariates, levels, scores), covariate_space=adjustment)
+
+
+def _small_sites(cells: pd.Series, people: np.ndarray) -> np.ndarray:
+    """For each subject, whether their site is not given, or has too few people for a mean of its own."""
+    sizes = pd.Series(people, cells.index).groupby(cells).transform("nunique")
+    return ((sizes < LEAST_GROUP) | (cells == "")).to_numpy()
+
+
+def _pools(cells: pd.Series, people: np.ndarray) -> dict[str, str]:
+    """The level that stands for each site. Small sites share one, or join the largest site if even that is small."""
+    small = _small_sites(cells, people)
+    pool = SMALL_SITES if small.all() or len(set(people[small])) >= LEAST_GROUP else cells[~small].mode()[0]
+    return dict(sorted(zip(cells, np.where(small, pool, cells).tolist(), strict=True)))
+
+
+def _small_site_links(cells: pd.Series, people: np.ndarray) -> np.ndarray:
+    """Their shift is not removed, so the people of a small site resemble each other as relatives do."""
+    rows = np.flatnonzero(_small_sites(cells, people) & (cells != ""))
+    firsts = pd.Series(rows).groupby(cells.to_numpy()[rows]).transform("first").to_numpy()
+    return np.column_stack([rows, firsts, np.full(len(rows), SECOND_DEGREE)])
+
+
+def _site_remark(name: str, cells: pd.Series, people: np.ndarray) -> str:
+    small = _small_sites(cells, people)
+    parts = [f"{counted(cells[~small].nunique(), 'level')} adjusted for"]
+    if n_small := cells[small & (cells != "")].nunique():
+        parts.append(f"{n_small:,} with under {LEAST_GROUP} people pooled, and each kept together in folds")
+    if n_blank := int((cells == "").sum()):
+        parts.append(f"not given for {counted(n_blank, 'subject')}")
+    return f"Site ({name}): {'; '.join(parts)}."
+
+
+def _inseparable(cohort: Cohort, levels: pd.DataFrame) -> str:
+    target, what = (cohort.outcome, "outcome") if cohort.diagnosis is None else (cohort.diagnosis, "diagnosis")
+    if target is None:
+        return ""
+    values = pd.Series(target, levels.index).dropna()
+    deciding = [
+        name for name in levels if values.groupby(levels[name]).transform("mean").var() >= DECIDES * values.var()
+    ]
+    if not deciding:
+        return ""
+    return (
+        f"The site ({listing(deciding)}) decides the {what}, so the two cannot be told apart: "
+        "whatever separates the subjects could be the scanner."
+    )
+
+
+def _labels(match: Match, subjects: list[str]) -> tuple[list[str], np.ndarray]:
+    """The block's distinct labels for these subjects, and each subject's place among them."""
+    labels, places = np.unique([match.labels[subject] for subject in subjects], return_inverse=True)
+    return labels.tolist(), places
+
+
+def _population(match: Match, subjects: list[str], n_ancestry: int | None, progress: Progress) -> Population:
+    """With subjects, not the block's labels, as its people."""
+    source, (labels, places) = cast(Genotypes, match.block.source), _labels(match, subjects)
+    with blaming("clinical.ancestry"):
+        found = cache.remembered(
+            f"population{'' if n_ancestry is None else n_ancestry}",
+            source,
+            labels,
+            lambda: find_population(source, labels, n_ancestry, progress),
+            vars,
+            lambda record: Population(**record),
+        )
+    first_rows = np.unique(places, return_index=True)[1]
+    relatives = np.column_stack([first_rows[found.relatives[:, :2].astype(int)], found.relatives[:, 2]])
+    return replace(found, relatives=relatives, scores=found.scores[places])
+
+
+def _population_remarks(population: Population, n_ancestry: int | None) -> list[str]:
+    remarks, n_components = [], population.scores.shape[1]
+    if n_components:
+        why = "as the genotypes show" if n_ancestry is None else "as stated"
+        remarks.append(f"Ancestry: {counted(n_components, 'component')} adjusted for, {why}.")
+    elif n_ancestry is None and population.n_independent >= ENOUGH_SNPS:
+        remarks.append("Ancestry: the genotypes show one uniform population, so nothing is adjusted for.")
+    if n_pairs := len(population.relatives):
+        n_same = int((population.relatives[:, 2] > SAME_PERSON).sum())
+        same = f", {n_same:,} of them duplicates or identical twins" if n_same else ""
+        remarks.append(
+            f"Relatives: the genotypes show {counted(n_pairs, 'pair')}{same}. "
+            "They stay together in folds, shuffles and bootstraps."
+        )
+    elif population.n_independent >= ENOUGH_SNPS:
+        remarks.append("Relatives: the genotypes show none, to the second degree.")
+    return remarks
+
+
+def _unchecked(population: Population, n_ancestry: int | None) -> list[str]:
+    if population.n_independent >= ENOUGH_SNPS:
+        return ["Ancestry is unchecked, as the study sets ancestry = 0."] if n_ancestry == 0 else []
+    relatives = "relatives" if population.n_independent < FEWEST_SNPS else "all but the closest relatives"
+    return [
+        f"Ancestry is unchecked, and so are {relatives}: that takes about {ENOUGH_SNPS:,} independent SNPs, and the "
+        f"genotypes have {population.n_independent:,}. A mixture of populations could pass for an effect."
+    ]
+
+
+def check_ancestry(blocks: list[Block], n_ancestry: int | None) -> None:
+    if n_ancestry and not widest_genotypes(blocks):
+        raise InputError(
+            "Adjusting for ancestry needs a block of genotypes. Add one, or leave out `ancestry`.", "clinical.ancestry"
+        )
