@@ -12,7 +12,7 @@ from smsma_viz.evaluation.metrics import correlation
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.logistic import inverse_sd
-from smsma_viz.study.account import DEMOGRAPHICS
+from smsma_viz.study.demographics import DEMOGRAPHICS
 
 if TYPE_CHECKING:
     from smsma_viz.analysis.result import Result

@@ -19,6 +19,7 @@ from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.reproduce.protocols import as_problem, refitted
 from smsma_viz.simulate import confounded
+from smsma_viz.simulate.raw_pet import raw_pet_study
 from smsma_viz.simulate.scenarios import Scenario, draw
 from smsma_viz.study import cache
 
@@ -60,6 +61,7 @@ UNDECLARED_CASES: dict[str, confounded.Maker] = {
     "sites, as a numbered covariate": confounded.numbered_sites,
     "many small sites, undeclared": confounded.small_sites,
     "three scans a person, undeclared": confounded.repeated_scans,
+    "raw PET, undeclared": raw_pet_study,
 }
 """Studies with nothing to find. They go from files and tables through `sv.fit`, with no setting stated."""
 AUC_CASES = {

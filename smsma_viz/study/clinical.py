@@ -219,6 +219,8 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
         covariates = table.find(roles.covariates, patterns=True)
     with blaming("clinical.site"):
         sites = _sites(table, roles.site, covariates, clinical.answers)
+    if not strict:  # new people get the covariates of their model, whatever those are called
+        sites = [name for name in sites if name not in covariates]
     frame = frame.assign(**{name: _as_text(frame[name]) for name in sites})
     covariates = [name for name in covariates if name not in sites]
     clinical = replace(clinical, frame=frame, covariates=frame[covariates], sites=frame[sites])

@@ -75,7 +75,7 @@ def controlled_as_before(
 ) -> Cohort:
     """New people with an earlier study's covariates. A site or an ancestry that is not known counts as average."""
     subjects, remarks = cohort.subjects, []
-    levels = pd.DataFrame(index=pd.Index(subjects))
+    levels = pd.DataFrame(index=cohort.clinical.index)
     for name in adjustment.sites:
         levels[name] = adjustment.site_levels(name, matching.clinical.site_like(name).reindex(subjects))
         if n_unknown := int((levels[name] == UNKNOWN_SITE).sum()):

@@ -138,7 +138,7 @@ VALUES = st.recursive(
 )
 KEYS = {
     "clinical": "path id outcome diagnosis case case_at_least control covariates groups ancestry visit visit_column "
-    "missing categorical decimal sheet outcome_weights_from",
+    "site missing categorical decimal sheet outcome_weights_from",
     "x": "snps body",
     "x.snps": "genotypes ld_blocks build genes restrict min_maf",
     "x.body": "columns",

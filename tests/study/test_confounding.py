@@ -24,7 +24,7 @@ from smsma_viz.tables.sites import site_columns
 from tests.genotype_files import simulate, write_bed
 
 
-def at_sites(site, **roles):
+def at_sites(site, /, **roles):
     rng, ids = np.random.default_rng(0), subject_ids(len(site))
     shift = 5 * pd.factorize(pd.Series(site))[0][:, None]
     clinical = pd.DataFrame({"site": site, "score": rng.normal(size=len(ids)), "ill": np.arange(len(ids)) % 2}, ids)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from smsma_viz import Genotypes, Images, InputError, Study, Table
-from smsma_viz.modalities.genotypes.population import learn_ancestry
+from smsma_viz.modalities.genotypes.population import find_population
 from smsma_viz.study.composite import outcome_weights
 from tests.studies import IDS, N, clinical_frame, write_genotypes, write_images
 
@@ -197,20 +197,20 @@ def test_ancestry_joins_the_covariates(tmp_path, frame):
     cohort = Study(x=genotypes, clinical=frame, covariates="AGE", ancestry=2).cohort()
     assert list(cohort.covariates) == ["AGE", "ancestry_1", "ancestry_2"]
     np.testing.assert_allclose(
-        cohort.covariates.iloc[:, 1:], learn_ancestry(genotypes, IDS, 2, lambda *_: None)[0], atol=1e-6
+        cohort.covariates.iloc[:, 1:], find_population(genotypes, IDS, 2, lambda *_: None).scores, atol=1e-6
     )
 
 
 def test_new_subjects_get_the_training_features_and_levels(frame):
-    frame["site"] = list("abc") * (N // 3)
-    trained = Study(x={"c": ["site", "BMI"]}, y={"d": ["ADAS"]}, clinical=frame, covariates=["SEX"]).cohort()
+    frame["ward"] = list("abc") * (N // 3)
+    trained = Study(x={"c": ["ward", "BMI"]}, y={"d": ["ADAS"]}, clinical=frame, covariates=["SEX"]).cohort()
     spaces = {name: block.space for name, block in trained.blocks.items()}
-    new = pd.DataFrame({"bmi": [20.0], "Site": ["C"], "sex": ["male"], "MMSE": [np.nan]}, index=["p"])
+    new = pd.DataFrame({"bmi": [20.0], "Ward": ["C"], "sex": ["male"], "MMSE": [np.nan]}, index=["p"])
     cohort = Study(x={"c": ["*"]}, clinical=new, outcome="MMSE").project(spaces, trained.covariate_space)
     assert cohort.x["c"].values.T.tolist() == [[0, 1, 20]] and not cohort.y and cohort.outcome is None
     assert cohort.covariates.to_dict("list") == {"SEX=M": [1.0]}
     with pytest.raises(InputError, match="holds z, which the model never saw"):
-        Study(x={"c": new.assign(Site="z")}).project(spaces)
+        Study(x={"c": new.assign(Ward="z")}).project(spaces)
     with pytest.raises(InputError, match="adjusts for SEX"):
         Study(x={"c": new}).project(spaces, trained.covariate_space)
 
