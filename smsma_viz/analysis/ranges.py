@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from smsma_viz.analysis.workspace import covariates_of, groups_of
-from smsma_viz.core.privacy import LEAST_GROUP
+from smsma_viz.core.privacy import LEAST_GROUP, people_of, rare_features
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.model.fitted import Model
@@ -22,7 +22,7 @@ EXTREME = 3.0  # a feature's scale puts its five most extreme training values wi
 TAIL_SHARE = 0.05
 LEAST_RATIO = 2.0  # no limit is nearer than this multiple of the median subject's departure
 LEAST_LIMITS = (2.5, 0.0, 8.0)  # for each of a block's departures
-COVARIATE_LIMIT = 5.0
+COVARIATE_LIMIT = 4.5
 REMEDIES = {
     "images": "Check that it is the right kind of scan, whole, and prepared like the study's.",
     "genotypes": "Check the sample, its build and its alleles.",
@@ -38,18 +38,17 @@ class Yardstick:
     scale: np.ndarray
 
     @classmethod
-    def learn(cls, values: np.ndarray, features: np.ndarray, rows: np.ndarray) -> Self:
-        """`values` is features x stored subjects, here and below."""
-        ordered = np.sort(values[np.ix_(features, rows)].astype(float), axis=1)
-        n_known = np.isfinite(ordered).sum(axis=1)
-        middle = ordered[np.arange(len(features)), n_known // 2]
-        varies = (np.abs(ordered - middle[:, None]) > 0).sum(axis=1) >= LEAST_GROUP
-        ordered = ordered[varies]
-        centre = np.nanmean(ordered, axis=1)
-        deviations = np.nan_to_num(np.abs(ordered - centre[:, None]))
+    def learn(cls, values: np.ndarray, features: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
+        """`values` is features x stored subjects, here and below; `groups` is by stored subject."""
+        known = values[np.ix_(features, rows)].astype(float)
+        varies = np.fmax.reduce(known, axis=1) > np.fmin.reduce(known, axis=1)
+        varies &= ~rare_features(known, np.arange(len(rows)), people_of(groups[rows]))
+        known = known[varies]
+        centre = np.nanmean(known, axis=1)
+        deviations = np.nan_to_num(np.abs(known - centre[:, None]))
         # Skewed measures, rare flags and lesions lie many standard deviations out in perfectly good data.
         extreme = np.sort(deviations, axis=1)[:, -LEAST_GROUP:].mean(axis=1)
-        return cls(features[varies], centre, np.maximum(np.nanstd(ordered, axis=1), extreme / EXTREME))
+        return cls(features[varies], centre, np.maximum(np.nanstd(known, axis=1), extreme / EXTREME))
 
     def standardise(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Subjects x these features; a missing value is at the centre."""
@@ -77,24 +76,28 @@ class BlockRange:
     """For each of the yardstick's departures."""
 
     @classmethod
-    def learn(cls, values: np.ndarray, weighted: np.ndarray, rows: np.ndarray, folds: np.ndarray) -> Self:
+    def learn(cls, values: np.ndarray, weighted: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
         """Limits come from held-out subjects, as those who set a yardstick lie nearer to it than newcomers do."""
         features = np.union1d(thinned(np.arange(len(values)), MOST_FEATURES), thinned(weighted, MOST_FEATURES))
-        held_out = [
-            Yardstick.learn(values, features, rows[folds != fold]).departures(values, rows[folds == fold], weighted)
-            for fold in np.unique(folds)
-        ]
+        folds = np.unique(groups[rows], return_inverse=True)[1] % N_FOLDS
+        held_out = []
+        for fold in range(N_FOLDS):
+            yardstick = Yardstick.learn(values, features, rows[folds != fold], groups)
+            held_out.append(yardstick.departures(values, rows[folds == fold], weighted))
         logs = np.sort(np.log(np.vstack(held_out) + np.finfo(float).eps), axis=0)
         tail = logs[-max(LEAST_GROUP, round(TAIL_SHARE * len(rows))) :].mean(axis=0)
         middle = np.median(logs, axis=0)
+        # As far past the tail as the tail is past the median: a skewed cohort gets wide limits.
         limits = np.exp(middle + np.maximum(2 * (tail - middle), np.log(LEAST_RATIO)))
-        doubt = 1 + LEAST_SUBJECTS / len(rows)  # few subjects show little of what is normal
-        return cls(Yardstick.learn(values, features, rows), doubt * np.maximum(limits, LEAST_LIMITS))
+        return cls(
+            Yardstick.learn(values, features, rows, groups), _leeway(len(rows)) * np.maximum(limits, LEAST_LIMITS)
+        )
 
     def faults(self, name: str, block: Reduced, rows: np.ndarray, weighted: np.ndarray) -> Iterator[tuple[int, str]]:
         """The rows that pass a limit, each with a sentence."""
         space, values = block.space, block.values
-        beyond = self.yardstick.departures(values, rows, weighted) > self.limits
+        batches = np.array_split(rows, len(rows) // MOST_SUBJECTS + 1)
+        beyond = np.vstack([self.yardstick.departures(values, batch, weighted) for batch in batches]) > self.limits
         for row in rows[beyond.any(axis=1)]:
             fault = f"The {name} {'scan' if space.kind == 'images' else 'block'} is far unlike the study's"
             if isinstance(space, ColumnSpace):
@@ -109,22 +112,23 @@ class Ranges:
 
     blocks: dict[str, BlockRange]
     covariates: Yardstick
+    covariate_limit: float
 
     @classmethod
     def learn(cls, model: Model, cohort: Cohort, rows: np.ndarray) -> Self | None:
         """From the training `rows`; None if they are too few to show what is normal."""
         groups = groups_of(cohort)
         some = thinned(rows[np.argsort(groups[rows], kind="stable")], MOST_SUBJECTS)
-        families, codes = np.unique(groups[some], return_inverse=True)
-        if len(families) < LEAST_SUBJECTS:
+        if len(np.unique(groups[some])) < LEAST_SUBJECTS:
             return None
         blocks = {
-            name: BlockRange.learn(block.values, model.blocks[name].scaler.features, some, codes % N_FOLDS)
+            name: BlockRange.learn(block.values, model.blocks[name].scaler.features, some, groups)
             for name, block in cohort.blocks.items()
         }
         space = cohort.covariate_space
         numeric = [number for number, name in enumerate(space.names) if name in space.columns] if space else []
-        return cls(blocks, Yardstick.learn(covariates_of(cohort).T, np.array(numeric, int), rows))
+        covariates = Yardstick.learn(covariates_of(cohort).T, np.array(numeric, int), rows, groups)
+        return cls(blocks, covariates, _leeway(len(rows)) * COVARIATE_LIMIT)
 
     def faults(self, model: Model, cohort: Cohort, rows: np.ndarray) -> dict[int, str]:
         """What is off about each of the cohort's `rows` that is far outside the training data."""
@@ -140,7 +144,7 @@ class Ranges:
         if (space := cohort.covariate_space) is None:
             return
         values = covariates_of(cohort).T
-        who, places = np.nonzero(np.abs(self.covariates.standardise(values, rows)) > COVARIATE_LIMIT)
+        who, places = np.nonzero(np.abs(self.covariates.standardise(values, rows)) > self.covariate_limit)
         for row, place in zip(rows[who], places, strict=True):
             if space.ancestry and space.names[self.covariates.features[place]].startswith("ancestry_"):
                 yield int(row), "This person's ancestry is far from that of the study's subjects."
@@ -152,6 +156,11 @@ class Ranges:
 def thinned(indices: np.ndarray, most: int) -> np.ndarray:
     """At most this many, evenly spaced."""
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)]
+
+
+def _leeway(n_subjects: int) -> float:
+    """A factor on every limit, as few subjects show little of what is normal."""
+    return 1 + LEAST_SUBJECTS / n_subjects
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

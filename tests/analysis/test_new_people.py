@@ -100,7 +100,7 @@ def test_a_rare_flag_or_a_skewed_covariate_is_no_fault():
 def test_a_feature_that_few_people_have_is_not_summarised(seed, n_with):
     values = np.random.default_rng(seed).normal(size=(3, 30))
     values[0, n_with:], values[1, n_with:] = 0, np.nan
-    assert Yardstick.learn(values, np.arange(3), np.arange(30)).features.tolist() == [2]
+    assert Yardstick.learn(values, np.arange(3), np.arange(30), np.arange(30)).features.tolist() == [2]
 
 
 @pytest.mark.parametrize("scores", [True, False])

@@ -29,9 +29,19 @@ def test_held_out_tumours_are_scored_without_their_proteins(public_data):
     result, new = sv.fit(study("train", ["mrna", "protein"])), study("test", ["mrna"])
     predicted, found = result.predict(new), sv.validate(result, new)
     subtype = pd.read_csv(public_data / "breast_tcga" / "test_subtype.csv", index_col=0)["subtype"]
-    assert len(predicted) == 70 and predicted.attrs["blocks"] == ["mrna"]
+    assert len(predicted) == 70 and predicted.attrs["blocks"] == ["mrna"] and not predicted.attrs["refused"]
     assert found.auc["y"] == pytest.approx(roc_auc_score(subtype[predicted.index] == "LumA", predicted["probability"]))
     assert found.auc_interval["y"][0] > 0.5
+
+
+def test_few_real_people_of_other_sites_are_refused(public_data):
+    table = pd.read_csv(public_data / "fcon1000" / "fcon1000.csv", index_col=0)
+    is_old = pd.factorize(table.index.str.split("_sub").str[0])[0] % 2 == 0
+    old, new = (
+        sv.Study(y=part.filter(like="thickness"), clinical=part[["age", "sex"]], outcome="age")
+        for part in (table[is_old], table[~is_old])
+    )
+    assert sv.fit(old).predict(new)["outcome"].isna().mean() < 0.02
 
 
 def test_a_persons_visits_share_a_fold(public_data, monkeypatch):
