@@ -1,6 +1,6 @@
 """The diagnosis as 0 and 1, and the weights of a composite outcome learned from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,18 @@ def code_diagnosis(
     control: Levels | None = None,
     case_at_least: float | None = None,
     strict: bool = True,
+    labels: Mapping[float, str] | None = None,
 ) -> tuple[pd.Series, str, str]:
     """1 for a case, 0 for a control and NaN for anyone else, with the names of the two classes.
 
-    Unless `strict`, a level need not occur, as among new patients.
+    Unless `strict`, a level need not occur, as among new patients. Where the file has `labels` for its numbers,
+    a level may be named by either, and the labels alone can imply the case.
     """
+    labels = labels or {}
+    if labels and case_at_least is not None:
+        cells = _as_stored(cells, labels)
+    elif labels and cells.dtype.kind == "f":
+        cells = cells.map(lambda code: labels.get(code, cell_text(code)), na_action="ignore").astype(object)
     name, levels = cells.name, sorted(cells.dropna().unique())
     spelled = [cell_text(level) for level in levels]
 
@@ -35,6 +42,7 @@ def code_diagnosis(
         found = []
         for level in as_list(wanted):
             keys = {level_key(level), *([str(int(level))] if isinstance(level, bool) else [])}
+            keys |= {level_key(label) for code, label in labels.items() if cell_text(code) in keys}
             same = [level] if level in levels else [other for other in levels if level_key(other) in keys]
             if strict and not same:
                 raise InputError(unknown(f"value of {name}", level, spelled), field)
@@ -65,6 +73,14 @@ def code_diagnosis(
         names[1] = _class_name(name, controls)
     coded = np.select([cells.isin(cases), cells.isin(controls)], [1.0, 0.0], np.nan)
     return pd.Series(coded, index=cells.index), names[0], names[1]
+
+
+def _as_stored(cells: pd.Series, labels: Mapping[float, str]) -> pd.Series:
+    """The numbers behind a column that SPSS or Stata shows as labels."""
+    if cells.dtype.kind == "f" or len(set(labels.values())) < len(labels):
+        return cells
+    codes = {label: code for code, label in labels.items()}
+    return cells.map(lambda cell: codes.get(cell, cell)).astype(float)
 
 
 def _class_name(column: object, levels: list) -> str:
@@ -100,7 +116,8 @@ def outcome_weights(
 
     frame, people = table.rows.frame, pd.Series(table.rows.people)
     items = numeric_items(table, columns)
-    coded = code_diagnosis(frame[table.find([diagnosis])[0]], case, control, case_at_least)[0]
+    [column] = table.find([diagnosis])
+    coded = code_diagnosis(frame[column], case, control, case_at_least, labels=table.rows.value_labels.get(column))[0]
     excluded = list(dict.fromkeys(map(str, exclude)))
     analysed = set(people[frame.index.isin(excluded)])
     if others := sorted(set(excluded) - set(frame.index)):
@@ -124,6 +141,8 @@ def outcome_weights(
 
 def numeric_items(table: Table, columns: Sequence[str], patterns: bool = True) -> pd.DataFrame:
     items = table.rows.frame[table.find(columns, patterns)]
+    labels = table.rows.value_labels
+    items = items.assign(**{name: _as_stored(items[name], labels[name]) for name in items if name in labels})
     if text := [name for name in items if items[name].dtype.kind != "f"]:
         raise InputError(
             f"The outcome needs numbers, but {listing(text)} holds text. A column of groups goes under `diagnosis`.",

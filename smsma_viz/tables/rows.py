@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.tables.cells import MISSING, level_key
+from smsma_viz.tables.cells import BOUNDS, MISSING, level_key
 from smsma_viz.tables.grid import cell_text, name_key
 
 ID_NAMES = [
@@ -32,8 +32,14 @@ class Rows:
     visit_column: str | None = None
     visits: list[str] | None = None
     problems: dict[str, str] = field(default_factory=dict)
-    bounds: dict[str, int] = field(default_factory=dict)
+    notes: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each column, how many values were read as other than they were written."""
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def bounds(self) -> dict[str, int]:
+        return {name: notes[BOUNDS] for name, notes in self.notes.items() if BOUNDS in notes}
 
 
 def usual_column(usual: Sequence[str], header: Sequence[str]) -> str | None:

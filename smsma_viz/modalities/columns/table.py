@@ -1,5 +1,6 @@
 """A table of subjects: the clinical table, or a block."""
 
+import copy
 import os
 import re
 from collections import Counter
@@ -17,15 +18,21 @@ from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.column_space import ColumnSpace, find_columns
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.modalities.space import Space
-from smsma_viz.tables.cells import Column, decimal_mark, read_column
-from smsma_viz.tables.grid import TEXT, Grid, cell_text, name_key, read_grid
+from smsma_viz.tables.cells import Column, as_missing, decimal_mark, labelled, read_column
+from smsma_viz.tables.codes import CUSTOMARY, far_codes, is_plink_status
+from smsma_viz.tables.grid import TEXT, Sheet, cell_text, name_key, read_grid
+from smsma_viz.tables.margins import without_margins
 from smsma_viz.tables.rows import ID_NAMES, Rows, key_rows, usual_column
 
 DECIMAL_SAMPLE = 20_000
+FAMILY_IDS = ("FID", "#FID")
+BOOKKEEPING = re.compile(r"#?FID|SID|Unnamed: \d+")
+PEDIGREE = {"PAT", "MAT", "SEX", "PHENOTYPE"}
+"""The columns that PLINK writes before the genotypes."""
 
 
 class Table(Source):
-    """A CSV, TSV, Excel or SPSS table, or a DataFrame, with a row per subject or per visit.
+    """A CSV, TSV, Excel, SPSS or Stata table, or a DataFrame, with a row per subject or per visit.
 
     Parameters
     ----------
@@ -41,7 +48,10 @@ class Table(Source):
         The column that tells a person's rows apart (found by its name if it is a usual one), and the one visit
         to keep. By default every visit is kept.
     missing
-        Further values that mean "missing", such as ``[-1, -4]``.
+        Further values that mean "missing", such as ``[-7, "lost"]``. Customary codes such as -9999 need no mention
+        where they lie far from a column's other values.
+    keep_codes
+        Columns in which such codes are true values; ``"*"`` names all.
     categorical
         Columns whose numbers are codes, such as a site number.
     decimal
@@ -63,6 +73,7 @@ class Table(Source):
         categorical: Sequence[str] = (),
         decimal: str | None = None,
         sheet: str | None = None,
+        keep_codes: Sequence[str] = (),
     ) -> None:
         if decimal not in (None, ".", ","):
             raise InputError(unknown("decimal mark", decimal, ".,"))
@@ -71,6 +82,7 @@ class Table(Source):
         self.id, self.visit_column, self.visit, self.decimal, self.sheet = id, visit_column, visit, decimal, sheet
         self.columns = None if columns is None else as_list(columns)
         self.exclude, self.missing, self.categorical = as_list(exclude), as_list(missing), as_list(categorical)
+        self.keep_codes = as_list(keep_codes)
 
     def __repr__(self) -> str:
         return f"Table({self.name!r})"
@@ -89,7 +101,9 @@ class Table(Source):
     def features(self) -> list[str]:
         """The columns that this table gives as a block."""
         every = list(self.rows.frame.columns)
-        keys = {self.rows.visit_column, *(name for name in every if name in ("FID", "#FID"))}
+        keys = {self.rows.visit_column, *filter(BOOKKEEPING.fullmatch, every)}
+        if {"PAT", "MAT"} <= set(every):
+            keys |= PEDIGREE
         chosen = (
             [name for name in every if name not in keys] if self.columns is None else self._find(self.columns, every)
         )
@@ -103,6 +117,13 @@ class Table(Source):
         block = Table(self.origin, self.id, columns=columns, exclude=exclude)
         block.rows = self.rows
         return block
+
+    def keyed_by(self, column: str) -> "Table":
+        """The same table with another column as its IDs."""
+        other = copy.copy(self)
+        other.id = column
+        vars(other).pop("rows", None)
+        return other
 
     def labels(self) -> list[str]:
         return list(self.rows.frame.index)
@@ -118,7 +139,7 @@ class Table(Source):
         if not isinstance(self.origin, Path):
             raise InputError("A study.toml names files, so it cannot hold a DataFrame. Save the table as CSV first.")
         names = ("id", "columns", "exclude", "visit_column", "visit", "missing", "categorical", "decimal", "sheet")
-        given = {name: getattr(self, name) for name in names}
+        given = {name: getattr(self, name) for name in (*names, "keep_codes")}
         return {"table": self.origin} | {name: value for name, value in given.items() if value not in (None, [])}
 
     def memory(self, n_subjects: int) -> int:
@@ -136,9 +157,12 @@ class Table(Source):
     def _encoded(self, frame: pd.DataFrame, space: ColumnSpace) -> Reduced:
         values = space.encode(frame)
         constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+        notes: Counter[str] = Counter()
+        for name in self.rows.notes.keys() & set(frame.columns):
+            notes.update(self.rows.notes[name])
         notable = {
             "missing cells (their subjects are kept)": int(frame.isna().to_numpy().sum()),
-            "values given as a bound, such as 89+": sum(self.rows.bounds.get(name, 0) for name in frame),
+            **{f"values {what}": count for what, count in sorted(notes.items())},
             "constant or empty columns (weight 0)": int(constant.sum()),
         }
         counts = {"columns": frame.shape[1]} | {what: count for what, count in notable.items() if count}
@@ -162,9 +186,10 @@ class Table(Source):
             return self._find([given], header, patterns=False)[0]
         return usual_column(usual, header)
 
-    def _from_grid(self, grid: Grid) -> Rows:
+    def _from_grid(self, grid: Sheet) -> Rows:
+        id_column = self._key_column(self.id, ID_NAMES, _distinct(grid.header)[0]) or grid.header[0]
+        grid, margins = without_margins(self.name, grid, id_column)
         header, repeated = _distinct(grid.header)
-        id_column = self._key_column(self.id, ID_NAMES, header) or header[0]
         ids = grid.cells[:, header.index(id_column)].tolist()
         if (
             self.id is None
@@ -176,14 +201,23 @@ class Table(Source):
         stride = max(1, grid.cells.size // DECIMAL_SAMPLE) | 1
         proved = decimal_mark(grid.cells.ravel()[::stride].tolist()) if grid.delimiter else None
         marks = self.decimal or proved or (",." if grid.delimiter == ";" else ".,")
-        categorical = set(self._find(self.categorical, header))
-        columns = {
-            name: read_column(grid.cells[:, index], places, self.missing, marks, name in categorical)
-            for index, name in enumerate(header)
-            if name != id_column
-        }
+        categorical, kept = (set(self._find(names, header)) for names in (self.categorical, self.keep_codes))
+        is_plink = id_column in ("IID", "#IID")
+        columns = {}
+        for name, cells in zip(header, grid.cells.T, strict=True):
+            if name == id_column:
+                continue
+            labels = grid.value_labels.get(name, {})
+            as_levels = (name in categorical or name in FAMILY_IDS) and not labels
+            column = read_column(cells, places, self.missing, marks, as_levels, name in kept)
+            if labels and column.values.dtype.kind == "f":
+                column = labelled(column, labels, name in grid.scales, name in categorical)
+            elif is_plink and name not in kept and is_plink_status(name, column.values):
+                column = as_missing(column, [0])
+            columns[name] = column
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, index=range(len(ids)))
-        return self._keyed(frame, ids, id_column, places, columns, repeated)
+        rows = self._keyed(frame, ids, id_column, places, columns, repeated)
+        return replace(rows, counts=margins | rows.counts, value_labels=grid.value_labels)
 
     def _from_frame(self, given: pd.DataFrame) -> Rows:
         header, repeated = _distinct([str(name) for name in given.columns])
@@ -198,13 +232,19 @@ class Table(Source):
         numeric = given.drop(columns=text)
         values = numeric.to_numpy(dtype=float, na_value=np.nan, copy=True)
         values[np.isin(values, [code for code in self.missing if not isinstance(code, str)])] = np.nan
-        frame = pd.DataFrame(values, columns=numeric.columns, copy=False)
         infinite = "holds infinite values. Replace them with numbers or NaN."
         columns = {name: Column(np.empty(0), problem=infinite) for name in numeric.columns[np.isinf(values).any(0)]}
+        kept = set(self._find(self.keep_codes, list(given.columns)))
+        ends = [extreme.reduce(values, axis=0, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+        for place in np.flatnonzero(np.isin(ends, list(CUSTOMARY)).any(axis=0)):
+            if (name := numeric.columns[place]) not in kept and name not in columns:
+                columns[name] = as_missing(Column(values[:, place]), far_codes(values[:, place]))
+                values[:, place] = columns[name].values
         for name in text:
             cells = np.array(["" if pd.isna(cell) else cell_text(cell).strip() for cell in given[name]], dtype=TEXT)
             coded = name in categorical or isinstance(given[name].dtype, pd.CategoricalDtype)
-            columns[name] = read_column(cells, places, self.missing, self.decimal or ".,", coded)
+            columns[name] = read_column(cells, places, self.missing, self.decimal or ".,", coded, name in kept)
+        frame = pd.DataFrame(values, columns=numeric.columns, copy=False)
         frame = pd.concat([frame, pd.DataFrame({name: columns[name].values for name in text})], axis=1)
         return self._keyed(frame[list(given.columns)], ids, id_column, places, columns, repeated)
 
@@ -219,11 +259,11 @@ class Table(Source):
     ) -> Rows:
         visit_column = self._key_column(self.visit_column, (), list(frame.columns))
         rows = key_rows(self.name, frame, ids, id_column, places, visit_column, self.visit)
-        problems = {name: column.problem for name, column in columns.items() if column.problem}
+        problems = rows.problems | {name: column.problem for name, column in columns.items() if column.problem}
         return replace(
             rows,
             problems=problems | dict.fromkeys(repeated, "shares its name with another column. Rename one of them."),
-            bounds={name: column.bounds for name, column in columns.items() if column.bounds},
+            notes={name: column.notes for name, column in columns.items() if column.notes},
         )
 
 
