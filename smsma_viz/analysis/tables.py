@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.privacy import LEAST_GROUP, people_of, rests_on_few
 from smsma_viz.evaluation.metrics import correlation
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.model.fit import ratio
@@ -90,15 +91,23 @@ def variables(result: "Result") -> pd.DataFrame:
 
 
 def confounds(result: "Result") -> pd.DataFrame:
+    """Without what rests on a small group: a flag's r is its bearers' scores, and their score's r is their values."""
     scores, rows = result.scores, {}
-    for name, column in variables(result).iloc[:, :MOST_CONFOUNDS].items():
+    columns, problem = variables(result), result.live("Comparing scores with clinical columns").problem
+    everyone = people_of(problem.rows if problem.groups is None else problem.groups[problem.rows])
+    for name, column in columns.iloc[:, :MOST_CONFOUNDS].items():
+        is_number = column.dtype.kind == "f"
         known = column.notna().to_numpy()
-        values, among = column[known], scores[known]
-        if len(values) < 3:
+        if not is_number:
+            known = (
+                known & (pd.Series(everyone).groupby(column.to_numpy()).transform("nunique") >= LEAST_GROUP).to_numpy()
+            )
+        values, among, people = column[known].to_numpy(), scores[known], everyone[known]
+        if len(np.unique(values)) < 2 or (is_number and rests_on_few(values - np.median(values), people)):
             continue
-        if values.dtype.kind == "f":
-            rows[name] = [correlation(score, values.to_numpy())[0] for score in among.to_numpy().T]
+        if is_number:
+            found = np.array([correlation(score, values)[0] for score in among.to_numpy().T])
         else:
-            between = among.groupby(values.to_numpy()).transform("mean").std()
-            rows[name] = list(ratio(between.to_numpy(), among.std().to_numpy()))
+            found = ratio(among.groupby(values).transform("mean").std().to_numpy(), among.std().to_numpy())
+        rows[name] = np.where([rests_on_few(score, people) for score in among.to_numpy().T], np.nan, found)
     return pd.DataFrame.from_dict(rows, orient="index", columns=scores.columns).rename_axis("variable")

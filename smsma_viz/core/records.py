@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -27,7 +27,7 @@ ARRAY_KEY = "$array"
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch file, private to its owner, that replaces `path` only if the block ends without an error."""
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=_scratch_prefix(path))
     os.close(handle)
     scratch = Path(name)
     try:
@@ -37,6 +37,17 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove the scratch files of jobs that were killed while they wrote `path`."""
+    for scratch in path.parent.glob(f"{_scratch_prefix(path)}*"):
+        with suppress(OSError):  # It may be another user's.
+            scratch.unlink()
+
+
+def _scratch_prefix(path: Path) -> str:
+    return f".partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def write_record(path: Path, record: Record, compress: bool = False) -> None:

@@ -2,8 +2,7 @@
 
 import gc
 import json
-import os
-import shutil
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -14,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from smsma_viz.analysis.anonymity import anonymous, check_shareable
 from smsma_viz.analysis.archive import PathLike, save
 from smsma_viz.analysis.fitting import model_table
 from smsma_viz.analysis.held_out import evaluate
@@ -25,7 +25,8 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.core.memory import release_freed_memory
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.figures import plot
-from smsma_viz.figures.files import as_text, csv_text, file_stems, refuse_taken, staged
+from smsma_viz.figures.files import as_text, csv_text, file_stems
+from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import DRAWERS, report_html
 from smsma_viz.model.threads import serial_blas
@@ -35,13 +36,8 @@ from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.regions import region_table
 from smsma_viz.views.scene import Scene
 
-CONTENTS = (
-    *("summary.json", "components.csv", "scores.csv", "evaluation.csv", "tuning.csv", "genes.txt", "report.html"),
-    *("confounds.csv", "run.smsma", "study.toml", "weights", "stability", "maps", "regions", "loci", "figures"),
-)
 FIGURE_NAMES = {"images": "brain", "genotypes": "manhattan", "columns": "weights"}
 FORMATS = ("png", "svg", "pdf")
-SCRATCH = ".partial-export-"
 
 
 def export(
@@ -55,22 +51,24 @@ def export(
 ) -> Path:
     """Write the tables, maps, figures, report, run.smsma and the study.toml that reruns it. docs/files.md lists them.
 
-    The result is cross-validated first, unless it has been. With ``scores=False`` no file holds a subject's values.
+    The result is cross-validated first, unless it has been. With ``scores=False`` nothing written describes fewer
+    than five people.
     """
     check_result(result)
     folder = Path(folder).expanduser()
     check_privacy(scores, subjects_in_report)
-    check_folder(folder, overwrite)
-    earlier = _earlier_files(folder)
-    for killed in folder.glob(f"{SCRATCH}*"):  # Hidden, and it may hold scores that this export leaves out.
-        shutil.rmtree(killed, ignore_errors=True)
-    with reporting(progress) as report, staged(folder, SCRATCH) as scratch, serial_blas():
-        if result.findings.evaluation is None and isinstance(result.origin, Live):
-            evaluate(result, progress=report)
+    if not scores:
+        check_shareable(result)
+    with reserved(folder, overwrite), reporting(progress) as report, staged(folder) as scratch, serial_blas():
+        if isinstance(result.origin, Live):
+            if result.findings.evaluation is None:
+                evaluate(result, progress=report)
+            _write_from_study(result, scratch, folder, scores)
+        result = result if scores else anonymous(result)
         steps = [
             partial(_write_figures, result, scratch),  # First, as it needs the most memory.
             partial(save, result, scratch / "run.smsma", scores),
-            partial(_write_tables, result, scratch, scores),
+            partial(_write_tables, result, scratch),
             *(partial(_write_component, result, scratch, each) for each in _components(result)),
             lambda: _write(scratch / "report.html", report_html(result, subjects_in_report)),
         ]
@@ -78,12 +76,8 @@ def export(
             report("Writing the results", done, len(steps))
             release_freed_memory()
             step()  # type: ignore[operator]
-        with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
-            _write(scratch / "study.toml", study_toml(result, folder))
         written = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
         _write(scratch / "summary.json", json.dumps(summary(result) | {"files": written}, indent=2) + "\n")
-    for name in earlier - set(written):
-        (folder / name).unlink(missing_ok=True)
     return folder
 
 
@@ -93,14 +87,8 @@ def check_privacy(scores: bool, subjects_in_report: bool) -> None:
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
-    """Refuse, before any slow work, a folder that the results cannot go to."""
-    if (folder / "study.toml").exists() and "study.toml" not in _earlier_files(folder):
-        raise InputError(f"{folder} holds a study.toml of your own, which is never replaced. Choose another folder.")
-    if not overwrite:
-        refuse_taken(folder / name for name in CONTENTS)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write to {folder}: {nearest} is not a folder that you may write in.")
+    with reserved(folder, overwrite):
+        pass
 
 
 def study_toml(result: Result, folder: Path | None) -> str:
@@ -131,13 +119,15 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
-def _earlier_files(folder: Path) -> set[str]:
-    """What an earlier export wrote here, so that none of it outlives its replacement."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = set(json.loads((folder / "summary.json").read_bytes())["files"])
-        present = (path for name in CONTENTS for path in (folder / name, *(folder / name).glob("*")) if path.is_file())
-        return listed & {path.relative_to(folder).as_posix() for path in present}
-    return set()
+def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool) -> None:
+    """The files that a saved result could not give."""
+    if len(confounds := result.confounds()):
+        _write(scratch / "confounds.csv", csv_text(confounds))
+    with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
+        text = study_toml(result, folder)
+        blocks = (block for side in ("x", "y") for block in tomllib.loads(text).get(side, {}).values())
+        if scores or not any(isinstance(block.get("subjects"), list) for block in blocks):
+            _write(scratch / "study.toml", text)
 
 
 def _components(result: Result) -> list[Component]:
@@ -149,13 +139,11 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _tables(result: Result, scores: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
     findings = result.findings
     yield "components.csv", result.components
-    if scores and result.people:
+    if result.people:
         yield "scores.csv", result.scores
-    if isinstance(result.origin, Live) and len(confounds := result.confounds()):
-        yield "confounds.csv", confounds
     if findings.evaluation:
         yield "evaluation.csv", findings.evaluation.table
     if findings.tuning:
@@ -165,8 +153,8 @@ def _tables(result: Result, scores: bool) -> Iterator[tuple[str, pd.DataFrame]]:
             yield f"{layer}/{stem}.csv", feature_table(result, block, layer, all_snps=False)
 
 
-def _write_tables(result: Result, folder: Path, scores: bool) -> None:
-    for name, table in _tables(result, scores):
+def _write_tables(result: Result, folder: Path) -> None:
+    for name, table in _tables(result):
         _write(folder / name, csv_text(table))
     genes: list[str] = []
     for block in result.blocks("genotypes"):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.records import atomic, remove_leftovers
 
 
 def as_text(cell: object) -> object:
@@ -46,6 +47,17 @@ def refuse_taken(paths: Iterable[Path]) -> None:
         raise InputError(
             f"This would replace {listing(taken, 3)}. Choose another place, or ask for it with overwrite (--overwrite)."
         )
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write a file whole or not at all, so that only its owner can read it."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        remove_leftovers(path)
+        with atomic(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
 
 
 @contextmanager

@@ -2,16 +2,24 @@
 
 from collections.abc import Mapping
 from io import BytesIO
+from unicodedata import east_asian_width
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.patches import Rectangle
+from matplotlib.text import Text
 
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Chart
 
 POINTS_PER_PIXEL = 0.75
+CJK_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans", "WenQuanYi Zen Hei", "IPAexGothic", "NanumGothic"),
+    *("Hiragino Sans", "Hiragino Sans GB", "PingFang SC", "Apple SD Gothic Neo", "Arial Unicode MS"),
+    *("Yu Gothic", "Microsoft YaHei", "Microsoft JhengHei", "Malgun Gothic"),
+)
 
 
 class PrintFigure(Figure):
@@ -46,6 +54,15 @@ def draw(axes: Axes, chart: Chart, title: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)
     axes.set_title(title, loc="left", size=10, weight="bold", color=palette.INK, parse_math=False)
+    _add_cjk_fonts(axes)
+
+
+def _add_cjk_fonts(axes: Axes) -> None:
+    """matplotlib's own font has no Chinese, Japanese or Korean, and it tries only the fonts that it is given."""
+    for text in axes.findobj(Text):
+        if {"W", "F", "H"} & set(map(east_asian_width, text.get_text())):
+            installed = get_font_names()
+            text.set_fontfamily([*text.get_fontfamily(), *(name for name in CJK_FONTS if name in installed)])
 
 
 def stacked(charts: Mapping[str, Chart], width: float, height: float) -> Figure:

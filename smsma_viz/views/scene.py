@@ -18,7 +18,8 @@ class Backdrop:
     """What a study's pictures are drawn on. It does not depend on the fit, so it is kept with the study."""
 
     def __init__(self, result: Result) -> None:
-        display = result.origin.study.display if isinstance(result.origin, Live) else {}
+        origin = result.origin
+        display = getattr(origin.study if isinstance(origin, Live) else origin, "display", {})
         self.anatomies = {name: Anatomy(result.space(name), display) for name in result.blocks("images")}
         self.genomes = {name: Genome(result.space(name)) for name in result.blocks("genotypes")}
 

@@ -1,15 +1,25 @@
 import csv
 import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
+from io import BytesIO
+from pathlib import Path
+from subprocess import PIPE
 from xml.etree import ElementTree
 
 import nibabel as nib
 import numpy as np
 import pytest
+from matplotlib.font_manager import get_font_names
+from matplotlib.text import Text
 
 import smsma_viz as sv
-from smsma_viz.figures.export import SCRATCH
 from smsma_viz.figures.files import file_stems
+from smsma_viz.figures.folder import SCRATCH, reserved
+from smsma_viz.figures.render import CJK_FONTS
 from smsma_viz.figures.report import report_html
 from tests.analysis.studies import study_of, tables, write_study
 
@@ -150,3 +160,39 @@ def test_the_estimator_is_not_taken_for_a_result(tmp_path):
     for call in calls:
         with pytest.raises(sv.InputError, match=r"not SMSMA\. For matrices, use sv\.fit"):
             call(model)
+
+
+def test_old_scores_go_even_if_no_summary_lists_them(hostile, tmp_path):
+    (tmp_path / "scores.csv").write_text("'=P000(),1.5")
+    assert "scores.csv" not in contents(sv.export(hostile, tmp_path, scores=False, overwrite=True))
+
+
+def test_a_folder_takes_one_job_and_a_killed_job_frees_it(hostile, tmp_path):
+    code = (
+        "import sys, pathlib; from smsma_viz.figures.folder import reserved, staged; out = pathlib.Path(sys.argv[1])\n"
+        "with reserved(out, False), staged(out) as scratch:\n"
+        "    (scratch / 'scores.csv').write_text('P000'); print(scratch, flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], stdin=PIPE, stdout=PIPE, text=True) as job:
+        scratch = Path(job.stdout.readline().strip())
+        with pytest.raises(sv.InputError, match="Another job"):
+            sv.export(hostile, tmp_path, overwrite=True)
+        job.kill()
+    assert (scratch / "scores.csv").exists() and (os.name == "nt" or scratch.stat().st_mode & 0o077 == 0)
+    with reserved(tmp_path, False):
+        with reserved(tmp_path, False):
+            assert not scratch.exists()
+        with ThreadPoolExecutor() as pool, pytest.raises(sv.InputError, match="Another job"):
+            pool.submit(sv.export, hostile, tmp_path).result()
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not set(CJK_FONTS) & set(get_font_names()), reason="needs a CJK font")
+@pytest.mark.filterwarnings("error:Glyph")
+def test_figures_draw_cjk_text():
+    x, y, clinical = tables(n=30)
+    y = {"脳": y["d"].iloc[:, :2].set_axis(["海馬", "年齢"], axis=1)}
+    figure = sv.plot.weights(sv.fit(study_of(x, y, clinical), n_components=1, lambda_y=0), block="脳")
+    assert any("海馬" in text.get_text() for text in figure.findobj(Text))
+    for extension in ("png", "svg", "pdf"):
+        figure.savefig(BytesIO(), format=extension)

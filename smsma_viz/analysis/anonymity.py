@@ -1,0 +1,184 @@
+"""A result that gives no one person's values. All that is written without scores is written from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from smsma_viz.analysis.coarsening import coarse_findings
+from smsma_viz.analysis.detached import detached
+from smsma_viz.analysis.records import Details
+from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.small_groups import InBlock, Levels, SmallGroups, obstacle
+from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.privacy import LEAST_GROUP
+from smsma_viz.evaluation.stability import Selection
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.space import Space
+from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.model.block import Block
+from smsma_viz.model.fitted import Model
+from smsma_viz.model.problem import Sample
+
+WITHHELD = "(withheld"
+
+
+@dataclass(frozen=True)
+class Shareable(Details):
+    """The details of a result whose model is known to describe no small group."""
+
+    display: dict[str, Any] = field(default_factory=dict)
+    """The study's own background and atlas, which no file holds."""
+
+
+def is_shareable(result: Result) -> bool:
+    """Whether the model, as it stands, describes no small group."""
+    if isinstance(live := result.origin, Live):
+        return not (obstacle(result, live) or SmallGroups.find(result, live))
+    return isinstance(live, Shareable)
+
+
+def check_shareable(result: Result) -> None:
+    """Refuse a result that cannot be made anonymous."""
+    if isinstance(live := result.origin, Live):
+        if reason := obstacle(result, live):
+            raise InputError(
+                f"This result cannot be written without anyone's values: {reason}. "
+                "Add people, or keep the scores and treat the files as patient data."
+            )
+    elif not is_shareable(result):
+        raise InputError(
+            f"This saved result may describe groups of fewer than {LEAST_GROUP} people, and hiding them takes the "
+            "study's data. Fit the study again, and write that without scores."
+        )
+
+
+def anonymous(result: Result) -> Result:
+    """With whatever rests on a small group merged into the rest, or left out. docs/files.md gives the rules."""
+    check_shareable(result)
+    if isinstance(result.origin, Live):
+        result = _without_small_groups(result, result.origin)
+    elif result.people is None:
+        return result
+    assert isinstance(result.origin, Details)
+    return replace(
+        result,
+        spaces={name: _without_outskirts(space) for name, space in result.spaces.items()},
+        people=None,
+        origin=replace(result.origin, nested_scores={}),
+        findings=coarse_findings(result.findings, result.about),
+    )
+
+
+def _without_small_groups(result: Result, live: Live) -> Result:
+    small, result = SmallGroups.find(result, live), detached(result)
+    covariates, covariate_space = _merged_covariates(result, live, small)
+    model = _without_rare_parts(result.model, small)
+    if small.in_slopes:
+        model = _adjusted_again(model, live, covariates, small)
+    shown = {
+        name: np.outer(~block.features, ~(block.loadings | small.components)) for name, block in small.blocks.items()
+    }
+    loadings = {name: np.where(shown[name], result.all_loadings(name), 0) for name in shown}
+    selection = result.findings.selection
+    return replace(
+        result,
+        model=model,
+        summary=replace(result.summary, notes=[*result.notes, *_notes(small)]),
+        spaces={name: _without_rare_features(space, small.blocks[name]) for name, space in result.spaces.items()},
+        covariate_space=covariate_space,
+        origin=Shareable(**vars(result.origin) | {"loadings": loadings}, display=live.study.display),
+        findings=replace(result.findings, selection=selection and _selection(selection, small)),
+    )
+
+
+def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[np.ndarray, ColumnSpace | None]:
+    """Those whom the covariates single out get everyone else's average, so that no slope is theirs."""
+    problem, space = live.problem, result.covariate_space
+    covariates = problem.covariates.copy()
+    if space is None:
+        return covariates, None
+    if space.ancestry is not None:  # The loadings of an axis that a few people span are their genotypes.
+        loadings = space.ancestry["loadings"]
+        axes = covariates[:, -loadings.shape[1] :]
+        theirs = 2 * (axes[small.rows] ** 2).sum(axis=0) > (axes[problem.rows] ** 2).sum(axis=0)
+        axes[:, theirs] = 0
+        space = replace(space, ancestry=space.ancestry | {"loadings": np.where(theirs, 0, loadings)})
+    others = covariates[np.setdiff1d(problem.rows, small.rows)]
+    covariates[small.rows] = others[0] + (others - others[0]).mean(axis=0) if len(others) else 0
+    return covariates, _unnamed(space, small.levels)
+
+
+def _without_rare_parts(model: Model, small: SmallGroups) -> Model:
+    blocks = {}
+    for name, block in model.blocks.items():
+        kept = ~small.blocks[name].features[block.scaler.features]
+        scaler = replace(block.scaler, **{key: array[kept] for key, array in vars(block.scaler).items()})
+        blocks[name] = replace(block, scaler=scaler, weights=np.where(small.components, 0, block.weights[kept]))
+    return replace(model, blocks=blocks)
+
+
+def _adjusted_again(model: Model, live: Live, covariates: np.ndarray, small: SmallGroups) -> Model:
+    """The same weights, with centres, slopes and scales learned from these covariates."""
+    used = {}
+    for name, stored in live.problem.values(model.blocks).items():
+        features = model.blocks[name].scaler.features
+        values = stored[features]
+        for feature, rows in small.blocks[name].cells.items():
+            values[np.searchsorted(features, feature), rows] = np.nan
+        used[name] = Block(values)
+    problem = replace(live.problem, x=used, y={}, covariates=covariates)
+    sample = Sample(problem, problem.rows, live.fit.settings.scale)
+    blocks = {
+        name: replace(block, scaler=replace(sample.x[name].scaler(), features=block.scaler.features))
+        for name, block in model.blocks.items()
+    }
+    return replace(model, blocks=blocks, design=sample.design, outcome=sample.outcome_scaler)
+
+
+def _selection(selection: Selection, small: SmallGroups) -> Selection:
+    frequency, sign, in_any = {}, {}, {}
+    for name, block in small.blocks.items():
+        shown = np.outer(~block.features, ~small.components)
+        frequency[name], sign[name] = (np.where(shown, each[name], 0) for each in (selection.frequency, selection.sign))
+        in_any[name] = np.where(block.features, 0, selection.in_any[name])
+    return replace(selection, frequency=frequency, sign=sign, in_any=in_any)
+
+
+def _without_rare_features(space: Space, block: InBlock) -> Space:
+    if isinstance(space, ColumnSpace):
+        return _unnamed(space, block.levels)
+    if isinstance(space, ImageSpace) and block.features.any():
+        reached = space.volume(block.features.astype(np.float32)) != 0
+        return replace(space, mean_image=np.where(reached, 0, space.mean_image))
+    return space
+
+
+def _unnamed(space: ColumnSpace, rare: Levels) -> ColumnSpace:
+    levels = {
+        column: [f"{WITHHELD} {k})" if level in rare.get(column, ()) else level for k, level in enumerate(found, 1)]
+        for column, found in space.levels.items()
+    }
+    return replace(space, levels=levels)
+
+
+def _without_outskirts(space: Space) -> Space:
+    """Outside the mask a mean image may be one person's skull, and anywhere it may be one person's lesion."""
+    if not isinstance(space, ImageSpace):
+        return space
+    inside = np.float32(1) if space.content == "lesions" else space.mean_image
+    return replace(space, mean_image=np.where(space.mask, inside, 0))
+
+
+def _notes(small: SmallGroups) -> list[str]:
+    done = []
+    if small.in_slopes:
+        done.append("those whom the covariates single out are merged with the rest")
+    for name, block in small.blocks.items():
+        if block.features.any():
+            done.append(f"{block.features.sum():,} of the features of {name} are left out")
+        if len(hidden := np.flatnonzero(block.loadings & ~small.components)):
+            done.append(f"the loadings of {name} are 0 in component {listing(hidden + 1)}")
+    if small.components.any():
+        done.append(f"the weights are 0 in component {listing(np.flatnonzero(small.components) + 1)}")
+    return [f"So that nothing describes fewer than {LEAST_GROUP} people, {'; '.join(done)}."] if done else []

@@ -1,0 +1,114 @@
+"""The parts of a fit that describe fewer people than may be shared."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from smsma_viz.analysis.result import Live, Result
+from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
+from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.model.problem import Problem
+
+Levels = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class InBlock:
+    features: np.ndarray
+    """For each feature: whether few people have it, so that its mean is their value and its loadings their scores."""
+    levels: Levels
+    cells: dict[int, np.ndarray]
+    """By feature with gaps: stored subjects whose values its slopes would give, such as a site's only measurement."""
+    loadings: np.ndarray
+    """For each component: whether the block's score rests on few people, so that its loadings are their data."""
+
+
+@dataclass(frozen=True)
+class SmallGroups:
+    rows: np.ndarray
+    """Stored subjects whom the covariates single out, so that the slopes give their values."""
+    levels: Levels
+    """Of the covariates."""
+    components: np.ndarray
+    """For each: whether a side's score rests on few people, so that the weights are their data."""
+    blocks: dict[str, InBlock]
+
+    @classmethod
+    def find(cls, result: Result, live: Live) -> Self:
+        problem, fit = live.problem, live.fit
+        rows, people = problem.rows, people_in(problem, problem.rows)
+        alone = singled_out(problem.covariates[rows], people)
+        blocks = {}
+        for name, values in problem.values(result.blocks()).items():
+            features = rare_features(values, rows, people)
+            levels, hidden = _rare_levels(result.spaces[name], values, rows, people)
+            features[hidden] = True
+            gapped = np.intersect1d(fit.model.blocks[name].scaler.features, (problem.x | problem.y)[name].incomplete)
+            cells = _lone_cells(problem, values, gapped[~features[gapped]], rows[~alone])
+            loadings = np.array([rests_on_few(each, people) for each in fit.blocks[name].dual])
+            blocks[name] = InBlock(features, levels, cells, loadings)
+        components = [[rests_on_few(each, people) for each in fit.scores(side).T] for side in fit.model.sides]
+        levels = _rare_levels(result.covariate_space, problem.covariates.T, rows, people)[0]
+        return cls(rows[alone], levels, np.any(components, axis=0), blocks)
+
+    @property
+    def in_slopes(self) -> bool:
+        return bool(len(self.rows)) or any(block.cells for block in self.blocks.values())
+
+    def __bool__(self) -> bool:
+        in_blocks = any(block.features.any() or block.levels or block.loadings.any() for block in self.blocks.values())
+        return bool(in_blocks or self.in_slopes or self.levels or self.components.any())
+
+
+def people_in(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    return people_of(rows if problem.groups is None else problem.groups[rows])
+
+
+def obstacle(result: Result, live: Live) -> str | None:
+    """Why nothing of this result can be shared, if the small group is one that the whole model rests on."""
+    problem, sample, few = live.problem, live.fit.sample, f"fewer than {LEAST_GROUP} people"
+    people = people_in(problem, problem.rows)
+    if is_small(people):
+        return f"it was fitted on {few}"
+    if sample.diagnosis is not None and any(is_small(people[sample.diagnosis == each]) for each in (0, 1)):
+        return f"its cases or its controls are {few}"
+    if problem.outcome is not None and rare_features(problem.outcome.T, problem.rows, people).all():
+        return f"{few} differ from the rest in the outcome, so the weights are their data"
+    # The mean image and the allele frequencies cover everyone, and the features' means all but the test set.
+    has_means = result.blocks("images") or (result.covariate_space and result.covariate_space.ancestry)
+    if has_means and is_small(people_in(problem, live.test_rows)):
+        return f"its test set is {few}, whose data the means would give"
+    return None
+
+
+def _rare_levels(space: object, values: np.ndarray, rows: np.ndarray, people: np.ndarray) -> tuple[Levels, list[int]]:
+    """By text column, its rare levels; and the features whose sum would give away a rare level that has none."""
+    rare: Levels = {}
+    complements: list[int] = []
+    if not isinstance(space, ColumnSpace):
+        return rare, complements
+    place = {name: number for number, name in enumerate(space.names)}
+    for column, levels in space.levels.items():
+        coded = {level: place[name] for level in levels if (name := f"{column}={level}") in place}
+        indicators = values[np.ix_(list(coded.values()), rows)]
+        has = dict(zip(coded, indicators == 1, strict=True))
+        uncoded = (indicators == 0).all(axis=0)
+        if found := [level for level in levels if len(np.unique(people[has.get(level, uncoded)])) < LEAST_GROUP]:
+            rare[column] = found
+        common = [level for level in coded if level not in found]
+        if common and set(found) - set(coded):
+            complements.append(coded[min(common, key=lambda level: has[level].sum())])  # noqa: B023
+    return rare, complements
+
+
+def _lone_cells(problem: Problem, values: np.ndarray, features: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:
+    cells: dict[int, np.ndarray] = {}
+    if not problem.covariates.size or not len(rows):
+        return cells
+    patterns, pattern_of = np.unique(~np.isnan(values[np.ix_(features, rows)]), axis=0, return_inverse=True)
+    for number, known in enumerate(patterns):
+        measured = rows[known]
+        if len(alone := measured[singled_out(problem.covariates[measured], people_in(problem, measured))]):
+            cells |= dict.fromkeys(features[pattern_of.ravel() == number].tolist(), alone)
+    return cells
