@@ -4,12 +4,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from smsma_viz.analysis.coarsening import coarse_findings
 from smsma_viz.analysis.detached import detached
+from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.records import Details
 from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.small_groups import InBlock, Levels, SmallGroups, obstacle
+from smsma_viz.analysis.workspace import covariates_of
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.privacy import LEAST_GROUP
 from smsma_viz.evaluation.stability import Selection
@@ -19,6 +22,7 @@ from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.model.block import Block
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Sample
+from smsma_viz.study.cohort import Cohort
 
 WITHHELD = "(withheld"
 
@@ -65,7 +69,7 @@ def anonymous(result: Result) -> Result:
         result,
         spaces={name: _without_outskirts(space) for name, space in result.spaces.items()},
         people=None,
-        origin=replace(result.origin, nested_scores={}),
+        origin=replace(result.origin, nested_scores={}, roster=None),
         findings=coarse_findings(result.findings, result.about),
     )
 
@@ -73,9 +77,11 @@ def anonymous(result: Result) -> Result:
 def _without_small_groups(result: Result, live: Live) -> Result:
     small, result = SmallGroups.find(result, live), detached(result)
     covariates, covariate_space = _merged_covariates(result, live, small)
-    model = _without_rare_parts(result.model, small)
+    model, ranges = _without_rare_parts(result.model, small), live.ranges
     if small.in_slopes:
-        model = _adjusted_again(model, live, covariates, small)
+        merged = _merged_cohort(live.cohort, covariates, small)
+        model = _adjusted_again(model, live, merged)
+        ranges = Ranges.learn(model, merged, live.problem.rows)  # or its means, less the model's, would be theirs
     shown = {
         name: np.outer(~block.features, ~(block.loadings | small.components)) for name, block in small.blocks.items()
     }
@@ -87,7 +93,7 @@ def _without_small_groups(result: Result, live: Live) -> Result:
         summary=replace(result.summary, notes=[*result.notes, *_notes(small)]),
         spaces={name: _without_rare_features(space, small.blocks[name]) for name, space in result.spaces.items()},
         covariate_space=covariate_space,
-        origin=Shareable(**vars(result.origin) | {"loadings": loadings}, display=live.study.display),
+        origin=Shareable(**vars(result.origin) | {"loadings": loadings, "ranges": ranges}, display=live.study.display),
         findings=replace(result.findings, selection=selection and _selection(selection, small)),
     )
 
@@ -118,16 +124,23 @@ def _without_rare_parts(model: Model, small: SmallGroups) -> Model:
     return replace(model, blocks=blocks)
 
 
-def _adjusted_again(model: Model, live: Live, covariates: np.ndarray, small: SmallGroups) -> Model:
-    """The same weights, with centres, slopes and scales learned from these covariates."""
-    used = {}
-    for name, stored in live.problem.values(model.blocks).items():
-        features = model.blocks[name].scaler.features
-        values = stored[features]
-        for feature, rows in small.blocks[name].cells.items():
-            values[np.searchsorted(features, feature), rows] = np.nan
-        used[name] = Block(values)
-    problem = replace(live.problem, x=used, y={}, covariates=covariates)
+def _merged_cohort(cohort: Cohort, covariates: np.ndarray, small: SmallGroups) -> Cohort:
+    """With these covariates, and without the cells that slopes would give."""
+    blocks = cohort.blocks
+    for name, block in small.blocks.items():
+        if block.cells:
+            blocks[name] = replace(blocks[name], values=blocks[name].values.copy())
+        for feature, rows in block.cells.items():
+            blocks[name].values[feature, rows] = np.nan
+    x, y = ({name: blocks[name] for name in side} for side in (cohort.x, cohort.y))
+    assert cohort.covariates is not None
+    return replace(cohort, x=x, y=y, covariates=pd.DataFrame(covariates, *cohort.covariates.axes))
+
+
+def _adjusted_again(model: Model, live: Live, cohort: Cohort) -> Model:
+    """The same weights, with centres, slopes and scales learned from `cohort`."""
+    used = {name: Block(cohort.blocks[name].values[block.scaler.features]) for name, block in model.blocks.items()}
+    problem = replace(live.problem, x=used, y={}, covariates=covariates_of(cohort))
     sample = Sample(problem, problem.rows, live.fit.settings.scale)
     blocks = {
         name: replace(block, scaler=replace(sample.x[name].scaler(), features=block.scaler.features))

@@ -4,8 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from smsma_viz.analysis.ranges import LEAST_LIMITS, Ranges
 from smsma_viz.analysis.records import BASELINES, Details, Evaluation
 from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.roster import N_MARKS
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 
 ANY = -1
@@ -59,7 +61,21 @@ def check_shapes(result: Result, details: Details) -> None:
         _shaped("scores", (n, size), *people.scores.values())
         _shaped("scores", (n, size, ANY), *(details.nested_scores[side] for side in model.sides))
         _shaped("diagnoses and outcomes", (n,), people.diagnosis, people.outcome)
+    if roster := details.roster:
+        _shaped("subjects", (len(roster.subjects),), roster.set_aside, kinds="b")
+        _shaped("subjects", (len(roster.subjects), N_MARKS), *(roster.marks[name] for name in model.blocks))
+    if details.ranges:
+        _check_ranges(result, details.ranges, n_covariates)
     _check_findings(result)
+
+
+def _check_ranges(result: Result, ranges: Ranges, n_covariates: int) -> None:
+    of_blocks = [(ranges.blocks[name].yardstick, space.n_features) for name, space in result.spaces.items()]
+    for yardstick, width in [(ranges.covariates, n_covariates), *of_blocks]:
+        _shaped("ranges", (ANY,), yardstick.features, kinds="iu")
+        _shaped("ranges", yardstick.features.shape, yardstick.centre, yardstick.scale)
+        _require(((yardstick.features >= 0) & (yardstick.features < width)).all(), "ranges")
+    _shaped("ranges", (len(LEAST_LIMITS),), *(each.limits for each in ranges.blocks.values()))
 
 
 def _check_block(result: Result, details: Details, name: str) -> None:

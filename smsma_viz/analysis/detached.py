@@ -21,6 +21,8 @@ def detached(result: Result) -> Result:
         result.n_tried_with_test_set,
         {name: result.all_loadings(name).astype(np.float32, copy=False) for name in result.blocks()},
         result.all_nested_scores(),
+        result.origin.ranges,
+        result.origin.roster,
     )
     readouts = {result.subset_key(names): result.readout(names) for names in _subsets(result.model)}
     return replace(result, origin=details, readouts=readouts)

@@ -99,9 +99,8 @@ def confounds(result: "Result") -> pd.DataFrame:
         is_number = column.dtype.kind == "f"
         known = column.notna().to_numpy()
         if not is_number:
-            known = (
-                known & (pd.Series(everyone).groupby(column.to_numpy()).transform("nunique") >= LEAST_GROUP).to_numpy()
-            )
+            sizes = pd.Series(everyone).groupby(column.to_numpy()).transform("nunique")
+            known = (sizes >= LEAST_GROUP).to_numpy()
         values, among, people = column[known].to_numpy(), scores[known], everyone[known]
         if len(np.unique(values)) < 2 or (is_number and rests_on_few(values - np.median(values), people)):
             continue

@@ -133,7 +133,10 @@ def confusion_grid(result: Result, curve: Curve, cutoff: float) -> Grid:
 
 
 def predictor_grid(result: Result, evaluation: Evaluation) -> Grid:
-    names = {str(side): f"{side_name(result, side)} ({side.upper()})" for side in result.model.sides[::-1]} | BASELINES
+    names = {
+        str(side): f"{' + '.join(evaluation.blocks.get(side, [])) or side_name(result, side)} ({side.upper()})"
+        for side in result.model.sides[::-1]
+    } | BASELINES
     rows = []
     for performance in filter(None, (evaluation.model, evaluation.baselines)):
         for key, name in names.items():

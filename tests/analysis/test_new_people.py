@@ -17,7 +17,6 @@ from tests.analysis.studies import study_of, tables, write_study
 
 X, Y, CLINICAL = tables(n=100)
 OLD, NEW = slice(60), slice(60, None)
-needs_archive = pytest.mark.xfail(reason="a file does not yet hold the ranges and the roster")
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +103,6 @@ def test_a_feature_that_few_people_have_is_not_summarised(seed, n_with):
 
 
 @pytest.mark.parametrize("scores", [True, False])
-@needs_archive
 def test_a_saved_model_refuses_the_same_people(result, tmp_path, scores):
     clinical = CLINICAL.copy()
     clinical.loc["P070", "age"] = 7.52
@@ -148,7 +146,6 @@ def test_a_contrary_case_is_refused(ill, well):
 
 
 @pytest.mark.parametrize("sides", [(X, Y), ({}, {"d": Y["d"]})], ids=["all", "one block"])
-@needs_archive
 def test_known_people_among_new_ones_are_told_apart(sides, tmp_path):
     fitted = sv.fit(study_of(X, Y, CLINICAL, OLD), test_size=0.3)
     trained, aside = fitted.scores.index[0], CLINICAL.index[OLD].difference(fitted.scores.index)[0]
