@@ -7,8 +7,11 @@ import socket
 import warnings
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
+from time import sleep
 from typing import TYPE_CHECKING, Any
 
 from smsma_viz.core.errors import InputError
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 USUAL_PORT = 5006
 LOOPBACK = "127.0.0.1"
+BROWSER_SECONDS = 60  # for a browser to start and read the page that leads it here
 
 
 def open_source(source: Path | None, root: Path | None) -> "tuple[Result | None, Path]":
@@ -51,7 +55,7 @@ def launch(
     address = f"http://{LOOPBACK}:{server.port}/?token={token}"
     announce(f"The dashboard is at {address}\nOnly this address opens it, and only on this machine. Ctrl-C stops it.")
     if open_browser:
-        Thread(target=_open_privately, args=(address,), daemon=True).start()
+        Thread(target=open_privately, args=(address,), daemon=True).start()
     server.run_until_shutdown()
 
 
@@ -84,15 +88,14 @@ def _free_port(preferred: int) -> int:
         return _free_port(0)
 
 
-def _open_privately(address: str) -> None:
-    """Through a file that only the owner can read: a browser's command line is visible to every user."""
-    from smsma_viz.core.records import atomic
-    from smsma_viz.study.cache import folder
+def open_privately(address: str) -> None:
+    """Through a file that only the owner can read: a browser's command line is visible to every user.
 
-    try:
-        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic(page := folder().absolute() / "open.html") as scratch:
-            scratch.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', encoding="utf-8")
-    except OSError:
-        return  # The address is printed.
-    webbrowser.open(page.as_uri())
+    It lies in plain sight in the home folder, as a snap's browser can read neither /tmp nor hidden folders.
+    """
+    # If that fails, the address is still printed.
+    with suppress(OSError, RuntimeError), TemporaryDirectory(prefix="smsma-viz-opening-", dir=Path.home()) as folder:
+        page = Path(folder, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0;url={address}">', encoding="utf-8")
+        webbrowser.open(page.as_uri())
+        sleep(BROWSER_SECONDS)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.request import ProxyHandler, Request, build_opener, url2pathname
 
 import panel as pn
 import psutil
@@ -17,7 +17,7 @@ from panel.io.state import set_curdoc
 from websocket import WebSocketException, create_connection
 
 import smsma_viz as sv
-from smsma_viz.ui import access
+from smsma_viz.ui import access, launcher
 from smsma_viz.ui.served import app
 from tests.browser import free_port, opened, running, served
 
@@ -121,3 +121,19 @@ def test_another_machine_is_shown_nothing(sample, sample_toml):
     with set_curdoc(document):
         pages = [app(str(sample_toml)), sv.explore(sample).__panel__(), sv.widgets.Table(sample).__panel__()]
     assert all(isinstance(page, pn.pane.Str) and page.object == access.NEEDS_LOGIN for page in pages)
+
+
+def test_the_browser_is_led_by_a_private_page_that_a_snap_can_read(tmp_path, monkeypatch):
+    seen = []
+
+    def browse(url):
+        page = Path(url2pathname(urlsplit(url).path))
+        seen.append((url, page.relative_to(tmp_path).parts, page.parent.stat().st_mode, page.read_text()))
+
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    monkeypatch.setattr(launcher.webbrowser, "open", browse)
+    monkeypatch.setattr(launcher, "BROWSER_SECONDS", 0)
+    launcher.open_privately("http://127.0.0.1:1/?token=s3cret")
+    [(url, parts, mode, text)] = seen
+    assert "s3cret" in text and "s3cret" not in url and mode & 0o077 == 0
+    assert not any(part.startswith(".") for part in parts) and not list(tmp_path.iterdir())
