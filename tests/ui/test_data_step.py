@@ -8,6 +8,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import PureWindowsPath
 from types import SimpleNamespace
 
 import nibabel as nib
@@ -26,6 +27,7 @@ from smsma_viz.study import cache
 from smsma_viz.study.study import Study
 from smsma_viz.ui.data.files import list_folder
 from smsma_viz.ui.data.flow import FILES, SETUP, Flow
+from smsma_viz.ui.data.saving import named_beside
 from smsma_viz.ui.data.slices import mask_slices
 from smsma_viz.ui.data.step import DataStep
 from tests.studies import (
@@ -295,3 +297,8 @@ def test_left_is_drawn_on_the_left(shape):
     first = mask_slices(ImageSpace(Grid.of(shape, affine), np.ones(shape, bool), mean), None)[0]
     red = imread(BytesIO(first.png))[20:-20, 20:-20, 0]
     assert first.caption[0] == "L" and red[:, :50].min() > 0.5 and red[:, -50:].max() == 0
+
+
+def test_uploads_on_another_drive_are_named_beside_the_study_file():
+    uploads, folder = PureWindowsPath("C:/Temp/upload"), PureWindowsPath("D:/cohort")
+    assert named_beside('path = "C:/Temp/upload/a.csv"', uploads, folder) == 'path = "a.csv"'

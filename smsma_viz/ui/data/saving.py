@@ -87,13 +87,14 @@ class Saver:
         study, draft, uploads = self._flow.review.study, self._flow.draft, self._flow.uploads.folder
         assert study is not None and draft is not None
         text = study.toml_text(draft.folder, self._model(study))
-        return StringIO(text if uploads is None else _beside(text, uploads, draft.folder))
+        return StringIO(text if uploads is None else named_beside(text, uploads, draft.folder))
 
     def _say(self, markup: str) -> None:
         look.show(self._message, markup)
         self._replace.visible = False
 
 
-def _beside(text: str, uploads: Path, folder: Path) -> str:
+def named_beside(text: str, uploads: Path, folder: Path) -> str:
     """Name uploaded files as if they lay beside the study file: their own folder will be gone."""
-    return text.replace(f'"{Path(relpath(uploads, folder)).as_posix()}/', '"')
+    written = Path(relpath(uploads, folder)) if uploads.drive == folder.drive else uploads
+    return text.replace(f'"{written.as_posix()}/', '"')
