@@ -1,5 +1,6 @@
 """A dashboard for each browser tab of a server."""
 
+import asyncio
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -13,8 +14,10 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
+from smsma_viz.ui.jobs import explained
 from smsma_viz.ui.launcher import open_source
 
+READING = "Reading the study…"
 KEPT_SECONDS = 1800  # after a tab closes, for a reload or a laptop that slept
 
 
@@ -52,7 +55,14 @@ def app(source: str | None = None, root: str | None = None) -> Any:
     def tabs() -> Tabs:
         return Tabs(*open_source(Path(source) if source else None, Path(root) if root else None))
 
-    try:
-        return pn.state.as_cached(f"smsma_viz {source} {root}", tabs).page()
-    except InputError as error:
-        return pn.pane.Str(str(error))
+    async def fill() -> None:
+        try:
+            shared = await asyncio.to_thread(explained, lambda: pn.state.as_cached(f"smsma_viz {source} {root}", tabs))
+            frame.objects = [shared.page()]
+        except InputError as error:
+            frame.objects = [pn.pane.Str(str(error))]
+
+    # A session's token lasts five minutes, and a study can take longer: so it is read once the page is connected.
+    frame = pn.Column(pn.pane.Str(READING), sizing_mode="stretch_width")
+    pn.state.onload(fill)
+    return frame

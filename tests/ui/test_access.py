@@ -18,7 +18,7 @@ from websocket import WebSocketException, create_connection
 
 import smsma_viz as sv
 from smsma_viz.ui import access, launcher
-from smsma_viz.ui.served import app
+from smsma_viz.ui.served import READING, app
 from tests.browser import free_port, opened, running, served
 
 APP = Path(__file__).parents[2] / "apps" / "dashboard.py"
@@ -75,10 +75,12 @@ def test_plain_panel_serve_answers_its_own_machine_only(browser, sample_toml):
         url = f"http://127.0.0.1:{port}/dashboard"
         with opened(browser, url) as page:
             page.get_by_text("Held out: 10-fold").wait_for()
+        # The first answer does not wait for the study, which could outlast its token.
+        assert READING[:-1] in pulled(port, "/dashboard", session_token(fetch(url)[1]))
         _, page = fetch(url, Host=f"example.org:{port}")
         for token in (session_token(page), generate_jwt_token(generate_session_id())):
             document = pulled(port, "/dashboard", token, "example.org")
-            assert "set up a login" in document and "80 subjects" not in document
+            assert "set up a login" in document and READING[:-1] not in document
 
 
 def test_a_login_opens_panel_serve(browser, sample_toml, tmp_path):
@@ -86,7 +88,7 @@ def test_a_login_opens_panel_serve(browser, sample_toml, tmp_path):
     login = ["--basic-auth", users, "--cookie-secret", "for this test only", "--basic-login-template"]
     pages = [APP.with_name("login.html"), "--logout-template", APP.with_name("logout.html")]
     with panel_serve(port := free_port(), sample_toml, *login, *pages):
-        assert "80 subjects" not in pulled(port, "/dashboard", generate_jwt_token(generate_session_id()))
+        assert READING[:-1] not in pulled(port, "/dashboard", generate_jwt_token(generate_session_id()))
         with opened(browser, f"http://127.0.0.1:{port}/dashboard") as page:
             page.get_by_label("User name").fill("reader")
             page.get_by_label("Password").fill("a long test phrase")
