@@ -1,8 +1,6 @@
 """What a folder holds that a study could use: sets of images, genotypes, tables and the files that serve them."""
 
-import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -11,9 +9,16 @@ from pathlib import Path
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.genotypes.formats.fileset import PLACEHOLDER, READERS, Fileset
+from smsma_viz.discovery.genotype_sets import group_genotypes, unreadable_genotypes
+from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.volumes.image_file import image_suffix, open_image, parts
-from smsma_viz.modalities.volumes.pattern import find_patterns, match_pattern
+from smsma_viz.modalities.volumes.pattern import (
+    SURFACE_SUFFIXES,
+    about_surfaces,
+    find_patterns,
+    list_files,
+    match_pattern,
+)
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study.config import confine, is_under
 from smsma_viz.study.study import FEWEST_SUBJECTS
@@ -24,7 +29,9 @@ from smsma_viz.tables.rows import ID_NAMES
 MOST_OF_A_KIND = 60
 MOST_BYTES_READ = 50_000_000
 MOST_ID_COLUMNS = 12
-CHROMOSOME = re.compile(r"(chr(?:om(?:osome)?)?[_.-]?)(?:\d{1,2}|XY|X|Y|MT?)(?![^\W_])", re.IGNORECASE)
+ROWS_SAMPLED = 20
+ID_WORD = re.compile(r"(?<![a-z])(id|code)$")
+NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 REGION = re.compile(r"mask|template|atlas|region|roi|pons|cereb", re.IGNORECASE)
 
 
@@ -38,6 +45,7 @@ class Offer:
     """Its IDs, then other spellings of them. Empty if they cannot be read; the block's error then says why."""
     grid: Grid | None = None
     """Set for images that seem to be single volumes on one grid."""
+    n_variants: int = 0
 
     @property
     def n_subjects(self) -> int:
@@ -50,41 +58,41 @@ class TableFile:
     header: list[str] = field(default_factory=list)
     """Empty for a file that is faulty, or too large to read unasked."""
     keys: dict[str, list[str]] = field(default_factory=dict)
-    """The distinct values of each column that could hold IDs, the likeliest first."""
+    """The cells of each column that could hold IDs, the likeliest first."""
+    numeric: list[str] = field(default_factory=list)
+    """The columns that seem to hold numbers."""
+
+    def ids(self, column: str | None = None) -> list[str]:
+        """The distinct IDs in this column, or in the likeliest."""
+        return list(dict.fromkeys(filter(None, self.keys.get(column or next(iter(self.keys), ""), []))))
 
 
 @dataclass(frozen=True)
-class Findings:
+class Contents:
     images: list[Offer] = field(default_factory=list)
     genotypes: list[Offer] = field(default_factory=list)
     tables: list[TableFile] = field(default_factory=list)
     regions: list[Path] = field(default_factory=list)
     """Images of no subject, which could be a mask or a reference region."""
     ld_files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What cannot be used as it is, and what to do about it."""
 
     def table_at(self, path: str) -> TableFile | None:
         return next((table for table in self.tables if table.path.as_posix() == path), None)
 
-    def __or__(self, other: "Findings") -> "Findings":
+    def __or__(self, other: "Contents") -> "Contents":
         def joined(ours: list, theirs: list) -> list:
             return ours + [item for item in theirs if item not in ours]
 
-        return Findings(*(joined(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
+        return Contents(*(joined(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
 
 
-def scan(folder: Path, root: Path, progress: Progress = silent) -> Findings:
+def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
     """Search `folder` and those below it. No file outside `root` is opened, even through a link."""
     confine([folder], root)
     progress("Looking for files", 0, 0)
-    patterns = list(find_patterns(folder))[:MOST_OF_A_KIND]
-    files = _files(folder)
-    images, scans = [], set()
-    for done, pattern in enumerate(patterns):
-        progress("Grouping images", done, len(patterns))
-        offer, members = _image_set(pattern, root)
-        if offer.n_subjects >= FEWEST_SUBJECTS or not members:
-            images.append(offer)
-            scans |= {path for subject, path in members.items() if not REGION.search(subject)}
+    files = list_files(folder)
 
     def inside(paths: Sequence[Path]) -> list[Path]:
         return [path for path in paths if is_under(path, root) and path.is_file()][:MOST_OF_A_KIND]
@@ -92,10 +100,6 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Findings:
     def ending(*suffixes: str) -> list[Path]:
         return inside([path for path in files if path.name.lower().endswith(suffixes)])
 
-    others = {parts(path)[0]: None for path in files if image_suffix(path.name)}.keys() - scans
-    regions = inside(sorted(others, key=lambda path: (not REGION.search(path.name), len(path.parts), path)))
-    lists = ending(".txt")
-    series = {path: found for path in regions if (found := _series(path, lists))}
     tables, table_paths = [], list(dict.fromkeys([*_participants_above(folder, root), *ending(*TABLE_SUFFIXES)]))
     for done, path in enumerate(table_paths):
         progress("Reading tables", done, len(table_paths))
@@ -103,13 +107,29 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Findings:
         if len(table.header) > 1 or path.suffix.lower() != ".txt":  # other text files are notes and lists
             tables.append(table)
     progress("Reading the genotypes' IDs", 0, 0)
-    return Findings(
-        images + list(series.values()),
-        _genotypes(files, root),
-        tables,
-        [path for path in regions if path not in series],
-        ending(".blocks.det"),
-    )
+    genotypes = [_genotype_set(*each, root) for each in group_genotypes(files, folder, root)[:MOST_OF_A_KIND]]
+    notes = unreadable_genotypes(files, folder)
+    if surfaces := [path.name for path in files if path.name.lower().endswith(SURFACE_SUFFIXES)]:
+        notes.append(f"Not used: {about_surfaces(surfaces)}")
+
+    known = {label for table in tables for column in table.keys for label in table.ids(column)}
+    patterns = list(find_patterns(folder, known))[:MOST_OF_A_KIND]
+    images, scans = [], set()
+    for done, pattern in enumerate(patterns):
+        progress("Grouping images", done, len(patterns))
+        offer, members, fault = _image_set(pattern, root)
+        if offer.n_subjects >= FEWEST_SUBJECTS or not members:
+            scans |= {path for subject, path in members.items() if not REGION.search(subject)}
+            if fault:
+                notes.append(f"Not used: {pattern.relative_to(folder).as_posix()}. {fault}")
+            else:
+                images.append(offer)
+    others = {parts(path)[0]: None for path in files if image_suffix(path.name)}.keys() - scans
+    regions = inside(sorted(others, key=lambda path: (not REGION.search(path.name), len(path.parts), path)))
+    lists = ending(".txt")
+    series = {path: found for path in regions if (found := _series(path, lists))}
+    regions = [path for path in regions if path not in series]
+    return Contents([*images, *series.values()], genotypes, tables, regions, ending(".blocks.det"), notes)
 
 
 def table_file(path: Path) -> TableFile:
@@ -121,18 +141,14 @@ def table_file(path: Path) -> TableFile:
         return TableFile(path)
     places = {name_key(name): place for place, name in reversed(list(enumerate(grid.header)))}
     usual = [places[name] for name in ID_NAMES if name in places]
-    chosen = list(dict.fromkeys([*usual, *range(len(grid.header))]))[:MOST_ID_COLUMNS]
-    keys = {grid.header[place]: list(dict.fromkeys(filter(None, grid.cells[:, place].tolist()))) for place in chosen}
-    return TableFile(path, grid.header, keys)
-
-
-def _files(folder: Path) -> list[Path]:
-    """Shallow files first. Names that start with ~$ are Excel's locks."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += (Path(parent, name) for name in names if not name.startswith((".", "~$")))
-    return sorted(found, key=lambda path: (len(path.parts), path))
+    worded = [place for name, place in reversed(places.items()) if ID_WORD.search(name)]
+    varied = [place for place in worded if 2 * len(set(grid.cells[:, place].tolist())) > len(grid.cells)]
+    chosen = list(dict.fromkeys([*usual, *varied, *range(len(grid.header))]))[:MOST_ID_COLUMNS]
+    sample = grid.cells[:: len(grid.cells) // ROWS_SAMPLED + 1].T.tolist()
+    numeric = [name for name, cells in zip(grid.header, sample, strict=True) if any(map(NUMBER.fullmatch, cells))]
+    return TableFile(
+        path, grid.header, {grid.header[place]: grid.cells[:, place].tolist() for place in chosen}, numeric
+    )
 
 
 def _participants_above(folder: Path, root: Path) -> list[Path]:
@@ -141,21 +157,25 @@ def _participants_above(folder: Path, root: Path) -> list[Path]:
     return [path for path in beside if is_under(path, root) and path.is_file()]
 
 
-def _image_set(pattern: Path, root: Path) -> tuple[Offer, dict[str, Path]]:
+def _image_set(pattern: Path, root: Path) -> tuple[Offer, dict[str, Path], str]:
+    """The offer, its files and, if none of those tried is a volume that can be read, the reason."""
     table = {"images": pattern.as_posix()}
     try:
         members = match_pattern(pattern)
     except InputError:
-        return Offer(table), {}
-    headers = []
+        return Offer(table), {}, ""
+    headers, faults = [], []
     for path in list(members.values())[:: len(members) // 6 + 1]:
-        with suppress(InputError):
+        try:
             confine(parts(path), root)
             headers.append(open_image(path))
+        except InputError as error:
+            faults.append(str(error))
     # One odd file must not hide a good set: loading names it.
     alike = [[other for other in headers if other.n_volumes == 1 and other.grid.matches(one.grid)] for one in headers]
     most = max(alike, key=len, default=[])
-    return Offer(table, [list(members)], most[0].grid if 2 * len(most) > len(headers) else None), members
+    offer = Offer(table, [list(members)], most[0].grid if 2 * len(most) > len(headers) else None)
+    return offer, members, "" if headers else faults[0]
 
 
 def _series(path: Path, lists: list[Path]) -> Offer | None:
@@ -179,19 +199,9 @@ def _series(path: Path, lists: list[Path]) -> Offer | None:
     return Offer({"images": path.as_posix(), "subjects": chosen.as_posix()}, [fitting[chosen]], file.grid)
 
 
-def _genotypes(files: list[Path], root: Path) -> list[Offer]:
-    sets = defaultdict(list)
-    for path in files:
-        # Without PLINK's other files, a .bed file is a list of regions.
-        regions = path.suffix == ".bed" and not any(path.with_suffix(other).exists() for other in (".bim", ".fam"))
-        if path.name.lower().endswith(tuple(READERS)) and not regions:
-            sets[path.with_name(CHROMOSOME.sub(rf"\1{PLACEHOLDER}", path.name))].append(path)
-    offers = []
-    for pattern, members in list(sets.items())[:MOST_OF_A_KIND]:
-        spellings = []
-        with suppress(InputError):
-            fileset = Fileset(members[:1])
-            confine(fileset.files(), root)
-            spellings = fileset.people()
-        offers.append(Offer({"genotypes": (pattern if members[1:] else members[0]).as_posix()}, spellings))
-    return offers
+def _genotype_set(value: str | list[str], members: list[Path], root: Path) -> Offer:
+    with suppress(InputError):
+        fileset = Fileset(members)
+        confine(fileset.files(), root)
+        return Offer({"genotypes": value}, fileset.readers[0].people(), n_variants=fileset.n_variants())
+    return Offer({"genotypes": value})

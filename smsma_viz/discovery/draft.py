@@ -49,6 +49,8 @@ class Draft:
     rest: Record = field(default_factory=dict)
     """The other keys of study.toml, such as the title."""
     preset: str = ""
+    notes: list[str] = field(default_factory=list)
+    """Files of the folder that cannot be used as they are."""
 
     @classmethod
     def of(cls, study: Study, folder: Path | None = None) -> "Draft":
@@ -130,7 +132,7 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
                 if isinstance(source, Table):
                     columns[key] = columns_of(source)
         if not draft.modalities:
-            raise InputError("Add at least one modality.", "blocks")
+            raise InputError(" ".join(["Add at least one modality.", *draft.notes]), "blocks")
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
             raise InputError("Choose its columns.", empty[0].key)
         study = Study(**arguments)

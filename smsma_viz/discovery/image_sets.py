@@ -5,14 +5,17 @@ from pathlib import Path, PurePosixPath
 
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import Offer
+from smsma_viz.discovery.roles import overlap
 from smsma_viz.modalities.volumes.image_file import image_suffix
-from smsma_viz.modalities.volumes.pattern import SUBJECT, TISSUE_PREFIX
+from smsma_viz.modalities.volumes.pattern import STEP_PREFIX, SUBJECT, TISSUE_PREFIX
 
 KNOT_MM = 6
 """As in the 2017 paper."""
 WIDEST_SPACING = 4
 MOST_PROPOSED = 3
 TISSUES = {"1": "grey_matter", "2": "white_matter", "3": "csf"}
+CAT12_MAPS = {"wm": "t1", "wj": "jacobian"}
+PREFIX = re.compile(f"{TISSUE_PREFIX.pattern}|{STEP_PREFIX}")
 # The first that fits names the set.
 NAMES = {
     "lesions": "lesions?",
@@ -26,7 +29,7 @@ NAMES = {
     "t1": "t1w?|mprage",
     "t2": "t2w?",
 }
-ANATOMY = ["grey_matter", "t1", "white_matter", "t2", "flair", "csf"]
+ANATOMY = ["grey_matter", "t1", "white_matter", "t2", "flair", "csf", "jacobian"]
 """Views of one structural scan, of which only the first is proposed."""
 
 
@@ -36,6 +39,8 @@ def image_name(pattern: str, folder: Path) -> str:
     stem = path.name.removesuffix(image_suffix(path.name))
     if prefix := TISSUE_PREFIX.match(stem):
         return TISSUES.get(prefix[0][-1], "tissue")
+    if mapped := re.match(r"(?:s\d{0,2})?(w[mj])(\{|sub-|[A-Z])", stem):
+        return CAT12_MAPS[mapped[1]]
     folders = [] if path.is_absolute() else [part for part in path.parent.parts if not re.search(r"[*{]", part)]
     for text in (stem, "/".join(folders)):
         for name, words in NAMES.items():
@@ -45,30 +50,36 @@ def image_name(pattern: str, folder: Path) -> str:
     return (folders[-1] if folders else own or "images")[:40]
 
 
-def choose_images(offers: list[Offer], folder: Path, bids: bool) -> list[Offer]:
+def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bool) -> list[Offer]:
     """One set for each modality, leaving out masks, sets that are not normalised, and those of few subjects."""
     names = {id(offer): image_name(offer.table["images"], folder) for offer in offers}
+    sizes = {id(offer): overlap(people, offer.spellings) for offer in offers}
+    if not any(sizes.values()):
+        sizes = {id(offer): offer.n_subjects for offer in offers}
     chosen = [offer for offer in offers if names[id(offer)] != "masks"]
+    if chosen and not chosen[0].spellings:  # The largest set has several images of some people: its error asks.
+        return chosen[:1]
+    chosen = [offer for offer in chosen if sizes[id(offer)]]
     chosen = [offer for offer in chosen if offer.grid] or chosen[:1]
     if bids:
         chosen = [offer for offer in chosen if re.search("space-(MNI|Ixi)", offer.table["images"])] or chosen
     chosen = [offer for offer in chosen if offer.grid and offer.grid.looks_like_mni()] or chosen
-    most = max((offer.n_subjects for offer in chosen), default=0)
+    most = max((sizes[id(offer)] for offer in chosen), default=0)
 
     def preference(offer: Offer) -> tuple[int, int, int, str]:
-        name, prefix = names[id(offer)], TISSUE_PREFIX.match(PurePosixPath(offer.table["images"]).name)
+        name, prefix = names[id(offer)], PREFIX.match(PurePosixPath(offer.table["images"]).name)
         steps = len(prefix[0]) if prefix else 0  # smwp1 is mwp1 smoothed, and mwp1 is wp1 modulated
-        return ANATOMY.index(name) if name in ANATOMY else 1, -steps, -offer.n_subjects, offer.table["images"]
+        return ANATOMY.index(name) if name in ANATOMY else 1, -steps, -sizes[id(offer)], offer.table["images"]
 
     by_modality: dict[str, Offer] = {}
     for offer in sorted(chosen, key=preference):
-        if 2 * offer.n_subjects >= most:
+        if 2 * sizes[id(offer)] >= most:
             by_modality.setdefault("anatomy" if names[id(offer)] in ANATOMY else names[id(offer)], offer)
     return list(by_modality.values())[:MOST_PROPOSED]
 
 
 def image_table(offer: Offer) -> Record:
-    """The block's table, with a spacing for its voxels."""
+    """The block's table, with a spacing that suits its voxels."""
     table = dict(offer.table)
     if offer.grid:
         table["spacing"] = min(max(round(KNOT_MM / float(min(offer.grid.voxel_size))), 1), WIDEST_SPACING)

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
-from smsma_viz.discovery.contents import Findings, Offer, TableFile
+from smsma_viz.discovery.contents import Contents, Offer, TableFile
 from smsma_viz.discovery.draft import Draft, Modality, kind_of
 from smsma_viz.discovery.image_sets import choose_images, image_name, image_table
-from smsma_viz.modalities.columns.table import Table
+from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
+from smsma_viz.modalities.columns.column_space import find_columns
+from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.volumes.pattern import ADNI_ID
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
@@ -22,64 +24,61 @@ ADNI_MISSING = [-1, -4]
 ADNI_OUTCOME = {"CDRSB": 3.17, "ADAS13": 0.11, "MMSE": -0.57}
 """The composite of Kawaguchi and Yamashita (2017)."""
 CLINICAL_FILE = re.compile(r"clinic|klini|participants|pheno|demogr|adnimerge|subjects|patient|design", re.IGNORECASE)
-MOST_TABLE_BLOCKS = 4
+NOTHING_FOUND = (
+    "No images, genotypes or tables were found here. Images need to be NIfTI, Analyze or MGH files, one for "
+    "each subject; convert DICOM files and normalise them first."
+)
+MOST_TABLE_BLOCKS = 8
+FULL_SHARE = 0.75
+"""Of the subjects of the fullest table. Only those in every block are analysed, so an emptier one is not proposed."""
 
 
 def propose(
-    folder: Path, findings: Findings, roots: Sequence[Path], preset: str | None = None, progress: Progress = silent
+    folder: Path, contents: Contents, roots: Sequence[Path], preset: str | None = None, progress: Progress = silent
 ) -> Draft:
-    """The likeliest study: genotypes or background columns on side X, and images on side Y.
+    """The likeliest study: genotypes on side X, and images on side Y.
 
     `preset` is one of `PRESETS`; by default it is recognised from the files.
     """
-    if not (findings.images or findings.genotypes or findings.tables):
-        raise InputError(
-            "No images, genotypes or tables were found here. Images need to be NIfTI, Analyze or MGH files, one for "
-            "each subject; convert DICOM files and normalise them first."
-        )
+    if not (contents.images or contents.genotypes or contents.tables):
+        raise InputError(" ".join(contents.notes) or NOTHING_FOUND)
     progress("Choosing the clinical table", 0, 0)
-    preset = recognise(findings) if preset is None else preset
-    draft = Draft(folder, rest={"title": folder.name}, preset=preset)
-    table = max(findings.tables, key=lambda each: _clinical_merit(each, findings, preset), default=None)
+    preset = recognise(contents) if preset is None else preset
+    draft = Draft(folder, rest={"title": folder.name}, preset=preset, notes=list(contents.notes))
+    table = max(contents.tables, key=lambda each: _clinical_merit(each, contents, preset), default=None)
     if table is not None:
-        draft.clinical = propose_clinical(table, findings, preset)
-    people = _people(draft, findings)
-
-    def matching(offers: list[Offer]) -> list[Offer]:
-        return [offer for offer in offers if guess.overlap(people, offer.spellings)] or offers
-
-    genotypes = sorted(findings.genotypes, key=lambda offer: -guess.overlap(people, offer.spellings))[:1]
-    offers = genotypes + choose_images(matching(findings.images), folder, preset == "bids")
-    for done, offer in enumerate(offers):
-        progress("Comparing the images' scales", done, len(offers))
-        draft.modalities.append(propose_modality(draft, offer, findings, roots))
-    if table is not None and (rows := _rows(draft.clinical)):
-        if not offers:
-            _add_tables(draft, rows, findings, people)
-        elif not genotypes:
-            _add_background(draft, rows)
+        draft.clinical = propose_clinical(table, contents, preset)
+    people = _people(draft, contents)
+    genotypes = sorted(contents.genotypes, key=lambda offer: _genotype_merit(offer, people), reverse=True)
+    if others := [Path(as_list(offer.table["genotypes"])[0]).name for offer in genotypes[1:]]:
+        draft.notes.append(f"Other genotypes in the folder: {listing(others, 5)}.")
+    for offer in genotypes[:1] + choose_images(contents.images, folder, people, preset == "bids"):
+        draft.modalities.append(propose_modality(draft, offer, contents, roots))
+    if rows := _rows(draft.clinical):
+        if not any(each.kind == "images" for each in draft.modalities):
+            _add_tables(draft, rows, contents, people)
         _follow_session(draft)
     return draft
 
 
-def recognise(findings: Findings) -> str:
+def recognise(contents: Contents) -> str:
     """The preset that the files call for."""
-    firsts = (ids[0] for table in findings.tables for ids in table.keys.values() if ids)
+    firsts = (ids[0] for table in contents.tables for ids in table.keys.values() if ids)
     if any(re.fullmatch(ADNI_ID, first) for first in firsts):
         return "adni"
-    return "bids" if any(re.search(r"/sub-\{subject\}[_/]", each.table["images"]) for each in findings.images) else ""
+    return "bids" if any(re.search(r"/sub-\{subject\}[_/]", each.table["images"]) for each in contents.images) else ""
 
 
-def propose_clinical(table: TableFile, findings: Findings, preset: str) -> Record:
+def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Record:
     """The [clinical] table for this file."""
     clinical: Record = {"path": table.path.as_posix()}
-    if column := guess.guess_id(table, _sources(table, findings))[0]:
+    if column := guess.guess_id(table, _sources(table, contents))[0]:
         clinical["id"] = column
     if preset == "adni":
         clinical["missing"] = list(ADNI_MISSING)
     rows = _rows(clinical)
     # A scan belongs to one visit, so only a study of tables keeps them all.
-    if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (findings.images or preset == "adni"):
+    if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (contents.images or preset == "adni"):
         clinical["visit"] = guess.guess_baseline(rows.visits)
         rows = _rows(clinical)
     if rows is None:
@@ -91,7 +90,7 @@ def propose_clinical(table: TableFile, findings: Findings, preset: str) -> Recor
     return clinical
 
 
-def propose_modality(draft: Draft, offer: Offer, findings: Findings, roots: Sequence[Path]) -> Modality:
+def propose_modality(draft: Draft, offer: Offer, contents: Contents, roots: Sequence[Path]) -> Modality:
     """A block for the draft, with a free name, its usual side and options that suit it."""
     table, kind = dict(offer.table), kind_of(offer.table)
     if kind == "images":
@@ -99,66 +98,91 @@ def propose_modality(draft: Draft, offer: Offer, findings: Findings, roots: Sequ
     if kind == "genotypes":
         name = "snps"
     elif kind == "table":
-        name = Path(table[kind]).stem
-        if found := findings.table_at(table[kind]):
-            table = _table_offer(found, _people(draft, findings)).table
+        name = re.sub(r"[\W_]+((table|stats)(?![^\W_])[\W_]*)?", "_", Path(table[kind]).stem).strip("_")
+        if found := contents.table_at(table[kind]):
+            table = _table_offer(found, _people(draft, contents)).table
     else:
         name = table[kind][0].strip("*_.- ") if len(table[kind]) == 1 else ""
     return Modality(draft.free_name(name[:40] or "clinical"), "x", table)
 
 
-def _people(draft: Draft, findings: Findings) -> list[str]:
+def _people(draft: Draft, contents: Contents) -> list[str]:
     """The IDs of the clinical table."""
-    table = findings.table_at(draft.clinical.get("path", ""))
-    return table.keys.get(draft.clinical.get("id", ""), []) if table else []
+    table = contents.table_at(draft.clinical.get("path", ""))
+    return table.ids(draft.clinical.get("id")) if table else []
 
 
 def _table_offer(table: TableFile, people: list[str]) -> Offer:
-    """A table as a block, with the column that holds these people's IDs."""
+    """A table as a block, with the column that holds these people's IDs, and without its clinical columns."""
+    block: Record = {"table": table.path.as_posix()}
     column = guess.guess_id(table, [[people]] if people else [])[0]
     if column is None:
-        return Offer({"table": table.path.as_posix()})
-    return Offer({"table": table.path.as_posix(), "id": column}, [table.keys[column]])
+        return Offer(block)
+    block["id"] = column
+    if features := measurements(table):
+        used = {column, *features}
+        if others := [name for name in table.header if name not in used]:
+            block["exclude"] = others
+    return Offer(block, [table.ids(column)])
 
 
-def _sources(table: TableFile, findings: Findings) -> list[list[list[str]]]:
+def _genotype_merit(offer: Offer, people: list[str]) -> tuple[bool, int, int]:
+    """Of the sets that have most of the people, the widest, so that one chromosome never stands for the genome."""
+    reach = guess.overlap(people, offer.spellings)
+    return 2 * reach > min(len(people), offer.n_subjects), offer.n_variants, reach
+
+
+def _sources(table: TableFile, contents: Contents) -> list[list[list[str]]]:
     """The IDs that a clinical table should have: those of the scans and genotypes, or else of the other tables."""
-    scanned = [offer.spellings for offer in [*findings.genotypes[:2], *findings.images[:4]] if offer.spellings]
-    return scanned or [[next(iter(each.keys.values()))] for each in findings.tables[:8] if each.keys and each != table]
+    scanned = [offer.spellings for offer in [*contents.genotypes[:2], *contents.images[:4]] if offer.spellings]
+    return scanned or [[each.ids()] for each in contents.tables[:8] if each.keys and each != table]
 
 
-def _clinical_merit(table: TableFile, findings: Findings, preset: str) -> tuple[bool, bool, int, bool, int, int]:
-    reach = guess.guess_id(table, _sources(table, findings))[1]
-    roles = sum(bool(guess.named(table.header, words)) for words in (guess.DIAGNOSES, guess.OUTCOMES, guess.AGES))
+def _clinical_merit(table: TableFile, contents: Contents, preset: str) -> tuple[int, ...]:
+    reach = guess.guess_id(table, _sources(table, contents))[1]
+    scores, ages = (guess.named(table.header, words) for words in (guess.OUTCOMES, guess.AGES))
+    roles = sum(map(bool, (guess.diagnosis_columns(table.header), scores, ages)))
     standard = name_key(table.path.stem).startswith({"adni": "adnimerge", "bids": "participants"}.get(preset, "\0"))
-    fits = reach > 0 or not (findings.images or findings.genotypes)
+    fits = reach > 0 or not (contents.images or contents.genotypes)
     usual_name = bool(CLINICAL_FILE.search(table.path.name))
-    return bool(table.header) and fits, standard, roles, usual_name, reach, -len(table.header)
+    describes = reach > 0 and not measurements(table)
+    return bool(table.header) and fits, standard, roles, describes, usual_name, reach, -len(table.header)
 
 
 def _rows(clinical: Record) -> Rows | None:
+    if not clinical:
+        return None
     with suppress(InputError):  # the review names what is at fault
         options = {key: clinical[key] for key in ("id", "visit", "missing") if key in clinical}
         return Table(clinical["path"], **options).rows
     return None
 
 
-def _add_tables(draft: Draft, rows: Rows, findings: Findings, people: list[str]) -> None:
-    """With no scans or genotypes: runs of numbered columns and the other tables, the first on X and the rest on Y."""
-    offers = [Offer({"columns": [pattern]}) for pattern in guess.families(rows.frame)]
-    others = [_table_offer(each, people) for each in findings.tables if each.path.as_posix() != draft.clinical["path"]]
-    offers += [offer for offer in others if 2 * guess.overlap(people, offer.spellings) > len(people)]
-    for place, offer in enumerate(offers[:MOST_TABLE_BLOCKS]):
-        draft.modalities.append(propose_modality(draft, offer, findings, []))
-        draft.modalities[-1].side = "y" if place else "x"
-
-
-def _add_background(draft: Draft, rows: Rows) -> None:
-    """With nothing else to set against the images, age, sex and the like form side X and are no covariates."""
-    columns = [name for name in guess.background(rows.frame) if name not in rows.problems]
-    if len(columns) > 1:
-        draft.modalities.insert(0, Modality(draft.free_name("clinical"), "x", {"columns": columns}))
-        draft.clinical.pop("covariates", None)
+def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str]) -> None:
+    """Runs of columns and tables of measurements. Genotypes, or else the widest that is not of the brain, are X."""
+    blocks = [
+        (Modality(name, "y", {"columns": patterns}), find_columns(patterns, rows.frame))
+        for name, patterns in column_blocks(rows.frame).items()
+    ]
+    own = contents.table_at(draft.clinical["path"])
+    # A table of nothing but measurements is a block itself, even if it also lists the subjects.
+    whole = own and not blocks and not guess.role_columns(own.header)
+    tables = [table for table in contents.tables if measurements(table) and (table is not own or whole)]
+    offers = [_table_offer(table, people) for table in tables]
+    reaches = [guess.overlap(people, offer.spellings) for offer in offers]
+    for table, offer, reach in zip(tables, offers, reaches, strict=True):
+        if 2 * reach <= min(len(people), offer.n_subjects):
+            continue
+        if reach >= FULL_SHARE * max(reaches) and len(blocks) < MOST_TABLE_BLOCKS:
+            blocks.append((propose_modality(draft, offer, contents, []), measurements(table)))
+        else:
+            draft.notes.append(f"Also in the folder: {table.path.name}, with {reach:,} of the subjects.")
+    has_brain = any(is_of_brain(columns) for _, columns in blocks)
+    for modality, columns in sorted(blocks, key=lambda block: -len(block[1])):
+        faces_brain = has_brain and not any(each.kind == "genotypes" for each in draft.modalities)
+        modality.side = "x" if not is_of_brain(columns) and (faces_brain or not draft.modalities) else "y"
+        modality.name = draft.free_name(modality.name)
+        draft.modalities.append(modality)
 
 
 def _follow_session(draft: Draft) -> None:

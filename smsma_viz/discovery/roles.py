@@ -1,8 +1,6 @@
 """Guesses of what a table's columns are, from their names and values."""
 
-import fnmatch
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -15,11 +13,18 @@ from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.ids import pair_ids
 
 MOST_LEVELS = 8
-FEWEST_IN_A_FAMILY = 5
 COMPLETE_SHARE = 0.9
+MOST, FEW = 0.5, 0.2
+"""Shares of a group that have a score."""
+EVEN_RATIO = 0.75
 
 # Each is a word of a column's name; earlier ones are preferred.
-DIAGNOSES = ["dx", "diagnos[a-z]*", "diag", "case", "group", "gruppe", "groupe", "grupo", "disease", "status"]
+DIAGNOSES = ["dx", "diagnos[a-z]*", "diag", "case", "gruppe", "groupe", "grupo", "disease", "affection"]
+# These are whole names, as an age group or a marital status is no diagnosis.
+OTHER_DIAGNOSES = re.compile(
+    r"((study|research|clinical|patient|subject|participant|cognitive)[_.]?)?(group|status)|pheno(type|1)?"
+    r"|autism|asd|adhd|dementia|schizophrenia|depression|epilepsy"
+)
 OUTCOMES = [
     *(
         "outcome",
@@ -36,17 +41,24 @@ OUTCOMES = [
     ),
     *("hamd", "madrs", "bdi", "ados", "mrs", "rankin", "severity", "score"),
 ]
+PATIENTS_TESTS = ["ados", "adi", "panss", "updrs", "edss", "nihss"]
+"""Given to those who have the disorder, and seldom to anyone else."""
 AGES = ["age", "alter", "edad"]
 SEXES = ["sex", "sexe", "sexo", "gender", "ptgender", "geschlecht"]
-BACKGROUND = [AGES, SEXES, ["bmi"], ["education", "educ", "pteducat"]]
+PAST_EVENTS = re.compile(r"onset|diagnos|death|dx")
 # Each is a whole level, as "normal pressure hydrocephalus" is no control and "no dementia" no case.
 CASES = [
     *("ad", r"(probable )?alzheimer\S*( disease| dementia)?", "dement(ia|ed)", "cases?", "patients?", "pd"),
-    *(r"parkinson\S*( disease)?", "ms|multiple sclerosis", "scz|sz|schizophrenia", "mdd", "asd", "affected"),
+    *(r"parkinson\S*( disease)?", "ms|multiple sclerosis", "scz|sz|schizophrenia", "mdd", "affected"),
+    "asd|autism",
     "mci|mild cognitive impairment",
 ]
 CONTROLS = [
-    *("cn|nc|hc|nl|cu|ctl|ctrl", "((healthy|normal) )?([ck]ontrol(s|es?|len?)?|volunteers?)", "t[eé]moins?"),
+    *(
+        "cn|nc|hc|nl|cu|ctl|ctrl|td|unaffected",
+        "((healthy|normal) )?([ck]ontrol(s|es?|len?)?|volunteers?)",
+        "t[eé]moins?",
+    ),
     *("healthy|gesund", "(cognitively )?(normal|unimpaired)", "non?[ -]?dement(ia|ed)", "0", "n", "false"),
 ]
 BASELINES = ["bl", "baseline", "sc", "screening"]
@@ -79,6 +91,16 @@ def named(columns: Iterable[str], words: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def diagnosis_columns(columns: Iterable[str]) -> list[str]:
+    names = list(columns)
+    return [*named(names, DIAGNOSES), *(name for name in names if OTHER_DIAGNOSES.fullmatch(name_key(name)))]
+
+
+def role_columns(columns: Sequence[str]) -> list[str]:
+    """The columns that sound like a diagnosis, an outcome or a covariate, and so are no features."""
+    return [*diagnosis_columns(columns), *named(columns, [*OUTCOMES, *AGES, *SEXES])]
+
+
 def levels(cells: pd.Series) -> list[str]:
     return [cell_text(level) for level in sorted(cells.dropna().unique())]
 
@@ -92,6 +114,8 @@ def guess_classes(cells: pd.Series) -> Record:
         next((found[key] for name in names for key in found if re.fullmatch(name, key)), None)
         for names in (CASES, CONTROLS)
     )
+    if control == "0" and "1" not in found:  # of other codes, 0 may as well mean "not known"
+        return {}
     if control is not None and len(found) == 2:
         return {"case": [level for level in found.values() if level != control]}
     if case is None:
@@ -102,28 +126,47 @@ def guess_classes(cells: pd.Series) -> Record:
 def guess_roles(frame: pd.DataFrame) -> Record:
     """The diagnosis with its classes, the outcome and the covariates, as keys of [clinical]."""
     roles: Record = {}
-    classes = []
-    for name in named(frame, DIAGNOSES):
-        if 2 <= frame[name].nunique() <= MOST_LEVELS and (guessed := guess_classes(frame[name])):
+    groups = [frame]
+    candidates = groupings(frame)
+    if candidates:
+        groups = [rows for _, rows in frame.groupby(candidates[0]) if len(rows) > 1] or groups
+    for name in candidates:
+        if guessed := _coded_classes(frame, name) or guess_classes(frame[name]):
             roles = {"diagnosis": name} | guessed
             is_case = frame[name].map(cell_text).isin(guessed["case"])
-            classes = [frame[is_case], frame[~is_case & frame[name].notna()]]
+            groups = [frame[is_case], frame[~is_case & frame[name].notna()]]
             break
     for name in named(frame.select_dtypes("number"), OUTCOMES):
-        # A test that only patients took would leave no controls.
-        if frame[name].nunique() > 2 and all(rows[name].count() > 1 for rows in classes):
+        # Those who lack the outcome are left out, so a test that mostly patients took would leave few controls.
+        shares = [rows[name].notna().mean() for rows in groups]
+        if frame[name].nunique() > 2 and min(shares) >= max(MOST, EVEN_RATIO * max(shares)):
             roles["outcome"] = name
             frame = frame[frame[name].notna()]
             break
     # A subject who lacks a covariate is left out, so a patchy one is the user's to choose.
-    complete = [name for name in background(frame, [AGES, SEXES]) if frame[name].notna().mean() >= COMPLETE_SHARE]
-    return roles | ({"covariates": complete} if complete else {})
+    complete = [name for name in frame if frame[name].notna().mean() >= COMPLETE_SHARE]
+    usable = [name for name in complete if not PAST_EVENTS.search(name_key(name))]
+    kinds = ([name for name in named(usable, words) if frame[name].nunique() > 1] for words in (AGES, SEXES))
+    covariates = [names[0] for names in kinds if names]
+    return roles | ({"covariates": covariates} if covariates else {})
 
 
-def background(frame: pd.DataFrame, kinds: Sequence[Sequence[str]] = BACKGROUND) -> list[str]:
-    """One column for each of age, sex and the like, where it varies."""
-    varied = ([name for name in named(frame, words) if frame[name].nunique() > 1] for words in kinds)
-    return [names[0] for names in varied if names]
+def groupings(frame: pd.DataFrame) -> list[str]:
+    """The columns that could be the diagnosis, the likeliest first."""
+    return [name for name in diagnosis_columns(frame) if 2 <= frame[name].nunique() <= MOST_LEVELS]
+
+
+def _coded_classes(frame: pd.DataFrame, name: str) -> Record:
+    """Which of the codes 1 and 2 is the case, where the table shows it: PLINK's is 2, and ABIDE's is 1."""
+    codes = set(levels(frame[name]))
+    if {"1", "2"} <= codes <= {"1", "2", "0", "-9"} and {"FID", "#FID"} & set(frame):
+        return {"case": ["2"], "control": ["1"]}
+    if len(codes) == 2 and frame[name].dtype.kind == "f":
+        tested = frame[named(frame, PATIENTS_TESTS)].notna().groupby(frame[name]).mean()
+        patients = {shares.idxmax() for _, shares in tested.items() if shares.max() >= MOST and shares.min() < FEW}
+        if len(patients) == 1:
+            return {"case": [cell_text(patients.pop())]}
+    return {}
 
 
 def guess_baseline(visits: Iterable[str]) -> str:
@@ -135,15 +178,3 @@ def guess_baseline(visits: Iterable[str]) -> str:
         return place, [int(number) for number in re.findall(r"\d{1,9}", key)], key
 
     return min(visits, key=order)
-
-
-def families(columns: Iterable[str]) -> dict[str, int]:
-    """Patterns such as ``cca_*`` for runs of numbered columns, with their sizes."""
-    names = list(columns)
-    keys = list(map(name_key, names))
-    stems = Counter(found[1] for name in names if (found := re.fullmatch(r"([^*?[]*[^\d*?[])\d+", name)))
-    return {
-        f"{stem}*": count
-        for stem, count in stems.most_common(MOST_LEVELS)
-        if count >= FEWEST_IN_A_FAMILY and count == len(fnmatch.filter(keys, f"{name_key(stem)}*"))
-    }

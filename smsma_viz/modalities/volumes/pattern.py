@@ -4,6 +4,9 @@ import glob
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 from smsma_viz.core.errors import InputError, listing
@@ -15,6 +18,14 @@ MOST_WILDCARDS = 12
 MOST_FILES_SEARCHED = 200_000
 # SPM and CAT12 mark a normalised tissue map with letters and the tissue's digit, right against the ID: smwp1, wc2.
 TISSUE_PREFIX = re.compile(r"(s\d{0,2})?m?0?wr?[pc][0-6]")
+# Other normalised images get a letter for each step: s for smoothed, w for warped, r for realigned and so on.
+STEP_PREFIX = r"(s\d{0,2})?m?0?w[acfjmru]{0,3}"
+SURFACE_SUFFIXES = (".gii", ".gii.gz")
+SET_ASIDE = re.compile(r"exclu|fail|reject|discard|backup|(?<![a-z])(bad|old)(?![a-z])", re.IGNORECASE)
+NEARLY_ALL = 0.8
+
+Sets = dict[str, set[tuple[str, str]]]
+"""By pattern, less its ending: each file's subject and ending."""
 
 
 def match_pattern(pattern: Path) -> dict[str, Path]:
@@ -30,11 +41,14 @@ def match_pattern(pattern: Path) -> dict[str, Path]:
     # An ADNI ID holds underscores, so it is tried whole before the shortest text that fits.
     readings = [_expression(pieces, subject, endings) for subject in (ADNI_ID, r"[^/_.]+", r"[^/]+?")]
     found: dict[str, set[Path]] = defaultdict(set)
-    for path in map(Path, glob.glob(wildcards)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    paths = sorted(map(Path, glob.glob(wildcards)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    for path in paths:
         match = next(filter(None, (reading.fullmatch(path.as_posix()) for reading in readings)), None)
         if match and image_suffix(path.name) and not path.is_dir():
             found[match["subject"]].add(parts(path)[0])
     if not found:
+        if surfaces := [path.name for path in paths if path.name.lower().endswith(SURFACE_SUFFIXES)]:
+            raise InputError(f"{pattern} matches {about_surfaces(surfaces)}")
         raise InputError(f"No image matches {pattern}. Check the folder, the name and its ending.")
     repeated = [
         f"{subject} ({listing(sorted(paths), 3)})" for subject, paths in sorted(found.items()) if len(paths) > 1
@@ -42,9 +56,17 @@ def match_pattern(pattern: Path) -> dict[str, Path]:
     if repeated:
         raise InputError(
             f"{pattern} matches more than one image for a subject: {listing(repeated)}. "
-            "Spell out more of the name, such as its prefix or the session, so that each subject has one."
+            "Spell out more of the name, such as its prefix or the session, or move the extra files away, "
+            "so that each subject has one."
         )
     return {subject: paths.pop() for subject, paths in sorted(found.items())}
+
+
+def about_surfaces(names: list[str]) -> str:
+    return (
+        f"{listing(names, 3)}: GIFTI files hold surface data, a value for each vertex, and are no volumes. "
+        "Use a table of regional values, such as aparcstats2table writes."
+    )
 
 
 def _expression(pieces: list[str], subject: str, endings: tuple[str, ...]) -> re.Pattern[str]:
@@ -54,44 +76,108 @@ def _expression(pieces: list[str], subject: str, endings: tuple[str, ...]) -> re
     return re.compile("".join(terms), re.IGNORECASE if os.name == "nt" else 0)
 
 
-def find_patterns(folder: Path) -> dict[Path, int]:
+def find_patterns(folder: Path, ids: Collection[str] = ()) -> dict[Path, int]:
     """Patterns for the sets of two or more images under `folder`, with their numbers of subjects, largest first.
 
+    `ids` are IDs known from elsewhere, which help to tell where a name's ID begins and ends.
     Hidden files, and folders behind symbolic links, are passed over.
     """
-    images = _images_under(folder)
-    readings = [_readings(image) for image in images]
+    headers = {parts(path)[0] for path in list_files(folder) if image_suffix(path.name)}
+    images = sorted(path.relative_to(folder).as_posix() for path in headers)
+    known = {label.casefold() for label in ids}
+    stems = {found[1] for label in known if (found := re.match(r"([a-z]+)[_-]?\d", label))}
+    readings = [_readings(image, known, stems) for image in images]
     votes = Counter(pattern for options in readings for pattern, _ in options[:-1])
-    subjects: dict[str, set[str]] = defaultdict(set)
-    endings: dict[str, set[str]] = defaultdict(set)
+    sets: Sets = defaultdict(set)
     for image, options in zip(images, readings, strict=True):
         shared = [option for option in options[:-1] if votes[option[0]] > 1]
         pattern, subject = max(shared, key=lambda option: votes[option[0]], default=options[-1])
-        subjects[pattern].add(subject)
-        endings[pattern].add(image_suffix(image))
-    return {
-        folder / (pattern + (min(endings[pattern]) if len(endings[pattern]) == 1 else ".*")): len(found)
-        for pattern, found in sorted(subjects.items(), key=lambda item: (-len(item[1]), item[0]))
-        if len(found) > 1
-    }
+        sets[pattern].add((subject, image_suffix(image)))
+    sets = _joined(sets, _any_run, partial(_none_has, 1))
+    sets = _joined(sets, _any_session, partial(_none_has, NEARLY_ALL))
+    for depth in range(max((pattern.count("/") for pattern in sets), default=0)):
+        sets = _joined(sets, partial(_any_folder, depth), _are_groups)
+    sizes = {}
+    for pattern, files in sets.items():
+        subjects, endings = map(set, zip(*files, strict=True))
+        sizes[folder / (pattern + (min(endings) if len(endings) == 1 else ".*"))] = len(subjects)
+    return {pattern: size for pattern, size in sorted(sizes.items(), key=lambda item: (-item[1], item[0])) if size > 1}
 
 
-def _images_under(folder: Path) -> list[str]:
-    images, n_seen = set(), 0
+def _joined(sets: Sets, widen: Callable[[str], str], belong: Callable[[dict[str, set[str]]], bool]) -> Sets:
+    """Join the sets that `widen` gives one pattern, if they `belong` together, judged from each one's subjects."""
+    alike: dict[str, Sets] = defaultdict(dict)
+    for pattern, files in sets.items():
+        alike[widen(pattern)][pattern] = files
+    joined: Sets = {}
+    for wide, members in alike.items():
+        subjects = {pattern: {subject for subject, _ in files} for pattern, files in members.items()}
+        joined |= {wide: set().union(*members.values())} if len(members) > 1 and belong(subjects) else members
+    return joined
+
+
+def _any_run(pattern: str) -> str:
+    """BIDS numbers the runs only of those who had several, so a name without a run is widened too."""
+    before_run = r"(sub-\{subject\}(?:_(?:ses|task|trc|acq|ce|rec|dir)-[^\W_]+)*)(?:_run-\d+)?(?=[^/]*$)"
+    return re.sub(before_run, r"\1*", pattern)
+
+
+def _any_session(pattern: str) -> str:
+    """Sessions may be named by their day, and ADNI and OASIS name the steps that each scan went through."""
+    pattern = re.sub(r"(?<![^\W_])ses-[^\W_]+\*?", "ses-*", pattern)
+    pattern = re.sub(r"(?<=\{subject\}_MR_)[^/]*\*|(?<=_mpr_n)\d", "*", pattern)
+    return re.sub(r"(?<=\{subject\}/)[^/]+(?=/\*/)", "*", pattern)
+
+
+def _any_folder(depth: int, pattern: str) -> str:
+    *folders, name = pattern.split("/")
+    return "/".join([*("*" if at == depth and SUBJECT not in each else each for at, each in enumerate(folders)), name])
+
+
+def _are_apart(subjects: dict[str, set[str]]) -> bool:
+    return sum(map(len, subjects.values())) == len(set().union(*subjects.values()))
+
+
+def _none_has(share: float, subjects: dict[str, set[str]]) -> bool:
+    """Whether no set could stand for the rest. If some people then have two images, the error asks which to use."""
+    return _are_apart(subjects) or max(map(len, subjects.values())) < share * len(set().union(*subjects.values()))
+
+
+def _are_groups(subjects: dict[str, set[str]]) -> bool:
+    """Folders of different people, such as patients and controls or sites, and not of masks or rejected scans."""
+    numbered = all(re.search(r"\d", subject) for each in subjects.values() for subject in each)
+    several = all(len(each) > 1 for each in subjects.values())
+    return numbered and several and _are_apart(subjects) and not any(map(SET_ASIDE.search, subjects))
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The files under `folder`, shallow ones first, but none that is hidden or one of Excel's locks."""
+    found: list[Path] = []
+    n_seen = 0
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         n_seen += len(folders) + len(names)
         if n_seen > MOST_FILES_SEARCHED:
             raise InputError(f"{folder} holds more than {MOST_FILES_SEARCHED:,} files. Pick a folder inside it.")
-        visible = (Path(parent, name) for name in names if image_suffix(name) and not name.startswith("."))
-        images |= {parts(path)[0].relative_to(folder).as_posix() for path in visible}
-    return sorted(images)
+        found += (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+    return sorted(found, key=lambda path: (len(path.parts), path))
 
 
-def _readings(image: str) -> list[tuple[str, str]]:
+def _prefix(name: str, stems: set[str]) -> str:
+    """What SPM put before the ID. `stems` are the letters with which known IDs begin."""
+    if tissue := TISSUE_PREFIX.match(name):
+        return tissue[0]
+    cuts = [cut for cut in range(len(name)) if re.fullmatch(STEP_PREFIX, name[:cut])]
+    for cut in [0, *cuts]:
+        if re.split("[^a-z]", name[cut:].casefold())[0] in stems:
+            return name[:cut]
+    return name[: cuts[-1]] if cuts and re.match(r"[A-Z\d]", name[cuts[-1] :]) else ""
+
+
+def _readings(image: str, known: set[str], stems: set[str]) -> list[tuple[str, str]]:
     """Patterns (less the ending) that could have named this file, each with its ID. The last is the last resort."""
     folders, slash, name = image.removesuffix(image_suffix(image)).rpartition("/")
-    prefix = found[0] if (found := TISSUE_PREFIX.match(name)) else ""
+    prefix = _prefix(name, stems)
     name = name.removeprefix(prefix)
 
     def pattern(subject: str, before: str = "(?<![^\\W_])") -> str:
@@ -104,5 +190,9 @@ def _readings(image: str) -> list[tuple[str, str]]:
         return [(re.sub(r"\d{4}[\d_.-]*\d|\d{4}", "*", pattern(adni[0], "")), adni[0])]
     if bids := re.search(r"sub-([^\W_]+)", text):
         return [(pattern(bids[1], "(?<=sub-)"), bids[1])]
+    spans = combinations(re.finditer(r"[^\W_]+", text), 2)
+    if whole := [run for first, last in spans if (run := text[first.start() : last.end()]).casefold() in known]:
+        subject = max(whole, key=len)  # an ID of several words, such as OAS1_0001_MR1
+        return [(pattern(subject), subject)]
     words = dict.fromkeys([*re.findall(r"[^\W_]+", text), *filter(None, folders.split("/"))])
     return [*((pattern(word), word) for word in words), (folders + slash + prefix + SUBJECT, name)]

@@ -14,7 +14,7 @@ from param.parameterized import async_executor
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, Progress
-from smsma_viz.discovery.contents import Findings, Offer, TableFile, scan
+from smsma_viz.discovery.contents import Contents, Offer, TableFile, scan
 from smsma_viz.discovery.draft import Draft, Modality, Review, files_of, review
 from smsma_viz.discovery.proposal import propose, propose_clinical, propose_modality, recognise
 from smsma_viz.study.config import confine, is_under, read_document, study_arguments
@@ -40,7 +40,7 @@ class Flow:
         self.root = root.expanduser().resolve()
         self.uploads = Uploads()
         self.page = FILES
-        self.findings = Findings()
+        self.findings = Contents()
         self.draft: Draft | None = None
         """None until files are chosen, and for a study whose files lie elsewhere."""
         self.review = Review()
@@ -105,7 +105,7 @@ class Flow:
     async def open(self, path: Path) -> None:
         """Propose a study for a folder, or open a study file."""
 
-        def work(progress: Progress) -> tuple[Findings, Draft]:
+        def work(progress: Progress) -> tuple[Contents, Draft]:
             confine([path], self.root)
             real = path.resolve()
             if real.is_dir():
@@ -123,7 +123,7 @@ class Flow:
         earlier = self.draft if join else None
         studies = [name for name in files if name.lower().endswith(".toml")]
 
-        def work(progress: Progress) -> tuple[Findings, Draft]:
+        def work(progress: Progress) -> tuple[Contents, Draft]:
             if earlier is None:
                 self.uploads.remove()
             stored = dict(zip(files, self.uploads.add(files), strict=True))
@@ -151,7 +151,7 @@ class Flow:
         """Propose afresh."""
         if (old := self.draft) is not None:
 
-            def work(progress: Progress) -> tuple[Findings, Draft]:
+            def work(progress: Progress) -> tuple[Contents, Draft]:
                 return self.findings, replace(
                     propose(old.folder, self.findings, self.roots, preset, progress), rest=old.rest
                 )
@@ -174,7 +174,7 @@ class Flow:
     async def use_table(self, table: TableFile) -> None:
         """Take another clinical table, and guess its columns."""
         if (draft := self.draft) is not None:
-            preset = draft.preset or recognise(Findings(tables=[table]))
+            preset = draft.preset or recognise(Contents(tables=[table]))
             draft.clinical = await self._editing(partial(propose_clinical, table, self.findings, preset)) or {}
             await self._recheck()
 
@@ -224,11 +224,11 @@ class Flow:
         self.cancel()
         self.uploads.remove()
 
-    def _beside(self, folder: Path, progress: Progress) -> Findings:
+    def _beside(self, folder: Path, progress: Progress) -> Contents:
         """What else the folder of an existing study offers. The study can do without."""
         with suppress(InputError):
             return explained(partial(scan, folder, self.root, progress))
-        return Findings()
+        return Contents()
 
     def _invalidate(self) -> None:
         self.cancel()
@@ -249,10 +249,10 @@ class Flow:
                 return await asyncio.to_thread(explained, work)
         return None
 
-    async def _begin(self, step: str, work: Callable[[Progress], tuple[Findings, Draft]]) -> None:
+    async def _begin(self, step: str, work: Callable[[Progress], tuple[Contents, Draft]]) -> None:
         """Turn to the draft that `work` makes. If it fails, the present one stays."""
 
-        def reviewed(progress: Progress) -> tuple[Findings, Draft, Review]:
+        def reviewed(progress: Progress) -> tuple[Contents, Draft, Review]:
             findings, draft = work(progress)
             progress("Matching the subjects", 0, 0)
             return findings, draft, review(draft, self.roots)

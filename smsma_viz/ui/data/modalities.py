@@ -9,7 +9,7 @@ import panel_material_ui as mui
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import Offer
 from smsma_viz.discovery.draft import Columns, Draft, Modality, kind_of
-from smsma_viz.discovery.roles import families
+from smsma_viz.discovery.table_blocks import families
 from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.ui import icons, look
 from smsma_viz.ui.data import form
