@@ -45,7 +45,7 @@ PATIENTS_TESTS = ["ados", "adi", "panss", "updrs", "edss", "nihss"]
 """Given to those who have the disorder, and seldom to anyone else."""
 AGES = ["age", "alter", "edad"]
 SEXES = ["sex", "sexe", "sexo", "gender", "ptgender", "geschlecht"]
-PAST_EVENTS = re.compile(r"onset|diagnos|death|dx")
+OTHER_AGES = re.compile(r"onset|diagnos|death|dx|group")
 # Each is a whole level, as "normal pressure hydrocephalus" is no control and "no dementia" no case.
 CASES = [
     *("ad", r"(probable )?alzheimer\S*( disease| dementia)?", "dement(ia|ed)", "cases?", "patients?", "pd"),
@@ -145,7 +145,7 @@ def guess_roles(frame: pd.DataFrame) -> Record:
             break
     # A subject who lacks a covariate is left out, so a patchy one is the user's to choose.
     complete = [name for name in frame if frame[name].notna().mean() >= COMPLETE_SHARE]
-    usable = [name for name in complete if not PAST_EVENTS.search(name_key(name))]
+    usable = [name for name in complete if not OTHER_AGES.search(name_key(name))]
     kinds = ([name for name in named(usable, words) if frame[name].nunique() > 1] for words in (AGES, SEXES))
     covariates = [names[0] for names in kinds if names]
     return roles | ({"covariates": covariates} if covariates else {})

@@ -20,7 +20,6 @@ MOST_FILES_SEARCHED = 200_000
 TISSUE_PREFIX = re.compile(r"(s\d{0,2})?m?0?wr?[pc][0-6]")
 # Other normalised images get a letter for each step: s for smoothed, w for warped, r for realigned and so on.
 STEP_PREFIX = r"(s\d{0,2})?m?0?w[acfjmru]{0,3}"
-SURFACE_SUFFIXES = (".gii", ".gii.gz")
 SET_ASIDE = re.compile(r"exclu|fail|reject|discard|backup|(?<![a-z])(bad|old)(?![a-z])", re.IGNORECASE)
 NEARLY_ALL = 0.8
 
@@ -30,6 +29,20 @@ Sets = dict[str, set[tuple[str, str]]]
 
 def match_pattern(pattern: Path) -> dict[str, Path]:
     """Each subject's file, sorted by subject. A .hdr and .img pair is given by its header."""
+    found = files_by_subject(pattern)
+    if not found:
+        raise InputError(f"No image matches {pattern}. Check the folder, the name and its ending.")
+    repeated = [f"{subject} ({listing(sorted(paths), 3)})" for subject, paths in found.items() if len(paths) > 1]
+    if repeated:
+        raise InputError(
+            f"{pattern} matches more than one image for a subject: {listing(repeated)}. "
+            "Spell out more of the name, such as its prefix or the session, or move the extra files away, "
+            "so that each subject has one."
+        )
+    return {subject: paths.pop() for subject, paths in found.items()}
+
+
+def files_by_subject(pattern: Path) -> dict[str, set[Path]]:
     text = pattern.as_posix()
     # Either half finds a pair, so that a missing half is noticed. A final .* is the ending, never part of the ID.
     endings = SUFFIXES if text.endswith(".*") else (".hdr", ".img")
@@ -41,32 +54,11 @@ def match_pattern(pattern: Path) -> dict[str, Path]:
     # An ADNI ID holds underscores, so it is tried whole before the shortest text that fits.
     readings = [_expression(pieces, subject, endings) for subject in (ADNI_ID, r"[^/_.]+", r"[^/]+?")]
     found: dict[str, set[Path]] = defaultdict(set)
-    paths = sorted(map(Path, glob.glob(wildcards)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
-    for path in paths:
+    for path in map(Path, glob.glob(wildcards)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
         match = next(filter(None, (reading.fullmatch(path.as_posix()) for reading in readings)), None)
         if match and image_suffix(path.name) and not path.is_dir():
             found[match["subject"]].add(parts(path)[0])
-    if not found:
-        if surfaces := [path.name for path in paths if path.name.lower().endswith(SURFACE_SUFFIXES)]:
-            raise InputError(f"{pattern} matches {about_surfaces(surfaces)}")
-        raise InputError(f"No image matches {pattern}. Check the folder, the name and its ending.")
-    repeated = [
-        f"{subject} ({listing(sorted(paths), 3)})" for subject, paths in sorted(found.items()) if len(paths) > 1
-    ]
-    if repeated:
-        raise InputError(
-            f"{pattern} matches more than one image for a subject: {listing(repeated)}. "
-            "Spell out more of the name, such as its prefix or the session, or move the extra files away, "
-            "so that each subject has one."
-        )
-    return {subject: paths.pop() for subject, paths in sorted(found.items())}
-
-
-def about_surfaces(names: list[str]) -> str:
-    return (
-        f"{listing(names, 3)}: GIFTI files hold surface data, a value for each vertex, and are no volumes. "
-        "Use a table of regional values, such as aparcstats2table writes."
-    )
+    return dict(sorted(found.items()))
 
 
 def _expression(pieces: list[str], subject: str, endings: tuple[str, ...]) -> re.Pattern[str]:
@@ -95,6 +87,7 @@ def find_patterns(folder: Path, ids: Collection[str] = ()) -> dict[Path, int]:
         sets[pattern].add((subject, image_suffix(image)))
     sets = _joined(sets, _any_run, partial(_none_has, 1))
     sets = _joined(sets, _any_session, partial(_none_has, NEARLY_ALL))
+    sets = _joined(sets, lambda pattern: _any_run(_any_session(pattern)), partial(_none_has, NEARLY_ALL))
     for depth in range(max((pattern.count("/") for pattern in sets), default=0)):
         sets = _joined(sets, partial(_any_folder, depth), _are_groups)
     sizes = {}
@@ -118,8 +111,8 @@ def _joined(sets: Sets, widen: Callable[[str], str], belong: Callable[[dict[str,
 
 def _any_run(pattern: str) -> str:
     """BIDS numbers the runs only of those who had several, so a name without a run is widened too."""
-    before_run = r"(sub-\{subject\}(?:_(?:ses|task|trc|acq|ce|rec|dir)-[^\W_]+)*)(?:_run-\d+)?(?=[^/]*$)"
-    return re.sub(before_run, r"\1*", pattern)
+    before_run = r"(sub-\{subject\}(?:_(?:ses|task|trc|acq|ce|rec|dir)-[^_/]+)*)(?:_run-\d+)?(?=[^/]*$)"
+    return re.sub(r"\*+", "*", re.sub(before_run, r"\1*", pattern))
 
 
 def _any_session(pattern: str) -> str:
