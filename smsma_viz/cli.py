@@ -115,7 +115,8 @@ def check(study: Path, quick: bool) -> None:
 
     if study.is_dir():
         draft = draft_for(study)
-        click.echo(f"# Proposed for {draft.folder / 'study.toml'}\n{draft.toml_text()}")
+        if draft.modalities:  # printed first, so that a proposal with a fault can be saved and mended
+            click.echo(f"# Proposed for {draft.folder / 'study.toml'}\n{draft.toml_text()}")
         opened = study_of(draft)
     else:
         opened = sv.Study.from_toml(study)

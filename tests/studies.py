@@ -34,13 +34,13 @@ def write_images(folder, pattern, ids=IDS, scales=None):
         nib.save(nib.Nifti1Image(volume.astype(np.float32), np.diag([4.0, 4, 4, 1])), path)
 
 
-def write_genotypes(path, ids=IDS, uncalled=()):
+def write_genotypes(path, ids=IDS, uncalled=(), chromosome=1):
     calls = np.random.default_rng(2).binomial(2, 0.4, (len(ids), 60)).astype(float)
     calls[[ids.index(subject) for subject in uncalled], ::2] = np.nan
     properties = {
         "iid": ids,
         "fid": [f"F{subject}" for subject in ids],
-        "chromosome": ["1"] * 60,
+        "chromosome": [str(chromosome)] * 60,
         "bp_position": np.arange(1, 61) * 300_000,
         "allele_1": ["A"] * 60,
         "allele_2": ["G"] * 60,

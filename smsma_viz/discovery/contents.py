@@ -11,14 +11,8 @@ from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.genotype_sets import group_genotypes, unreadable_genotypes
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
-from smsma_viz.modalities.volumes.image_file import image_suffix, open_image, parts
-from smsma_viz.modalities.volumes.pattern import (
-    SURFACE_SUFFIXES,
-    about_surfaces,
-    find_patterns,
-    list_files,
-    match_pattern,
-)
+from smsma_viz.modalities.volumes.image_file import SURFACE_SUFFIXES, ImageFile, image_suffix, open_image, parts
+from smsma_viz.modalities.volumes.pattern import files_by_subject, find_patterns, list_files
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study.config import confine, is_under
 from smsma_viz.study.study import FEWEST_SUBJECTS
@@ -30,6 +24,7 @@ MOST_OF_A_KIND = 60
 MOST_BYTES_READ = 50_000_000
 MOST_ID_COLUMNS = 12
 ROWS_SAMPLED = 20
+HEADERS_SAMPLED = 6
 ID_WORD = re.compile(r"(?<![a-z])(id|code)$")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 REGION = re.compile(r"mask|template|atlas|region|roi|pons|cereb", re.IGNORECASE)
@@ -108,9 +103,9 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
             tables.append(table)
     progress("Reading the genotypes' IDs", 0, 0)
     genotypes = [_genotype_set(*each, root) for each in group_genotypes(files, folder, root)[:MOST_OF_A_KIND]]
-    notes = unreadable_genotypes(files, folder)
-    if surfaces := [path.name for path in files if path.name.lower().endswith(SURFACE_SUFFIXES)]:
-        notes.append(f"Not used: {about_surfaces(surfaces)}")
+    notes = unreadable_genotypes(files)
+    for path in ending(*SURFACE_SUFFIXES)[:1]:
+        notes += [f"Not used, like others of its kind: {fault}" for fault in _headers([path], root)[1]]
 
     known = {label for table in tables for column in table.keys for label in table.ids(column)}
     patterns = list(find_patterns(folder, known))[:MOST_OF_A_KIND]
@@ -118,7 +113,7 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
     for done, pattern in enumerate(patterns):
         progress("Grouping images", done, len(patterns))
         offer, members, fault = _image_set(pattern, root)
-        if offer.n_subjects >= FEWEST_SUBJECTS or not members:
+        if offer.n_subjects >= FEWEST_SUBJECTS:
             scans |= {path for subject, path in members.items() if not REGION.search(subject)}
             if fault:
                 notes.append(f"Not used: {pattern.relative_to(folder).as_posix()}. {fault}")
@@ -159,23 +154,27 @@ def _participants_above(folder: Path, root: Path) -> list[Path]:
 
 def _image_set(pattern: Path, root: Path) -> tuple[Offer, dict[str, Path], str]:
     """The offer, its files and, if none of those tried is a volume that can be read, the reason."""
-    table = {"images": pattern.as_posix()}
-    try:
-        members = match_pattern(pattern)
-    except InputError:
-        return Offer(table), {}, ""
+    members = {subject: min(paths) for subject, paths in files_by_subject(pattern).items()}
+    headers, faults = _headers(list(members.values())[:: len(members) // HEADERS_SAMPLED + 1], root)
+    # One odd file must not hide a good set: loading names it.
+    alike = [[other for other in headers if other.n_volumes == 1 and other.grid.matches(one.grid)] for one in headers]
+    most = max(alike, key=len, default=[])
+    offer = Offer(
+        {"images": pattern.as_posix()}, [list(members)], most[0].grid if 2 * len(most) > len(headers) else None
+    )
+    return offer, members, faults[0] if faults and not headers else ""
+
+
+def _headers(paths: list[Path], root: Path) -> tuple[list[ImageFile], list[str]]:
+    """The headers that can be read, and what is wrong with the others."""
     headers, faults = [], []
-    for path in list(members.values())[:: len(members) // 6 + 1]:
+    for path in paths:
         try:
             confine(parts(path), root)
             headers.append(open_image(path))
         except InputError as error:
             faults.append(str(error))
-    # One odd file must not hide a good set: loading names it.
-    alike = [[other for other in headers if other.n_volumes == 1 and other.grid.matches(one.grid)] for one in headers]
-    most = max(alike, key=len, default=[])
-    offer = Offer(table, [list(members)], most[0].grid if 2 * len(most) > len(headers) else None)
-    return offer, members, "" if headers else faults[0]
+    return headers, faults
 
 
 def _series(path: Path, lists: list[Path]) -> Offer | None:

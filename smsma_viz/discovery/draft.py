@@ -12,6 +12,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
+from smsma_viz.discovery.roles import passed_over
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.account import Account
@@ -50,7 +51,7 @@ class Draft:
     """The other keys of study.toml, such as the title."""
     preset: str = ""
     notes: list[str] = field(default_factory=list)
-    """Files of the folder that cannot be used as they are."""
+    """What else the folder holds. The account shows them."""
 
     @classmethod
     def of(cls, study: Study, folder: Path | None = None) -> "Draft":
@@ -136,6 +137,7 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
             raise InputError("Choose its columns.", empty[0].key)
         study = Study(**arguments)
+        study.notes = draft.notes + (passed_over(study.clinical.rows, draft.clinical) if study.clinical else [])
         account = study.account(read=False)
         check_memory(study.matching())
         return Review(columns, study, account)

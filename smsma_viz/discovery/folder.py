@@ -28,7 +28,7 @@ def draft_for(folder: Path) -> Draft:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the folder that holds the study's files.")
     root = Path(folder.anchor)  # Unlike a dashboard's visitor, the caller may read any file that a link leads to.
-    return proposal.propose(folder, scan(folder, root), [root])
+    return proposal.propose(folder, scan(folder, root))
 
 
 def study_of(draft: Draft) -> Study:

@@ -1,26 +1,21 @@
 """Which genotype files of a folder make one set, and which cannot be read as they are."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import silent
+from smsma_viz.modalities.genotypes.formats.bed import BY_PERSON, BY_VARIANT, HEADER_BYTES
+from smsma_viz.modalities.genotypes.formats.conversion import IMPORTS
 from smsma_viz.modalities.genotypes.formats.fileset import CHROMOSOME_NAMES, COMPANIONS, PLACEHOLDER, READERS, Fileset
-from smsma_viz.study.config import confine
+from smsma_viz.study.config import confine, is_under
 
 NUMBER = re.compile(r"\d+|(?<![A-Z])(?:XY|X|Y|MT?)(?![A-Za-z])")
 """What could number a file or its chromosome."""
-CONVERSIONS = {
-    ".ped": "plink --file {stem} --make-bed --out {stem}",
-    ".tped": "plink --tfile {stem} --make-bed --out {stem}",
-    ".bgen": "plink2 --bgen {stem}.bgen ref-first --sample {stem}.sample --make-pgen --out {stem}",
-    ".gen": "plink2 --gen {stem}.gen ref-unknown --sample {stem}.sample --make-pgen --out {stem}",
-}
 
 Start = tuple[int, int]
 """The chromosome and position of a file's first variant."""
@@ -31,7 +26,7 @@ def group_genotypes(files: list[Path], folder: Path, root: Path) -> list[tuple[s
 
     Files make a set if their names differ only in numbers, and they begin at different places of the genome.
     """
-    paths = [path for path in files if path.name.lower().endswith(tuple(READERS)) and not _lists_regions(path)]
+    paths = [path for path in files if path.name.lower().endswith(tuple(READERS)) and not _lists_regions(path, root)]
     alike: dict[str, list[Path]] = defaultdict(list)
     for path in paths:
         for shape in _shapes(path.relative_to(folder).as_posix()):
@@ -48,31 +43,28 @@ def group_genotypes(files: list[Path], folder: Path, root: Path) -> list[tuple[s
     return sets + [(path.as_posix(), [path]) for path in left]
 
 
-def unreadable_genotypes(files: list[Path], folder: Path) -> list[str]:
-    """A note for each kind of genotype file that cannot be read, unless its conversion lies beside it."""
-    present = set(files)
-
-    def alone(suffix: str) -> list[str]:
-        stems = (str(path).removesuffix(suffix) for path in files if path.name.endswith(suffix))
-        lone = (stem for stem in stems if present.isdisjoint(Path(stem + ending) for ending in READERS))
-        return [Path(stem + suffix).relative_to(folder).as_posix() for stem in lone]
-
-    notes = []
-    for suffix, command in CONVERSIONS.items():
-        if names := alone(suffix):
-            example = command.format(stem=shlex.quote(names[0].removesuffix(suffix)))
-            notes.append(f"Not used: {listing(names, 3)}. Convert genotypes in this format first: `{example}`.")
-    if halves := [f"{name} (no {main})" for suffix, main in COMPANIONS.items() for name in alone(suffix)]:
-        notes.append(
-            f"Not used: {listing(halves, 4)}. Keep a PLINK fileset's three files in one folder, under one name, "
-            "or write them again with `plink2 --make-bed`."
-        )
+def unreadable_genotypes(files: list[Path]) -> list[str]:
+    """A note for each other format, and for half a fileset, unless a readable file of that name lies beside it."""
+    present, notes, noted = set(files), [], set()
+    for suffix in [*IMPORTS, *COMPANIONS]:
+        stems = [str(path).removesuffix(suffix) for path in files if path.name.endswith(suffix)]
+        lone = [stem for stem in stems if stem not in noted and present.isdisjoint(Path(stem + e) for e in READERS)]
+        noted.update(lone)
+        try:
+            Fileset([Path(stem + suffix) for stem in lone[:1]])
+        except InputError as error:
+            notes.append(f"Not used, with {len(lone) - 1} more like it: {error}" if lone[1:] else f"Not used: {error}")
     return notes
 
 
-def _lists_regions(path: Path) -> bool:
-    """Without PLINK's other files, a .bed file is a list of regions."""
-    return path.suffix == ".bed" and not any(path.with_suffix(other).exists() for other in (".bim", ".fam"))
+def _lists_regions(path: Path, root: Path) -> bool:
+    """A .bed file is a list of regions, unless it has PLINK's other files or PLINK's first bytes."""
+    if path.suffix != ".bed" or any(path.with_suffix(other).exists() for other in (".bim", ".fam")):
+        return False
+    if is_under(path, root) and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(HEADER_BYTES) not in (BY_VARIANT, BY_PERSON)
+    return True
 
 
 def _shapes(name: str) -> list[str]:

@@ -57,8 +57,6 @@ def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bo
     if not any(sizes.values()):
         sizes = {id(offer): offer.n_subjects for offer in offers}
     chosen = [offer for offer in offers if names[id(offer)] != "masks"]
-    if chosen and not chosen[0].spellings:  # The largest set has several images of some people: its error asks.
-        return chosen[:1]
     chosen = [offer for offer in chosen if sizes[id(offer)]]
     chosen = [offer for offer in chosen if offer.grid] or chosen[:1]
     if bids:

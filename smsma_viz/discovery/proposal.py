@@ -1,7 +1,6 @@
 """From what a folder holds to a proposed study. Each guess is a choice that the user sees and can change."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.volumes.pattern import ADNI_ID
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
+from smsma_viz.tables.sites import site_columns
 
 PRESETS = {"": "No preset", "adni": "ADNI export", "bids": "BIDS derivatives"}
 ADNI_MISSING = [-1, -4]
@@ -33,9 +33,7 @@ FULL_SHARE = 0.75
 """Of the subjects of the fullest table. Only those in every block are analysed, so an emptier one is not proposed."""
 
 
-def propose(
-    folder: Path, contents: Contents, roots: Sequence[Path], preset: str | None = None, progress: Progress = silent
-) -> Draft:
+def propose(folder: Path, contents: Contents, preset: str | None = None, progress: Progress = silent) -> Draft:
     """The likeliest study: genotypes on side X, and images on side Y.
 
     `preset` is one of `PRESETS`; by default it is recognised from the files.
@@ -53,7 +51,7 @@ def propose(
     if others := [Path(as_list(offer.table["genotypes"])[0]).name for offer in genotypes[1:]]:
         draft.notes.append(f"Other genotypes in the folder: {listing(others, 5)}.")
     for offer in genotypes[:1] + choose_images(contents.images, folder, people, preset == "bids"):
-        draft.modalities.append(propose_modality(draft, offer, contents, roots))
+        draft.modalities.append(propose_modality(draft, offer, contents))
     if rows := _rows(draft.clinical):
         if not any(each.kind == "images" for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
@@ -90,7 +88,7 @@ def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Recor
     return clinical
 
 
-def propose_modality(draft: Draft, offer: Offer, contents: Contents, roots: Sequence[Path]) -> Modality:
+def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> Modality:
     """A block for the draft, with a free name, its usual side and options that suit it."""
     table, kind = dict(offer.table), kind_of(offer.table)
     if kind == "images":
@@ -119,10 +117,10 @@ def _table_offer(table: TableFile, people: list[str]) -> Offer:
     if column is None:
         return Offer(block)
     block["id"] = column
-    if features := measurements(table):
-        used = {column, *features}
-        if others := [name for name in table.header if name not in used]:
-            block["exclude"] = others
+    if measurements(table) and (rows := _rows({"path": block["table"], "id": column})):
+        texts = [name for name in rows.frame.select_dtypes(exclude="number") if name != rows.visit_column]
+        if others := [*guess.role_columns(list(rows.frame)), *site_columns(rows.frame), *texts]:
+            block["exclude"] = list(dict.fromkeys(others))
     return Offer(block, [table.ids(column)])
 
 
@@ -174,7 +172,7 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
         if 2 * reach <= min(len(people), offer.n_subjects):
             continue
         if reach >= FULL_SHARE * max(reaches) and len(blocks) < MOST_TABLE_BLOCKS:
-            blocks.append((propose_modality(draft, offer, contents, []), measurements(table)))
+            blocks.append((propose_modality(draft, offer, contents), measurements(table)))
         else:
             draft.notes.append(f"Also in the folder: {table.path.name}, with {reach:,} of the subjects.")
     has_brain = any(is_of_brain(columns) for _, columns in blocks)

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import TableFile
 from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.ids import pair_ids
+from smsma_viz.tables.rows import Rows
 
 MOST_LEVELS = 8
 COMPLETE_SHARE = 0.9
@@ -149,6 +150,19 @@ def guess_roles(frame: pd.DataFrame) -> Record:
     kinds = ([name for name in named(usable, words) if frame[name].nunique() > 1] for words in (AGES, SEXES))
     covariates = [names[0] for names in kinds if names]
     return roles | ({"covariates": covariates} if covariates else {})
+
+
+def passed_over(rows: Rows, clinical: Record) -> list[str]:
+    """Notes on the columns that would have had a role, but for a faulty cell or codes that say nothing."""
+    faulty = dict.fromkeys(role_columns(list(rows.problems)))
+    notes = [f"Not used: column {name!r} {rows.problems[name]}" for name in faulty]
+    if "diagnosis" not in clinical:
+        notes += [
+            f"{name} may be the diagnosis, but its values ({listing(levels(rows.frame[name]))}) do not tell who is "
+            "a case. To use it, state `diagnosis` and `case`."
+            for name in groupings(rows.frame)[:1]
+        ]
+    return notes
 
 
 def groupings(frame: pd.DataFrame) -> list[str]:

@@ -77,6 +77,51 @@ def test_an_adni_download_is_one_set(folder):
     assert list(match_pattern(pattern)) == ["002_S_0619", "011_S_4105"]
 
 
+BIDS = "sub-{0}/ses-{1}/anat/sub-{0}_ses-{1}{2}_space-MNI_label-{3}_probseg.nii.gz"
+STEPS = ["MPR__GradWarp__B1_Correction__N3__Scaled", "MPR-R__GradWarp__N3__Scaled_2", "MPR____N3__Scaled", "MT1__N3m"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n, tissue: BIDS.format(f"{n:02}", f"d{129 + 31 * n:04}", "", tissue),
+        lambda n, tissue: BIDS.format(f"{n:02}", "01", "_run-2" if n < 2 else "", tissue),
+        lambda n, tissue: BIDS.format(f"{n:02}", f"d{n // 2}", f"_run-{n}" if n % 3 else "", tissue),
+        lambda n, tissue: f"{tissue}/wADNI_002_S_060{n}_MR_{STEPS[n % 4]}_Br_2007041112540{n}_S1510{n}_I4860{n}.nii",
+        lambda n, tissue: f"002_S_060{n}/{STEPS[n % 4]}/2006-06-0{n + 1}/I4860{n}/{tissue}.nii",
+        lambda n, tissue: f"OAS1_000{n}_MR1_mpr_n{3 + n % 2}_anon_{tissue}.nii",
+        lambda n, tissue: f"{['patients', 'controls'][n % 2]}/{tissue}/P{n}.nii",
+    ],
+    ids=["sessions", "runs", "both", "ADNI names", "ADNI folders", "OASIS", "groups"],
+)
+def test_names_that_vary_beyond_the_id_make_one_set_for_each_map(folder, name):
+    maps = [{folder / name(n, tissue) for n in range(8)} for tissue in ("GM", "WM")]
+    touch(folder, *maps[0], *maps[1])
+    found = find_patterns(folder, [f"OAS1_000{n}_MR1" for n in range(8)])
+    assert [set(match_pattern(pattern).values()) for pattern in found] == maps
+
+
+def test_a_second_run_of_some_people_is_asked_about(folder):
+    runs = [("a", "_run-1"), ("a", "_run-2"), *((subject, "") for subject in "bcdefghijk")]
+    touch(folder, *(BIDS.format(subject, "01", run, "GM") for subject, run in runs))
+    (pattern,) = find_patterns(folder)
+    with pytest.raises(InputError, match=r"more than one image for a subject: a \("):
+        match_pattern(pattern)
+
+
+def test_rejected_scans_join_no_set(folder):
+    touch(folder, "good/P1.nii", "good/P2.nii", "good/P3.nii", "failed_qc/P4.nii", "failed_qc/P5.nii")
+    assert find_patterns(folder) == {folder / "good/{subject}.nii": 3, folder / "failed_qc/{subject}.nii": 2}
+
+
+@pytest.mark.parametrize("prefix", ["w", "sw", "swr", "wm", "wj", "s8w", ""])
+@pytest.mark.parametrize("stem", ["PAT", "pat", "rat", "wm"])
+def test_spm_s_prefix_is_no_part_of_the_id(folder, prefix, stem):
+    ids = [f"{stem}{n:03}" for n in range(3)]
+    touch(folder, *(f"{prefix}{subject}.nii" for subject in ids))
+    assert find_patterns(folder, ids) == {folder / f"{prefix}{{subject}}.nii": 3}
+
+
 def test_a_bare_folder_offers_its_patterns(folder):
     touch(folder, "mwp1a.nii", "mwp1b.nii.gz", "mwp2a.nii", "mwp2b.nii")
     with pytest.raises(InputError, match=r"mwp1\{subject\}\.\* \(2 images\), .*mwp2\{subject\}.nii \(2 images\)"):

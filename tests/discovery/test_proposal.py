@@ -12,7 +12,8 @@ from smsma_viz.core.progress import Cancelled
 from smsma_viz.discovery.contents import scan
 from smsma_viz.discovery.draft import Draft, Modality, review
 from smsma_viz.discovery.proposal import ADNI_OUTCOME, propose
-from smsma_viz.discovery.roles import families, guess_baseline, guess_classes, guess_roles
+from smsma_viz.discovery.roles import guess_baseline, guess_classes, guess_roles
+from smsma_viz.discovery.table_blocks import families
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.study.study import Study
 from tests.studies import IDS, N, clinical_frame, write_genotypes, write_images, write_messy_folder
@@ -20,7 +21,7 @@ from tests.studies import IDS, N, clinical_frame, write_genotypes, write_images,
 
 def proposed(folder, root=None, preset=None):
     root = root or folder
-    draft = propose(folder, scan(folder, root), [root], preset)
+    draft = propose(folder, scan(folder, root), preset)
     return draft, review(draft, [root])
 
 
@@ -98,10 +99,9 @@ def test_bids_derivatives_use_the_participants_above_them(tmp_path):
     draft, reviewed = proposed(folder, tmp_path)
     assert draft.preset == "bids"
     assert sources(draft) == {
-        "x.clinical": "['AGE', 'SEX', 'BMI']",
         "y.grey_matter": f"sub-{{subject}}/anat/sub-{{subject}}_{mni}_label-GM_probseg.nii.gz",
     }
-    assert reviewed.account.n_subjects == N
+    assert reviewed.account.n_subjects == N and draft.clinical["covariates"] == ["AGE", "SEX"]
     assert not proposed(folder)[0].clinical, "the table lies outside this root"
 
 
@@ -116,7 +116,7 @@ def test_the_visit_is_that_of_the_images(tmp_path):
 
 def test_chromosome_files_and_a_4d_series(tmp_path):
     for chromosome in (1, 2, 22):
-        write_genotypes(tmp_path / f"cohort_chr{chromosome}.bed")
+        write_genotypes(tmp_path / f"cohort_chr{chromosome}.bed", chromosome=chromosome)
     (tmp_path / "regions.bed").write_text("chr1\t1\t100\n")
     volumes = np.random.default_rng(0).uniform(1, 2, (6, 6, 6, N)).astype(np.float32)
     nib.save(nib.Nifti1Image(volumes, np.diag([2.0, 2, 2, 1])), tmp_path / "all_FA.nii.gz")
@@ -136,8 +136,9 @@ def test_nothing_outside_the_root_is_used(tmp_path):
         (root / path.name).symlink_to(path)
     (root / "link").symlink_to(outside)
     findings = scan(root, root)
-    assert not findings.tables and [offer.grid for offer in findings.images] == [None]
-    assert "outside the data folder" in str(proposed(root)[1].error)
+    assert not findings.tables and not findings.images
+    with pytest.raises(InputError, match="outside the data folder"):
+        proposed(root)
     typed = Draft(root, [Modality("mri", "y", {"images": f"{root}/link/"})])
     assert "outside the data folder" in str(review(typed, [root]).error)
     with pytest.raises(InputError, match="outside the data folder"):
@@ -200,7 +201,7 @@ def test_a_family_names_exactly_its_columns(stems, others):
 @pytest.mark.parametrize(
     ("name", "blocks", "n_subjects"),
     [
-        ("soop_stroke", ["x.clinical", "y.lesions"], 944),
+        ("soop_stroke", ["y.lesions"], 944),
         ("dti_ms_tracts", ["x.cca", "y.rcst"], 382),
         ("nutrimouse", ["x.gene", "y.lipid"], 40),
         ("kg_eur_chr17_22", ["x.snps"], 379),

@@ -110,7 +110,7 @@ class Flow:
             real = path.resolve()
             if real.is_dir():
                 findings = scan(real, self.root, progress)
-                return findings, propose(real, findings, self.roots, progress=progress)
+                return findings, propose(real, findings, progress=progress)
             if path.suffix.lower() != ".toml" or not path.is_file():
                 raise InputError(f"{path} is neither a folder nor a study file (.toml). Check the path.")
             draft = Draft.of(Study.from_toml(path, self.root), path.parent.resolve())
@@ -136,13 +136,13 @@ class Flow:
             if studies:
                 return findings, _uploaded_draft(stored[studies[0]], private, private)
             if earlier is None:
-                draft = propose(private, findings, self.roots, progress=progress)
+                draft = propose(private, findings, progress=progress)
                 return findings, replace(draft, rest={"title": "Uploaded files"})
             if earlier.folder != private:
                 findings = self._beside(earlier.folder, progress) | findings
             if earlier.complete:
                 return findings, earlier
-            draft = propose(earlier.folder, findings, self.roots, progress=progress)
+            draft = propose(earlier.folder, findings, progress=progress)
             return findings, replace(draft, rest=earlier.rest)
 
         await self._begin("Reading the uploaded files", work)
@@ -152,9 +152,7 @@ class Flow:
         if (old := self.draft) is not None:
 
             def work(progress: Progress) -> tuple[Contents, Draft]:
-                return self.findings, replace(
-                    propose(old.folder, self.findings, self.roots, preset, progress), rest=old.rest
-                )
+                return self.findings, replace(propose(old.folder, self.findings, preset, progress), rest=old.rest)
 
             await self._begin("Applying the preset", work)
 
@@ -163,7 +161,7 @@ class Flow:
         if (draft := self.draft) is None:
             return
         others = replace(draft, modalities=[each for each in draft.modalities if each is not replacing])
-        new = await self._editing(partial(propose_modality, others, offer, self.findings, self.roots))
+        new = await self._editing(partial(propose_modality, others, offer, self.findings))
         if new and replacing is None:
             draft.modalities.append(new)
         elif new and replacing in draft.modalities:
