@@ -213,22 +213,26 @@ def _run(
     scheduler: str | None,
 ) -> None:
     """`search` holds the arguments of tuning, and `resamples` the numbers of permutations and bootstraps."""
+    from smsma_viz.analysis.anonymity import check_shareable
     from smsma_viz.analysis.verdict import judge
-    from smsma_viz.figures.export import check_folder, check_privacy
+    from smsma_viz.figures.export import check_privacy
+    from smsma_viz.figures.folder import reserved
 
     opened, settings = sv.Study.from_toml(study), _settings(changes)
     check_privacy(not no_scores, subjects_in_report)
-    check_folder(out, overwrite)
     if reveal and not (opened.model | settings).get("test_size"):
         raise InputError("--reveal needs a test set. Set one aside with --set test_size=0.2, for example.")
-    with _cluster(scheduler):
-        result = sv.fit(opened, **settings) if search is None else sv.tune(opened, **search, **settings)
-        if resamples:
-            sv.evidence(result, *resamples, folds, repeats, by, seed)
-        evaluation = sv.evaluate(result, folds, repeats, by, seed=seed)
-    if reveal:
-        sv.reveal(result)
-    sv.export(result, out, scores=not no_scores, subjects_in_report=subjects_in_report, overwrite=overwrite)
+    with reserved(out, overwrite):
+        with _cluster(scheduler):
+            result = sv.fit(opened, **settings) if search is None else sv.tune(opened, **search, **settings)
+            if no_scores:
+                check_shareable(result)
+            if resamples:
+                sv.evidence(result, *resamples, folds, repeats, by, seed)
+            evaluation = sv.evaluate(result, folds, repeats, by, seed=seed)
+        if reveal:
+            sv.reveal(result)
+        sv.export(result, out, scores=not no_scores, subjects_in_report=subjects_in_report, overwrite=overwrite)
     lines = [result, *result.notes, evaluation, judge(result), f"The report is {out / 'report.html'}"]
     if result.about.n_left_out:
         lines.insert(1, f"{result.about.n_left_out:,} subjects were left out; `smsma-viz check` says who and why.")
@@ -278,15 +282,14 @@ def predict(run: Path, study: Path, out: Path | None, overwrite: bool, reveal: b
     """Score the people of STUDY with the model saved in RUN, and validate it if they have a diagnosis or outcome."""
     from smsma_viz.analysis.prediction import Scored
     from smsma_viz.analysis.validation import assess, can_assess
-    from smsma_viz.figures.files import csv_text, refuse_taken, staged
+    from smsma_viz.figures.files import csv_text, refuse_taken, write_private
 
     if out and not overwrite:
         refuse_taken([out])
     scored = Scored.of(sv.load(run), sv.Study.from_toml(study), None, reveal)
     text = csv_text(scored.table())
     if out:
-        with staged(out.parent) as scratch:
-            (scratch / out.name).write_text(text, encoding="utf-8")
+        write_private(out, text)
     else:
         sys.stdout.write(text)
     for line in [*scored.account(subjects=True), *([assess(scored)] if can_assess(scored) else [])]:

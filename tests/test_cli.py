@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import smsma_viz as sv
 from smsma_viz.cli import main
-from smsma_viz.figures.files import staged
+from smsma_viz.figures.folder import staged
 from tests.analysis.studies import tables, write_study
 
 

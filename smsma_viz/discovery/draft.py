@@ -137,9 +137,9 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
             raise InputError("Choose its columns.", empty[0].key)
         study = Study(**arguments)
+        check_memory(study.matching())
         study.notes = draft.notes + (passed_over(study.clinical.rows, draft.clinical) if study.clinical else [])
         account = study.account(read=False)
-        check_memory(study.matching())
         return Review(columns, study, account)
     except InputError as error:
         return Review(columns, error=error)

@@ -78,7 +78,7 @@ def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str 
 
     The likeliest column by name stands unless another does twice as well, as row numbers match some IDs by chance.
     """
-    reach = {name: max((overlap(ids, each) for each in sources), default=0) for name, ids in table.keys.items()}
+    reach = {name: max((overlap(table.ids(name), each) for each in sources), default=0) for name in table.keys}
     best = max(reach.values(), default=0)
     fitting = (name for name, count in reach.items() if 2 * count >= best)
     chosen = next(fitting if best > MOST_LEVELS else iter(reach), None)

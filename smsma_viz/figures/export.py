@@ -86,11 +86,6 @@ def check_privacy(scores: bool, subjects_in_report: bool) -> None:
         raise InputError("The report cannot list the subjects when no file may hold their scores. Ask for one of them.")
 
 
-def check_folder(folder: Path, overwrite: bool) -> None:
-    with reserved(folder, overwrite):
-        pass
-
-
 def study_toml(result: Result, folder: Path | None) -> str:
     return result.live("Writing study.toml").study.toml_text(folder, model_table(result))
 

@@ -2,10 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -58,22 +56,3 @@ def write_private(path: Path, text: str) -> None:
             scratch.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
-
-
-@contextmanager
-def staged(folder: Path, prefix: str = ".partial-") -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` once all are written. A new `folder` is private to its owner."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
-            yield Path(scratch)
-            targets = {path: folder / path.relative_to(scratch) for path in sorted(Path(scratch).rglob("*"))}
-            for earlier in filter(Path.is_file, targets.values()):
-                earlier.rename(earlier)  # Windows refuses if it is open in Excel: stop before old and new are mixed.
-            for path, target in targets.items():
-                if path.is_dir():
-                    target.mkdir(exist_ok=True)
-                else:
-                    path.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write to {error.filename2 or folder}: {error.strerror}.") from error
