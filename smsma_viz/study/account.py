@@ -86,7 +86,9 @@ class Account:
     table_counts: dict[str, int]
     blocks: list[BlockAccount]
     dropped: dict[str, str]
-    """Subjects left out, with the reason."""
+    """Subjects left out, with all their reasons."""
+    unlisted: dict[str, str]
+    """Those who have files but no row, and so are left out too."""
     demographics: Section | None
     relatives: list[tuple[str, str, float]]
 
@@ -115,9 +117,8 @@ class Account:
 
     def left_out(self, subjects: bool = False, most: int = MOST_LISTED) -> Section:
         by_reason = defaultdict(list)
-        for subject, reason in self.dropped.items():
+        for subject, reason in [*self.dropped.items(), *self.unlisted.items()]:
             by_reason[reason].append(subject)
-        by_reason |= {f"in {b.name}, but not in {self.reference}": b.strangers for b in self.blocks if b.strangers}
         rows = [[reason, f"{len(ids):,}", listing(ids, most)] for reason, ids in by_reason.items()]
         width = 3 if subjects else 2
         return Section("Left out", ["Reason", "Number", "Who"][:width], [row[:width] for row in rows])
@@ -167,22 +168,23 @@ def make_account(
     dropped = cohort.dropped if cohort else matching.dropped
     memory, described = memory_needed(matching), demographics(matching, subjects)
     table_counts = {}
-    if study.clinical is not None:
-        rows, clinical = study.clinical.rows, matching.clinical
-        used = [name for name in [*clinical.answers, *clinical.covariates] if name in rows.bounds]
+    if matching.table is not None:
+        rows, clinical = matching.table.rows, matching.clinical
+        used = [name for name in [*clinical.answers, *clinical.covariates] if name in rows.notes]
         table_counts = rows.counts | {
-            f"values of {name} given as a bound, such as 89+": rows.bounds[name] for name in used
+            f"values of {name} {what}": count for name in used for what, count in rows.notes[name].items()
         }
     return Account(
         study.title + (" (synthetic data)" if study.synthetic and "synthetic" not in study.title.lower() else ""),
         len(subjects),
-        _summary(study, matching, subjects, len(dropped), weights)
+        _summary(study, matching, subjects, len(dropped) + len(matching.unlisted), weights)
         + _adjustments(study, matching, cohort)
         + study.notes,
         matching.reference,
         table_counts,
         [_block(match, memory[name], cohort) for name, match in matching.matches.items()],
         dict(dropped),
+        matching.unlisted,
         Section("Demographics", *described) if described else None,
         cohort.relatives if cohort else [],
     )
@@ -216,17 +218,15 @@ def _summary(
     study: "Study", matching: Matching, subjects: list[str], n_dropped: int, learned: dict[str, float] | None
 ) -> list[str]:
     clinical, roles = matching.clinical, study.roles
-    n_groups = len(set(matching.groups[clinical.frame.index.get_indexer(subjects)]))
-    grouped = n_groups < len(subjects)
-    visits = grouped and roles.groups is None
-    count = f"{len(subjects):,} visits of {n_groups:,} people" if visits else f"{len(subjects):,} subjects"
+    rows = clinical.frame.index.get_indexer(subjects)
+    n_people, n_groups = len(set(matching.people[rows])), len(set(matching.groups[rows]))
+    visits = n_people < len(subjects)
+    count = f"{len(subjects):,} visits of {n_people:,} people" if visits else f"{len(subjects):,} subjects"
     lines = [f"{count} can be analysed" + (f"; {n_dropped:,} left out." if n_dropped else ".")]
-    if grouped:
-        lines.append(
-            "A person's visits stay together in folds."
-            if visits
-            else f"{n_groups:,} groups ({roles.groups}) stay together in folds."
-        )
+    if visits:
+        lines.append("A person's visits stay together in folds.")
+    if n_groups < n_people:
+        lines.append(f"{n_groups:,} groups ({roles.groups}) stay together in folds.")
     weights = learned or clinical.weights
     if not clinical.outcome_name:
         lines.append("No outcome: the fit is unsupervised.")

@@ -70,7 +70,8 @@ def reduce_blocks(
         blocks[name] = block
         for subject in matching.subjects:
             if match.labels[subject] in block.dropped:
-                dropped.setdefault(subject, f"{name}: {block.dropped[match.labels[subject]]}")
+                reason = f"{name}: {block.dropped[match.labels[subject]]}"
+                dropped[subject] = f"{dropped[subject]}; {reason}" if subject in dropped else reason
     return blocks, dropped
 
 

@@ -1,6 +1,6 @@
 """What the clinical table says of each row: outcome, diagnosis, covariates and groups."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,10 +12,9 @@ import pandas as pd
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.study.composite import Levels, code_diagnosis, numeric_items
+from smsma_viz.study.leaks import refuse_leak
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.sites import site_columns
-
-FEWEST_TO_SPOT_A_COPY = 20
 
 
 @contextmanager
@@ -154,16 +153,16 @@ class Clinical:
     """The columns of the outcome and the diagnosis, which no block may hold."""
 
     def lacking(self, need_outcome: bool) -> dict[str, str]:
-        """The rows that cannot be analysed, with the reason."""
-        reasons: dict[str, str] = {}
+        """The rows that cannot be analysed, with all the reasons."""
+        reasons = defaultdict(list)
         needed = [("outcome", self.items)] * need_outcome + [("covariate", self.covariates)]
         for role, frame in needed:
             for name in frame:
                 other_level = self.frame[name].notna()
                 for label in frame.index[frame[name].isna()]:
                     neither = f"neither case nor control in {name}"
-                    reasons.setdefault(label, neither if other_level[label] else f"no value for {name} ({role})")
-        return reasons
+                    reasons[label].append(neither if other_level[label] else f"no value for {name} ({role})")
+        return {label: "; ".join(found) for label, found in reasons.items()}
 
     def site_like(self, name: str) -> pd.Series:
         """The column of sites under this name, else the only one, else empty cells."""
@@ -172,20 +171,8 @@ class Clinical:
 
     def refuse_leak(self, frame: pd.DataFrame, where: str) -> None:
         """Stop if `frame`, whose rows are labelled as this table's, holds the answer under its own or another name."""
-        keys = set(map(name_key, self.answers))
-        leaks = [name for name in frame if name_key(name) in keys]
-        numbers = frame.select_dtypes("number")
-        values = numbers.to_numpy()
-        for answer in self.answers:
-            truth = self.frame.loc[frame.index, answer]
-            if truth.dtype.kind == "f" and truth.count() >= FEWEST_TO_SPOT_A_COPY and truth.nunique() > 1:
-                copies = (values == truth.to_numpy()[:, None])[truth.notna()].all(axis=0)
-                leaks += [f"{name} (the same as {answer})" for name in numbers.columns[copies] if name not in leaks]
-        if leaks:
-            raise InputError(
-                f"{listing(leaks)} is the outcome or the diagnosis, so it cannot also be in {where}: the model would "
-                "be given the answer. Leave it out there."
-            )
+        if self.answers:
+            refuse_leak(self.frame.loc[frame.index, self.answers], frame, where)
 
 
 def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], strict: bool = True) -> Clinical:
@@ -198,7 +185,10 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
     if roles.diagnosis is not None:
         with blaming("clinical.diagnosis"):
             [column] = table.find([roles.diagnosis])
-        coded, case, control = code_diagnosis(frame[column], roles.case, roles.control, roles.case_at_least, strict)
+        labels_of = table.rows.value_labels.get(column)
+        coded, case, control = code_diagnosis(
+            frame[column], roles.case, roles.control, roles.case_at_least, strict, labels_of
+        )
         clinical = replace(clinical, diagnosis=coded, case_name=case, control_name=control, answers=[column])
         clinical = replace(clinical, items=coded.to_frame(column), weights={column: 1.0}, outcome_name=column)
     with blaming("clinical.outcome"):
@@ -243,16 +233,3 @@ def _sites(table: Table, site: str | bool | None, covariates: list[str], answers
 
 def _as_text(cells: pd.Series) -> pd.Series:
     return cells.map(cell_text, na_action="ignore").astype(object)
-
-
-def group_codes(people: Sequence[str], families: pd.Series | None) -> np.ndarray:
-    """A code per row, shared by the rows of one person and by all who are linked through a family."""
-    codes = pd.factorize(np.array([re.sub(r"[_/-]ses-.*", "", person) for person in people], dtype=object))[0]
-    if families is None:
-        return codes
-    from scipy.sparse import coo_array, csgraph
-
-    family = pd.factorize(families)[0]
-    known, size = family >= 0, len(codes)
-    links = coo_array((np.ones(known.sum()), (codes[known], size + family[known])), shape=(2 * size, 2 * size))
-    return pd.factorize(csgraph.connected_components(links, directed=False)[1][codes])[0]

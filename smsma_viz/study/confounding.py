@@ -38,7 +38,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     """The cohort with its covariates, and with relatives and the people of each small site in one group."""
     subjects, clinical = cohort.subjects, matching.clinical
     groups = np.arange(len(subjects)) if cohort.groups is None else cohort.groups
-    people = matching.groups[clinical.frame.index.get_indexer(subjects)]
+    people = matching.people[clinical.frame.index.get_indexer(subjects)]
     cells = clinical.sites.loc[subjects].fillna("")
     pools = {name: _pools(cells[name], people) for name in cells if cells[name].nunique() > 1}
     links = [_small_site_links(cells[name], people) for name in pools]

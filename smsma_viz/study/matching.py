@@ -1,15 +1,20 @@
 """Who is in every source, found from names and headers alone."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
-from smsma_viz.study.clinical import Clinical, Roles, blaming, group_codes, read_clinical
-from smsma_viz.tables.ids import pair_ids
+from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
+from smsma_viz.tables.evidence import Reading, name_readings, table_readings
+from smsma_viz.tables.ids import Ids
+from smsma_viz.tables.key_columns import is_running_number
+from smsma_viz.tables.links import link, person_codes
+from smsma_viz.tables.visits import split_visits
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,10 @@ class Match:
     """The block's label for each subject that it has."""
     strangers: list[str]
     """Labels that belong to no subject."""
+    other_visits: set[str] = field(default_factory=set)
+    """Those of them whose person is in the study, at another visit."""
+    reading: Reading | None = None
+    """Which of the study's IDs were matched, if any had to be."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,10 +58,17 @@ class Matching:
     """The table or block whose IDs name the subjects."""
     subjects: list[str]
     dropped: dict[str, str]
+    """The reference's other rows, each with all its reasons."""
     matches: dict[str, Match]
     clinical: Clinical
     groups: np.ndarray
-    """A code per row of `clinical`."""
+    """A code per row of `clinical`, shared by those who must stay together: a person's rows, and a family."""
+    people: np.ndarray
+    """A code per row of `clinical`, shared by one person's rows."""
+    unlisted: dict[str, str]
+    """Those who have files but no row, with the reason."""
+    table: Table | None
+    """The clinical table, keyed by the column that matched."""
 
     def __repr__(self) -> str:
         return f"<Matching: {len(self.subjects):,} subjects, {len(self.dropped):,} left out>"
@@ -60,57 +76,126 @@ class Matching:
 
 def match_subjects(blocks: list[Block], table: Table | None, roles: Roles, training: bool = True) -> Matching:
     """Match the blocks to the clinical table, or else to one of themselves. New subjects need no outcome."""
-    labels = {}
     for block in blocks:
         with blaming(block.key):
-            labels[block.name] = block.source.labels()
+            block.source.labels()
     first = max(blocks, key=lambda block: isinstance(block.source, Table) and block.source.rows.visits is not None)
-    reference = table or first.source
-    rows = reference.labels()
-    people, visits = (reference.rows.people, reference.rows.visits) if isinstance(reference, Table) else (rows, None)
+    reference, name = (table, table.name) if table else (first.source, first.name)
+    rows, readings = reference.labels(), _readings(reference)
     clinical = read_clinical(table, roles, rows, strict=training)
-    reference_name = table.name if table else first.name
-
     matches = {}
-    dropped: dict[str, str] = {}
     for block in blocks:
         with blaming(block.key, f"Block {block.name!r}: "):
-            match = matches[block.name] = _match(block, labels[block.name], rows, people, visits)
-            if not match.labels:
-                raise InputError(
-                    f"none of its IDs ({listing(labels[block.name], 3)}) matches one in {reference_name} "
-                    f"({listing(dict.fromkeys(people), 3)}). Check the ID column and the file pattern."
-                )
-            if training and isinstance(block.source, Table):
+            matches[block.name] = _match(block, reference, readings, name)
+    if table and (column := _true_id_column(table, matches.values())):
+        with blaming("clinical"):
+            rekeyed = table.keyed_by(column)
+            blocks = [_following(block, table, rekeyed) for block in blocks]
+            rekeyed.labels()
+        return match_subjects(blocks, rekeyed, roles, training)
+
+    reasons = defaultdict(list)
+    for match in matches.values():
+        block = match.block
+        if training and isinstance(block.source, Table):
+            with blaming(block.key, f"Block {block.name!r}: "):
                 frame = block.source.rows.frame.loc[list(match.labels.values()), block.source.features()]
                 clinical.refuse_leak(frame.set_axis(list(match.labels)), "this block")
         for row in rows:
             if row not in match.labels:
-                dropped.setdefault(row, f"not in {block.name}")
-    dropped = clinical.lacking(need_outcome=training) | dropped
-    subjects = [row for row in rows if row not in dropped]
-    return Matching(reference_name, subjects, dropped, matches, clinical, group_codes(people, clinical.groups))
+                reasons[row].append(f"not in {block.name}")
+    for row, reason in clinical.lacking(need_outcome=training).items():
+        reasons[row].append(reason)
+    people = readings[0].ids
+    return Matching(
+        name,
+        [row for row in rows if row not in reasons],
+        {row: "; ".join(reasons[row]) for row in rows if row in reasons},
+        matches,
+        clinical,
+        person_codes(people, clinical.groups),
+        person_codes(people),
+        _unlisted(matches.values(), name),
+        table,
+    )
 
 
-def _match(block: Block, labels: list[str], rows: list[str], people: list[str], visits: list[str] | None) -> Match:
-    if labels == rows:
+def _readings(source: Source, visits: Sequence[str] = ()) -> list[Reading]:
+    """The ways to read a source, with its people first. Its names may end in the study's `visits`."""
+    if isinstance(source, Table):
+        readings = table_readings(source.rows)
+        if source.rows.visits is None and (split := split_visits(source.rows.people, visits)):
+            return [Reading(*split, column=readings[0].column), *readings]
+        return readings
+    return name_readings([source.labels(), *source.aliases()], visits)
+
+
+def _shares_rows(source: Source, reference: Source) -> bool:
+    return source is reference or (
+        isinstance(source, Table) and isinstance(reference, Table) and source.rows is reference.rows
+    )
+
+
+def _match(block: Block, reference: Source, readings: list[Reading], reference_name: str) -> Match:
+    source, rows, labels = block.source, reference.labels(), block.source.labels()
+    if block.kind == "matrix" or _shares_rows(source, reference):
         rule = "row order, as all blocks are arrays" if block.kind == "matrix" else "identical IDs"
         return Match(block, rule, len(labels), dict(zip(rows, labels, strict=True)), [])
-    spellings = [labels, *block.source.aliases()]
-    found: dict[str, str] = {}
-    if visits is not None and block.kind != "genotypes":  # whose FID_IID would pass for an ID and a visit
-        pairing = pair_ids([f"{p}_{v}" for p, v in zip(people, visits, strict=True)], spellings, visits=True)
-        found = {rows[row]: labels[place] for row, place in pairing.found.items()}
-        rule = f"{pairing.rule}, and the same visit"
-    if not found:
-        distinct = list(dict.fromkeys(people))
-        pairing = pair_ids(distinct, spellings)
-        label_of = {distinct[person]: labels[place] for person, place in pairing.found.items()}
-        found = {row: label_of[person] for row, person in zip(rows, people, strict=True) if person in label_of}
-        rule = pairing.rule + ("; one entry serves all of a person's visits" if len(found) > len(label_of) else "")
-    used = set(found.values())
-    in_order = {row: found[row] for row in rows if row in found}
-    return Match(block, rule, len(labels), in_order, [label for label in labels if label not in used])
+    stated = [isinstance(each, Table) and each.id is not None for each in (reference, source)]
+    # A genotype is of no visit, and FID_IID would pass for an ID and a visit's number.
+    visits = [] if block.kind == "genotypes" else readings[0].visits or []
+    found = link(readings, _readings(source, visits), labels, (stated[0], stated[1]))
+    if found is None:
+        raise InputError(
+            f"none of its IDs ({listing(labels, 3)}) matches one in {reference_name} "
+            f"({listing(dict.fromkeys(readings[0].ids), 3)}). Check the ID column and the file pattern."
+        )
+    ours, theirs = found.fit.ours, found.fit.theirs
+    if isinstance(source, Table) and theirs.column and not theirs.usual:
+        return _match(replace(block, source=source.keyed_by(theirs.column)), reference, readings, reference_name)
+    used = set(found.entries.values())
+    unused = [entry for entry in range(len(labels)) if entry not in used]
+    return Match(
+        block,
+        found.rule,
+        len(labels),
+        {rows[row]: labels[found.entries[row]] for row in sorted(found.entries)},
+        [labels[entry] for entry in unused],
+        {labels[entry] for entry in unused if entry in found.fit.rows_of},
+        ours,
+    )
+
+
+def _true_id_column(table: Table, matches: Iterable[Match]) -> str | None:
+    """The column by which all blocks were matched, if it should name the subjects in place of the table's own."""
+    used = {match.reading for match in matches if match.reading}
+    if len(used) != 1 or len(set(table.rows.people)) < len(table.rows.people):
+        return None
+    [reading] = used
+    loses_nobody = all(reading.ids) or is_running_number(table.rows.people)
+    return reading.column if not reading.usual and loses_nobody else None
+
+
+def _following(block: Block, old: Table, new: Table) -> Block:
+    """A block of clinical columns follows the table to its new ID column."""
+    if isinstance(block.source, Table) and _shares_rows(block.source, old):
+        return replace(block, source=new.choosing(block.source.features()))
+    return block
+
+
+def _unlisted(matches: Iterable[Match], reference_name: str) -> dict[str, str]:
+    """Each entry that has no row, once however many blocks have it and however they spell it."""
+    found: dict[Hashable, tuple[str, bool, list[str]]] = {}
+    for match in matches:
+        for label, key in zip(match.strangers, Ids(match.strangers).unpadded, strict=True):
+            twin = key in found and match.block.name in found[key][2]
+            entry = found.setdefault(label if twin else key, (label, label in match.other_visits, []))
+            entry[2].append(match.block.name)
+    return {
+        label: f"in {' and '.join(blocks)}, but "
+        + (f"{reference_name} lacks this visit" if known else f"not in {reference_name}")
+        for label, known, blocks in found.values()
+    }
 
 
 def check_enough(subjects: list[str], dropped: dict[str, str], fewest: int) -> None:

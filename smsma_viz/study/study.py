@@ -241,10 +241,10 @@ class Study:
 
     def _weights_from_others(self, matching: Matching, cohort: Cohort) -> dict[str, float]:
         roles, rows = self.roles, matching.clinical.frame.index
-        assert self.clinical is not None and roles.diagnosis is not None
+        assert matching.table is not None and roles.diagnosis is not None
         groups = pd.Series(matching.groups, index=rows)
         return outcome_weights(
-            self.clinical,
+            matching.table,
             list(matching.clinical.items.columns),
             roles.diagnosis,
             roles.case,

@@ -2,130 +2,198 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from smsma_viz.core.errors import InputError, listing
 
-FILLER = {"sub", "subj", "subject", "ses", "session", "visit"}
+FILLER = {"sub", "subj", "subject"}
+PART = re.compile(r"\d+|[^\W\d_]+")
 SHORTEST_DISTINCTIVE = 5
+MOST_LOOK_ALIKES = 3
+"""Enough to report a collision."""
 
 Pairs = set[tuple[int, int]]
 """Positions in the two lists of IDs."""
 
 
+class Ids:
+    """IDs in one spelling, taken apart once however many sources they are tried against."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+
+    @cached_property
+    def parts(self) -> list[tuple[str, ...]]:
+        """The runs of digits and of letters in each."""
+        found = (PART.findall(unicodedata.normalize("NFKC", text).casefold()) or [text] for text in self.texts)
+        return [tuple([part for part in parts if part not in FILLER] or parts) for parts in found]
+
+    @cached_property
+    def unpadded(self) -> list[tuple[str, ...]]:
+        return [tuple([part.lstrip("0") or "0" for part in parts]) for parts in self.parts]
+
+
 @dataclass(frozen=True)
 class Pairing:
     rule: str
-    found: dict[int, int]
-    """For each of the study's IDs that has a partner, the partner's position."""
+    looseness: int
+    """0 for identical IDs, and `LOOSE` where they are not even the same apart from their spelling."""
+    pairs: Pairs
+    clash: str = ""
+    """What to tell the user, if the rule cannot tell some IDs apart."""
+
+    @property
+    def found(self) -> dict[int, int]:
+        """For each of the study's IDs that has a partner, the partner's position."""
+        return dict(self.pairs)
 
 
-def _parts(label: str) -> list[str]:
-    parts = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", label).casefold())
-    return [part for part in parts if part not in FILLER] or parts or [label]
-
-
-def _unpadded(label: str) -> tuple[str, ...]:
-    return tuple(part.lstrip("0") or "0" for part in _parts(label))
-
-
-SAME: list[tuple[str, Callable[[str], Hashable]]] = [
-    ("identical IDs", str),
-    ("the same ID, apart from case, separators and “sub-”", lambda label: tuple(_parts(label))),
-    ("the same ID, apart from case, separators, “sub-” and leading zeros", _unpadded),
+SAME: list[tuple[str, Callable[[Ids], Sequence[Hashable]]]] = [
+    ("identical IDs", lambda ids: ids.texts),
+    ("the same ID, apart from case, separators and “sub-”", lambda ids: ids.parts),
+    ("the same ID, apart from case, separators, “sub-” and leading zeros", lambda ids: ids.unpadded),
 ]
+LOOSE = len(SAME)
 
 
-def pair_ids(ids: Sequence[str], spellings: Sequence[Sequence[str]], visits: bool = False) -> Pairing:
+def pair_ids(ids: Sequence[str], spellings: Sequence[Sequence[str]]) -> Pairing:
     """Pair the study's `ids` with a source's labels, given in one or more `spellings` of equal length.
 
-    The strictest rule stands unless a looser one keeps all its pairs and adds more. With `visits`, each ID
-    ends in its visit, which must be matched too. `InputError` lists IDs that the rule cannot tell apart.
+    `InputError` lists IDs that the rule cannot tell apart.
     """
     # Only the first few of many look-alikes are compared, so sorting keeps the files' order from choosing them.
     ours, theirs = (sorted(range(len(each)), key=each.__getitem__) for each in (ids, spellings[0]))
-    rule, pairs = _pair([ids[i] for i in ours], [[spelling[j] for j in theirs] for spelling in spellings], visits)
-    return Pairing(rule, {ours[i]: theirs[j] for i, j in pairs})
+    pairing = weigh_ids(Ids([ids[i] for i in ours]), [Ids([each[j] for j in theirs]) for each in spellings])
+    if pairing.clash:
+        raise InputError(pairing.clash)
+    return Pairing(pairing.rule, pairing.looseness, {(ours[i], theirs[j]) for i, j in pairing.pairs})
 
 
-def _pair(ids: Sequence[str], spellings: Sequence[Sequence[str]], visits: bool) -> tuple[str, Pairs]:
-    labels = spellings[0]
-    rule, pairs = "no ID in common", Pairs()
+def weigh_ids(ids: Ids, spellings: Sequence[Ids]) -> Pairing:
+    """The pairs of sorted IDs. The strictest rule stands unless a looser one keeps all its pairs and adds more."""
+    labels = spellings[0].texts
+    most = min(len(ids.texts), len(labels))
+    best = Pairing("no ID in common", LOOSE, set())
 
-    def consider(name: str, candidate: Pairs, spelling: int) -> None:
-        nonlocal rule, pairs
-        gains = all(len({p[side] for p in candidate}) > len({p[side] for p in pairs}) for side in (0, 1))
-        if gains and candidate >= pairs:
-            rule, pairs = name + (" (with the family ID)" if spelling and not visits else ""), candidate
+    def consider(rule: str, looseness: int, pairs: Pairs, spelling: Ids) -> None:
+        nonlocal best
+        if pairs >= best.pairs and all(_reach(pairs, side) > _reach(best.pairs, side) for side in (0, 1)):
+            best = Pairing(rule + ("" if spelling is spellings[0] else " (with the family ID)"), looseness, pairs)
 
-    for number, spelling in enumerate(spellings):
-        for name, key in SAME:
-            if len(pairs) < min(len(ids), len(labels)):
-                consider(name, _join(map(key, ids), map(key, spelling)), number)
+    for spelling in spellings:
+        for looseness, (rule, keys) in enumerate(SAME):
+            if len(best.pairs) < most:
+                consider(rule, looseness, _join(keys(ids), keys(spelling)), spelling)
     # These rules could pair strangers among the few IDs left over, so they serve only where the others fail.
-    if 2 * len(pairs) < min(len(ids), len(labels)):
-        for number, spelling in enumerate(spellings):
-            consider("the ID inside a longer name", _inside(ids, spelling), number)
-            if not visits:
-                consider("the name inside a longer ID", {(i, j) for j, i in _inside(spelling, ids)}, number)
-                consider("the same ID, with its separators left out", _run_together(ids, spelling), number)
-            if pairs:
+    if 2 * len(best.pairs) < most:
+        for spelling in spellings:
+            consider("the ID inside a longer name", LOOSE, _inside(ids, spelling), spelling)
+            consider("the name inside a longer ID", LOOSE, {(i, j) for j, i in _inside(spelling, ids)}, spelling)
+            consider("the same ID, with its separators left out", LOOSE, _run_together(ids, spelling), spelling)
+            if best.pairs:
                 break
-    _refuse_collisions(pairs, ids, labels, rule)
-    return rule, pairs
+    clash = _collisions(best, ids.texts, labels) or _entered_twice(best, ids)
+    return Pairing(best.rule, best.looseness, best.pairs, clash)
+
+
+def _reach(pairs: Pairs, side: int = 0) -> int:
+    return len({pair[side] for pair in pairs})
+
+
+def _positions(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
+    positions: dict[Hashable, list[int]] = defaultdict(list)
+    for position, key in enumerate(keys):
+        if len(positions[key]) < MOST_LOOK_ALIKES:
+            positions[key].append(position)
+    return positions
 
 
 def _join(left: Iterable[Hashable], right: Iterable[Hashable]) -> Pairs:
-    places: dict[Hashable, list[int]] = defaultdict(list)
-    for j, key in enumerate(right):
-        if len(places[key]) < 3:  # enough to report a collision
-            places[key].append(j)
-    return {(i, j) for i, key in enumerate(left) for j in places.get(key, ())}
+    positions = _positions(right)
+    return {(i, j) for i, key in enumerate(left) for j in positions.get(key, ())}
 
 
-def _run_together(ids: Sequence[str], labels: Sequence[str]) -> Pairs:
+def _run_together(ids: Ids, labels: Ids) -> Pairs:
     """BIDS turns 12-345 into sub-12345. IDs that both keep separators, such as 1-11 and 11-1, differ."""
-    pairs = _join(("".join(_parts(label)) for label in ids), ("".join(_parts(label)) for label in labels))
-    return {(i, j) for i, j in pairs if any("".join(_parts(text)) in text.casefold() for text in (ids[i], labels[j]))}
+    ours, theirs = (["".join(parts) for parts in each.parts] for each in (ids, labels))
+    pairs = _join(ours, theirs)
+    return {(i, j) for i, j in pairs if any(ours[i] in text.casefold() for text in (ids.texts[i], labels.texts[j]))}
 
 
-def _inside(ids: Sequence[str], names: Sequence[str]) -> Pairs:
-    """IDs that are whole parts of a name. A short ID such as 1 could be any part, so all must be at one place."""
-    places = defaultdict(list)
-    for i, label in enumerate(ids):
-        places[_unpadded(label)].append(i)
-    lengths = {len(parts) for parts in places}
+def _inside(ids: Ids, names: Ids) -> Pairs:
+    """IDs that are whole parts of a name.
+
+    A long ID of several parts may be anywhere. Any other could be a date or an image number by chance, so all must
+    be at one place: as far from the start, as far from the end, or in the only long number of its width.
+    """
+    positions = _positions(ids.unpadded)
+    lengths = set(map(len, ids.unpadded))
     anywhere = Pairs()
-    by_offset: dict[int, Pairs] = defaultdict(set)
-    for j, name in enumerate(names):
-        parts = _unpadded(name)
+    by_place: dict[tuple[str, int], dict[tuple[int, int], str]] = defaultdict(dict)
+    for j, (parts, written) in enumerate(zip(names.unpadded, names.parts, strict=True)):
         for length in lengths:
-            for offset in range(len(parts) - length + 1):
-                piece = parts[offset : offset + length]
-                for i in places.get(piece, [])[:3]:
-                    distinctive = length > 1 and len("".join(_parts(ids[i]))) >= SHORTEST_DISTINCTIVE
-                    (anywhere if distinctive else by_offset[offset]).add((i, j))
+            for start in range(len(parts) - length + 1):
+                for i in positions.get(parts[start : start + length], ()):
+                    distinctive = sum(map(len, ids.parts[i])) >= SHORTEST_DISTINCTIVE
+                    if distinctive and length > 1:
+                        anywhere.add((i, j))
+                        continue
+                    word = parts[start - 1] if start and not distinctive and parts[start - 1].isalpha() else ""
+                    by_place["start", start][i, j] = by_place["end", len(parts) - start - length][i, j] = word
+                    if (
+                        distinctive
+                        and [len(part) for part in written if part.isdigit()].count(len(written[start])) == 1
+                    ):
+                        by_place["width", len(written[start])][i, j] = word
 
-    def reach(pairs: Pairs) -> int:
-        return len({i for i, _ in pairs})
-
-    most = max(map(reach, by_offset.values()), default=0)
+    candidates = [_of_a_kind(words) for words in by_place.values()]
+    most = max(map(_reach, candidates), default=0)
     # A part that most names share, such as the 1 of T1, is no ID. Places that do equally well collide.
-    best = [pairs for pairs in by_offset.values() if reach(pairs) == most and (most > 1 or len(pairs) == 1)]
-    return anywhere.union(*best)
+    return anywhere.union(*(pairs for pairs in candidates if _reach(pairs) == most and (most > 1 or len(pairs) == 1)))
 
 
-def _refuse_collisions(pairs: Pairs, ids: Sequence[str], labels: Sequence[str], rule: str) -> None:
+def _of_a_kind(words: dict[tuple[int, int], str]) -> Pairs:
+    """The pairs, but for a name with a word of its own before the ID: phantom5 among P4 and P6 is not number 5."""
+    counts = Counter(words.values())
+    usual = {i for (i, _), word in words.items() if counts[word] > 1}
+    # One that fits an ID beside another name stays, so that the collision is seen.
+    return {pair for pair in words if pair[0] in usual or len(words) == 1}
+
+
+def _collisions(pairing: Pairing, ids: Sequence[str], labels: Sequence[str]) -> str:
+    if _reach(pairing.pairs, 0) == _reach(pairing.pairs, 1) == len(pairing.pairs):
+        return ""
     clashes = []
-    for ones, others, ordered in ((ids, labels, pairs), (labels, ids, {pair[::-1] for pair in pairs})):
+    for ones, others, pairs in ((ids, labels, pairing.pairs), (labels, ids, {pair[::-1] for pair in pairing.pairs})):
         partners = defaultdict(list)
-        for one, other in sorted(ordered):
+        for one, other in sorted(pairs):
             partners[one].append(others[other])
-        clashes += [f"{ones[one]} fits {' and '.join(found[:3])}" for one, found in partners.items() if len(found) > 1]
-    if clashes:
-        raise InputError(
-            f"Some IDs cannot be told apart when matching by {rule}: {listing(clashes)}. Spell the IDs the same way "
-            "everywhere, or narrow the file pattern or the visit, so that each subject has one entry."
-        )
+        clashes += [
+            f"{ones[one]} fits {' and '.join(found[:MOST_LOOK_ALIKES])}"
+            for one, found in partners.items()
+            if len(found) > 1
+        ]
+    return (
+        f"Some IDs cannot be told apart when matching by {pairing.rule}: {listing(clashes)}. Spell the IDs the same "
+        "way everywhere, or narrow the file pattern or the visit, so that each subject has one entry."
+    )
+
+
+def _entered_twice(pairing: Pairing, ids: Ids) -> str:
+    """An ID without a partner that is another's, spelled differently: either row could be the right one."""
+    if len(pairing.pairs) in (0, len(ids.texts)):
+        return ""
+    found = pairing.found
+    taken = {ids.unpadded[i]: ids.texts[i] for i in sorted(found)}
+    twice = [
+        f"{taken[key]} and {ids.texts[i]}" for i, key in enumerate(ids.unpadded) if key in taken and i not in found
+    ]
+    if not twice:
+        return ""
+    return (
+        f"Some people seem to be entered twice, as these IDs cannot be told apart: {listing(twice)}. Remove the "
+        "extra rows or, if they are different people, give them different IDs."
+    )

@@ -1,24 +1,20 @@
 """Whose row each row of a table is, and of which visit."""
 
-import re
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.tables.cells import BOUNDS, MISSING, level_key
-from smsma_viz.tables.grid import cell_text, name_key
+from smsma_viz.tables import key_columns, redcap
+from smsma_viz.tables.grid import name_key
+from smsma_viz.tables.key_columns import ID_NAMES, clean_ids, texts, usual_column
+from smsma_viz.tables.visits import serving, split_visits
 
-ID_NAMES = [
-    *("participant_id", "ptid", "subject_id", "subjectid", "subject", "subj_id", "subjid", "subj", "patient_id"),
-    *("patientid", "patient", "participant", "iid", "#iid", "id", "eid", "rid", "sample_id", "sample", "record_id"),
-]
-VISIT_NAMES = [
-    *("viscode2", "viscode", "session_id", "session", "ses", "visit", "visit_id", "event_id", "redcap_event_name"),
-    *("timepoint", "wave"),
-]
+__all__ = ["ID_NAMES", "Rows", "key_rows"]
+
 SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median", "grand total"}
+FAMILY_NAMES = ["fid", "#fid"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +22,7 @@ class Rows:
     """A table once it is read."""
 
     frame: pd.DataFrame
-    """Indexed by label: the ID, or ID_visit where people repeat. Numbers are float64, text is objects."""
+    """Indexed by label: the ID, or ID_visit where IDs repeat. Numbers are float64, text is objects."""
     people: list[str]
     id_column: str | None = None
     visit_column: str | None = None
@@ -36,15 +32,12 @@ class Rows:
     """For each column, how many values were read as other than they were written."""
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def bounds(self) -> dict[str, int]:
-        return {name: notes[BOUNDS] for name, notes in self.notes.items() if BOUNDS in notes}
-
-
-def usual_column(usual: Sequence[str], header: Sequence[str]) -> str | None:
-    by_key = {name_key(name): name for name in reversed(header)}
-    return next((by_key[name] for name in usual if name in by_key), None)
+    scans: list[str] | None = None
+    """Each row's own ID, where the rows are keyed by scan rather than by person."""
+    other_ids: dict[str, list[str]] = field(default_factory=dict)
+    """Further columns that could be the ID, as text."""
+    keys: list[str] = field(default_factory=list)
+    """The columns of `frame` that name people, scans, visits or families, and so are no measures."""
 
 
 def key_rows(
@@ -56,45 +49,122 @@ def key_rows(
     visit_column: str | None,
     visit: str | float | None,
 ) -> Rows:
-    """Give each row its label, and set aside those that are no subject's."""
-    ids = [re.sub(r"^'|^(\d+)\.0$", r"\1", label) for label in ids]
-    keys = pd.DataFrame({"person": ids, "visit": "", "place": places})
-    no_id = keys.person.str.casefold().isin(MISSING | SUMMARY_ROWS)
+    """Give each row its person, its visit and its label, and set aside the rows that are no subject's."""
+    frame = frame.reset_index(drop=True)
+    family = usual_column(FAMILY_NAMES, list(frame.columns))
+    rows = pd.DataFrame({"id": _within_families(clean_ids(ids), id_column, frame, family), "place": places})
+    no_id = (rows.id == "") | rows.id.str.casefold().isin(SUMMARY_ROWS)
     if frame.shape[1] > 1:  # a note under the table
-        no_id |= keys.person.str.contains(r"\D\s+\D") & frame.isna().all(axis=1)
-    copies = keys.person.duplicated(keep=False) & ~no_id
+        no_id |= rows.id.str.contains(r"\D\s+\D") & frame.isna().all(axis=1)
+    copies = rows.id.duplicated(keep=False) & ~no_id
     if copies.any():
-        copies &= pd.concat([keys.person, frame], axis=1, ignore_index=True).duplicated()
-    kept = ~no_id & ~copies
+        copies &= pd.concat([rows.id, frame], axis=1, ignore_index=True).duplicated()
     counts = {"rows without a subject ID": int(no_id.sum()), "rows that repeat another exactly": int(copies.sum())}
-
-    visit_column = visit_column or usual_column(VISIT_NAMES, list(frame.columns))
-    if visit_column is not None:
-        keys["visit"] = ["" if pd.isna(cell) else cell_text(cell) for cell in frame[visit_column]]
-    if visit is not None:
-        if visit_column is None:
-            raise InputError(f"{name} has no column of visits. Name it with `visit_column`.", "clinical.visit")
-        chosen = keys.visit.map(level_key) == level_key(visit)
-        if not chosen.any():
-            raise InputError(f"{name}: {unknown('visit', visit, keys.visit.unique())}", "clinical.visit")
-        counts["rows of other visits"] = int((kept & ~chosen).sum())
-        kept &= chosen
-    keys = keys[kept]
-    if keys.empty:
+    if (no_id | copies).any():
+        rows, frame = rows[~no_id & ~copies], frame[~no_id & ~copies]
+    if rows.empty:
         raise InputError(f"{name} has no row with a subject ID.")
-    labels = keys.person + "_" + keys.visit if keys.person.duplicated().any() and visit_column else keys.person
-    if (twice := labels.duplicated(keep=False)).any():
-        offenders = (f"{label} ({listing(rows, 4)})" for label, rows in keys.place[twice].groupby(labels[twice]))
-        raise InputError(
-            f"{name} lists these subjects more than once in {id_column or 'its index'}: {listing(offenders)}. "
-            "Remove the extra rows, choose another ID column with `id`, or, if they are visits, name the column "
-            "that tells them apart with `visit_column`."
-        )
+
+    person_column, rows = _with_people(rows, frame)
+    visit_column = visit_column or _visit_column(rows, frame)
+    problems: dict[str, str] = {}
+    if redcap.repeat_columns(frame):
+        frame, visits, problems = redcap.fold_forms(frame, rows.id.tolist(), visit_column)
+        counts["rows of repeating forms, joined to their record"] = len(rows) - len(frame)
+        rows = rows.loc[frame.index].assign(visit=visits)
+    elif visit_column is not None:
+        rows = rows.assign(visit=texts(frame[visit_column]))
+    keys = [key for key in (person_column, visit_column, family, *redcap.repeat_columns(frame)) if key]
+    frame, counts["values recorded once and carried to a person's other rows"] = _carried(frame, rows.person, keys)
+
+    if visit is not None:
+        chosen = _of_visit(name, rows, texts(pd.Series([visit]))[0])
+        counts["rows of other visits"] = len(rows) - len(chosen)
+        rows, frame = rows.loc[chosen], frame.loc[chosen]
+    labels, scan_column = _labels(name, rows, frame, id_column)
+    people = rows.person.tolist()
+    other_ids = key_columns.other_id_columns(frame.drop(columns=keys), people)
+    keys += [column for column, ids in other_ids.items() if column == scan_column or key_columns.is_label(column, ids)]
     return Rows(
-        frame[kept].set_axis(pd.Index(labels.tolist(), name="subject")),
-        keys.person.tolist(),
+        frame.set_axis(pd.Index(labels, name="subject")),
+        people,
         id_column,
         visit_column,
-        keys.visit.tolist() if visit_column else None,
+        rows.visit.tolist() if (rows.visit != "").any() else None,
+        problems,
         counts={what: count for what, count in counts.items() if count},
+        scans=labels if scan_column or (rows.id != rows.person).any() else None,
+        other_ids={column: ids for column, ids in other_ids.items() if column != scan_column},
+        keys=keys,
+    )
+
+
+def _within_families(ids: list[str], id_column: str | None, frame: pd.DataFrame, family: str | None) -> list[str]:
+    """PLINK's IIDs need only differ within a family, so where they repeat across families the ID is FID_IID."""
+    if family is None or name_key(id_column).lstrip("#") != "iid":
+        return ids
+    joined = [f"{fid}_{iid}" if iid else "" for fid, iid in zip(texts(frame[family]), ids, strict=True)]
+    return joined if len(set(joined)) > len(set(ids)) else ids
+
+
+def _with_people(rows: pd.DataFrame, frame: pd.DataFrame) -> tuple[str | None, pd.DataFrame]:
+    """An ID is a person's, unless a column of people or the ID's own ending shows it to be a scan's."""
+    ids = rows.id.tolist()
+    people, visits = split_visits(ids) or (ids, [""] * len(ids))
+    if column := key_columns.person_column(frame, ids):
+        people = [named or person for named, person in zip(clean_ids(texts(frame[column])), people, strict=True)]
+    return column, rows.assign(person=people, visit=visits)
+
+
+def _visit_column(rows: pd.DataFrame, frame: pd.DataFrame) -> str | None:
+    if redcap.repeat_columns(frame):
+        return usual_column(key_columns.VISIT_NAMES, list(frame.columns))
+    return key_columns.visit_column(frame, rows.person.tolist())
+
+
+def _carried(frame: pd.DataFrame, people: pd.Series, keys: list[str]) -> tuple[pd.DataFrame, int]:
+    """Fill the gaps in columns that never change within a person, such as the sex; and count the cells filled."""
+    repeated = people.duplicated(keep=False)
+    if not repeated.any():
+        return frame, 0
+    rows = frame[repeated].drop(columns=keys)
+    patchy = rows.loc[:, rows.isna().any()]
+    if patchy.empty:
+        return frame, 0
+    first = patchy.groupby(people[repeated], sort=False).transform("first")
+    steady = patchy.columns[((patchy == first) | patchy.isna()).all()]
+    frame = frame.copy()
+    frame.loc[repeated, steady] = first[steady]
+    return frame, int(first[steady].count().sum() - patchy[steady].count().sum())
+
+
+def _of_visit(name: str, rows: pd.DataFrame, visit: str) -> list[int]:
+    """The index of the rows that are of this visit, or serve for it."""
+    if (rows.visit == "").all():
+        raise InputError(f"{name} has no column of visits. Name it with `visit_column`.", "clinical.visit")
+    by_person: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for index, person, own in zip(rows.index, rows.person, rows.visit, strict=True):
+        if own:
+            by_person[person].append((index, own))
+    chosen = [own[at][0] for own in by_person.values() for at in serving([visit], [each for _, each in own])[0]]
+    if not chosen:
+        raise InputError(f"{name}: {unknown('visit', visit, rows.visit.unique())}", "clinical.visit")
+    return sorted(chosen)
+
+
+def _labels(name: str, rows: pd.DataFrame, frame: pd.DataFrame, id_column: str | None) -> tuple[list[str], str | None]:
+    """A name for each row, and the column of scans if only that tells a person's rows apart."""
+    labels = rows.id
+    if labels.duplicated().any():
+        labels = labels.where(rows.visit == "", labels + "_" + rows.visit)
+    twice = labels.duplicated(keep=False)
+    if not twice.any():
+        return labels.tolist(), None
+    if column := key_columns.scan_column(frame):
+        return texts(frame[column]), column
+    offenders = (f"{label} ({listing(places, 4)})" for label, places in rows.place[twice].groupby(labels[twice]))
+    raise InputError(
+        f"{name} lists these subjects more than once in {id_column or 'its index'}: {listing(offenders)}. "
+        "Remove the extra rows, choose another ID column with `id`, or, if they are visits, name the column "
+        "that tells them apart with `visit_column`."
     )

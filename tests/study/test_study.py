@@ -90,7 +90,7 @@ def test_arrays_keep_their_order_and_precision(dtype):
     x, z = random.normal(size=(12, 30_000)).astype(dtype), np.r_[np.nan, np.arange(11.0)]
     x[3, 5] = np.nan
     cohort = Study(
-        x=x, outcome=z, diagnosis=z > 5, covariates=z[:, None] ** [2, 3], groups=list("aabbccddeeff")
+        x=x, outcome=z, diagnosis=z > 5, covariates=np.sin(z[:, None] * [2, 3]), groups=list("aabbccddeeff")
     ).cohort()
     block = cohort.x["x"].values
     assert block.dtype == dtype and block.flags.c_contiguous
@@ -143,7 +143,7 @@ def test_a_constant_column_and_a_single_column_work(frame):
     [
         ({"x": ["AGE", "mmse"], "outcome": "MMSE"}, "MMSE is the outcome", "x.x"),
         ({"x": ["*"], "diagnosis": "DX", "case": "AD"}, "DX is the outcome or the diagnosis", "x.x"),
-        ({"x": ["MMSE_bl"], "outcome": {"MMSE": 1, "ADAS": 1}}, "the same as MMSE", "x.x"),
+        ({"x": ["MMSE_bl"], "outcome": {"MMSE": 1, "ADAS": 1}}, "follows MMSE", "x.x"),
         ({"x": clinical_frame()[["ADAS"]], "outcome": "ADAS"}, "ADAS is the outcome", "x.x"),
         ({"outcome": "MMSE", "covariates": ["MMSE"]}, "covariates", "clinical.covariates"),
         ({"outcome": "MMES"}, "Did you mean 'MMSE'", "clinical.outcome"),

@@ -21,6 +21,8 @@ def paired(ids, *spellings):
         (["002_S_0619", "002_S_0685"], ["sub-ADNI002S0619", "sub-ADNI002S0685"], "inside"),
         (["sub-573", "sub-57"], ["bwsrsub-573_lesion", "bwsrsub-57_lesion"], "inside"),
         (["1", "2", "25"], ["P001_T1w", "P002_T1w", "P025_T1w"], "inside"),
+        (["50001", "50002"], ["NYU_0050001", "UM_1_0050002"], "inside"),
+        (["50001", "50002"], ["NYU_0050001_run_1", "UM_1_0050002"], "inside"),
         (["PAT001", "PAT002"], ["1", "2"], "inside a longer ID"),
         (["12-345", "12-346"], ["sub-12345", "sub-12346"], "separators left out"),
     ],
@@ -51,6 +53,11 @@ def test_strangers_are_not_paired(ids, labels):
 
 def test_a_loose_rule_does_not_pair_the_leftovers():
     assert "S4" not in paired(["S1", "S2", "S3", "S4"], ["S1", "S2", "S3", "S4_phantom"])[0]
+
+
+def test_a_missing_persons_number_is_not_found_in_another_name():
+    assert "5" not in paired(["4", "5", "6"], ["P4", "phantom5", "P6"])[0]
+    assert "48617" not in paired(["48615", "48616", "48617"], ["48615_I1", "48616_I2", "99999_I48617"])[0]
 
 
 @pytest.mark.parametrize(

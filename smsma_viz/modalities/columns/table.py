@@ -21,8 +21,9 @@ from smsma_viz.modalities.space import Space
 from smsma_viz.tables.cells import Column, as_missing, decimal_mark, labelled, read_column
 from smsma_viz.tables.codes import CUSTOMARY, far_codes, is_plink_status
 from smsma_viz.tables.grid import TEXT, Sheet, cell_text, name_key, read_grid
+from smsma_viz.tables.key_columns import ID_NAMES, default_id_column
 from smsma_viz.tables.margins import without_margins
-from smsma_viz.tables.rows import ID_NAMES, Rows, key_rows, usual_column
+from smsma_viz.tables.rows import Rows, key_rows
 
 DECIMAL_SAMPLE = 20_000
 FAMILY_IDS = ("FID", "#FID")
@@ -101,7 +102,7 @@ class Table(Source):
     def features(self) -> list[str]:
         """The columns that this table gives as a block."""
         every = list(self.rows.frame.columns)
-        keys = {self.rows.visit_column, *filter(BOOKKEEPING.fullmatch, every)}
+        keys = {*self.rows.keys, *filter(BOOKKEEPING.fullmatch, every)}
         if {"PAT", "MAT"} <= set(every):
             keys |= PEDIGREE
         chosen = (
@@ -127,10 +128,6 @@ class Table(Source):
 
     def labels(self) -> list[str]:
         return list(self.rows.frame.index)
-
-    def aliases(self) -> list[list[str]]:
-        visits = self.rows.visits
-        return [] if visits is None else [[f"{p}_{v}" for p, v in zip(self.rows.people, visits, strict=True)]]
 
     def files(self) -> list[Path]:
         return [self.origin] if isinstance(self.origin, Path) else []
@@ -181,13 +178,11 @@ class Table(Source):
             raise InputError("\n".join(problems[:12] + more))
         return names
 
-    def _key_column(self, given: str | None, usual: Sequence[str], header: Sequence[str]) -> str | None:
-        if given is not None:
-            return self._find([given], header, patterns=False)[0]
-        return usual_column(usual, header)
+    def _stated(self, column: str | None, header: Sequence[str]) -> str | None:
+        return None if column is None else self._find([column], header, patterns=False)[0]
 
     def _from_grid(self, grid: Sheet) -> Rows:
-        id_column = self._key_column(self.id, ID_NAMES, _distinct(grid.header)[0]) or grid.header[0]
+        id_column = self._stated(self.id, _distinct(grid.header)[0]) or default_id_column(grid.header, grid.cells)
         grid, margins = without_margins(self.name, grid, id_column)
         header, repeated = _distinct(grid.header)
         ids = grid.cells[:, header.index(id_column)].tolist()
@@ -222,7 +217,7 @@ class Table(Source):
     def _from_frame(self, given: pd.DataFrame) -> Rows:
         header, repeated = _distinct([str(name) for name in given.columns])
         given = given.set_axis(header, axis=1)
-        id_column = self._key_column(self.id, (), header) if self.id != given.index.name else None
+        id_column = self._stated(self.id, header) if self.id != given.index.name else None
         if id_column is not None:
             given = given.set_index(id_column)
         ids = ["" if pd.isna(label) else cell_text(label).strip() for label in given.index.to_flat_index()]
@@ -257,7 +252,7 @@ class Table(Source):
         columns: dict[str, Column],
         repeated: list[str],
     ) -> Rows:
-        visit_column = self._key_column(self.visit_column, (), list(frame.columns))
+        visit_column = self._stated(self.visit_column, list(frame.columns))
         rows = key_rows(self.name, frame, ids, id_column, places, visit_column, self.visit)
         problems = rows.problems | {name: column.problem for name, column in columns.items() if column.problem}
         return replace(
