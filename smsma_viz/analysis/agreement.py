@@ -20,9 +20,13 @@ def check_blocks(result: Result, study: Study) -> None:
                 raise InputError(f"{problem} Name it as the model does, or leave it out.", f"{side}.{name}")
 
 
+def both_have_cases(about: About, cohort: Cohort) -> bool:
+    return bool(about.n_cases and cohort.diagnosis is not None and (cohort.diagnosis == 1).any())
+
+
 def check_case(about: About, cohort: Cohort) -> None:
     """Refuse a cohort whose cases were the model's controls, or the reverse."""
-    if not about.n_cases or cohort.diagnosis is None or not (cohort.diagnosis == 1).any():
+    if not both_have_cases(about, cohort):
         return
     opposites = ((cohort.case_name, about.control_name), (cohort.control_name, about.case_name))
     if any(_levels(new) & _levels(old) for new, old in opposites):

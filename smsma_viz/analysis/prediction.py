@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from smsma_viz.analysis.agreement import check_blocks, check_case
+from smsma_viz.analysis.agreement import both_have_cases, check_blocks, check_case
 from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.roster import SAME, recognised
 from smsma_viz.analysis.tables import score_table
@@ -193,12 +193,11 @@ class Scored:
     @property
     def notes(self) -> list[str]:
         """What the scores had to do without."""
-        notes = list(getattr(self.cohort, "remarks", []))
-        if absent := [name for name in self.result.blocks() if name not in self.cohort.blocks]:
-            notes.append(f"The model also has {listing(absent)}, which these people lack.")
         about, cohort = self.result.about, self.cohort
-        has_cases = about.n_cases and cohort.diagnosis is not None and (cohort.diagnosis == 1).any()
-        if has_cases and cohort.case_name != about.case_name:
+        notes = list(cohort.remarks)
+        if absent := [name for name in self.result.blocks() if name not in cohort.blocks]:
+            notes.append(f"The model also has {listing(absent)}, which these people lack.")
+        if both_have_cases(about, cohort) and cohort.case_name != about.case_name:
             notes.append(f"Here a case is {cohort.case_name}; for the model it was {about.case_name}.")
         if self.result.origin.ranges is None:
             notes.append("This model holds no training ranges, so a wrong scan or value would go unnoticed.")

@@ -146,10 +146,10 @@ class Ranges:
         values = covariates_of(cohort).T
         who, places = np.nonzero(np.abs(self.covariates.standardise(values, rows)) > self.covariate_limit)
         for row, place in zip(rows[who], places, strict=True):
-            if space.ancestry and space.names[self.covariates.features[place]].startswith("ancestry_"):
+            if space.names[self.covariates.features[place]] in space.components:
                 yield int(row), "This person's ancestry is far from that of the study's subjects."
             else:
-                contrast = self.covariates.contrast(space.names, values[:, row], place)
+                contrast = self.covariates.contrast(space.names, values[:, row], int(place))
                 yield int(row), f"A covariate is far outside the study's range: {contrast}."
 
 

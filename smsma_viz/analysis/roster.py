@@ -32,7 +32,11 @@ class Roster:
         now = _marks(cohort)
         then = np.hstack([self.marks[name] for name in now])
         known = recognised(self.subjects, then, cohort.subjects, np.hstack(list(now.values())))
-        aside = self.set_aside[pd.Index(self.subjects).get_indexer(cohort.subjects)]
+        places = pd.Index(self.subjects).get_indexer(cohort.subjects)
+        for name, marks in now.items():  # Where other blocks were prepared anew, one that is theirs alone is enough.
+            is_own = ~pd.DataFrame(self.marks[name]).duplicated(keep=False).to_numpy()
+            known |= is_own[places] & recognised(self.subjects, self.marks[name], cohort.subjects, marks)
+        aside = self.set_aside[places]
         return known & ~aside, known & aside
 
 

@@ -156,6 +156,17 @@ def test_known_people_among_new_ones_are_told_apart(sides, tmp_path):
         assert sv.validate(model, mixed).n_subjects == 40
 
 
+def test_one_unchanged_block_is_enough_to_know_a_person(result):
+    mixed = study_of(X, Y | {"c": 1.1 * Y["c"]}, CLINICAL, slice(50, None))
+    assert sv.validate(result, mixed).n_subjects == 40
+
+
+def test_an_unknown_site_is_no_fault_and_is_noted():
+    fitted = sv.fit(study_of(X, Y, CLINICAL, OLD, site="site"))
+    table = fitted.predict(study_of(X, Y, CLINICAL.assign(site="east"), NEW))
+    assert table.notna().all(axis=None) and "site" in " ".join(table.attrs["notes"])
+
+
 def test_a_file_without_a_roster_withholds_only_from_what_looks_like_its_study(tmp_path):
     study = study_of(X, Y, CLINICAL, OLD)
     fitted = sv.fit(study, test_size=0.3)
