@@ -1,5 +1,6 @@
 """What the training data look like, in summaries, so that nobody far outside them is given a probability."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -118,7 +119,8 @@ class Ranges:
     def learn(cls, model: Model, cohort: Cohort, rows: np.ndarray) -> Self | None:
         """From the training `rows`; None if they are too few to show what is normal."""
         groups = groups_of(cohort)
-        some = thinned(rows[np.argsort(groups[rows], kind="stable")], MOST_SUBJECTS)
+        # All, or at most half: were only a few left out, these means and the model's would together give theirs.
+        some = rows[np.argsort(groups[rows], kind="stable")][:: math.ceil(len(rows) / MOST_SUBJECTS)]
         if len(np.unique(groups[some])) < LEAST_SUBJECTS:
             return None
         blocks = {

@@ -167,6 +167,15 @@ def test_an_unknown_site_is_no_fault_and_is_noted():
     assert table.notna().all(axis=None) and "site" in " ".join(table.attrs["notes"])
 
 
+def test_a_distant_ancestry_is_refused_in_plain_words(tmp_path):
+    study = sv.Study.from_toml(write_study(tmp_path))
+    fitted = sv.fit(sv.Study(study.x, study.y, study.clinical, outcome="MMSE", ancestry=2))
+    cohort = fitted.origin.cohort
+    moved = replace(cohort, covariates=cohort.covariates + 20 * cohort.covariates.std())
+    refused = Scored(fitted, moved, np.arange(1)).refused
+    assert list(refused.values()) == ["This person's ancestry is far from that of the study's subjects."]
+
+
 def test_a_file_without_a_roster_withholds_only_from_what_looks_like_its_study(tmp_path):
     study = study_of(X, Y, CLINICAL, OLD)
     fitted = sv.fit(study, test_size=0.3)
