@@ -19,7 +19,7 @@ OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 @dataclass(frozen=True)
 class Panel:
     snps: pd.DataFrame
-    """chromosome, position, snp, alt, ref"""
+    """chromosome, position, snp, alt, ref; for a VCF, perhaps filter and info"""
     calls: np.ndarray
     """Copies of alt, SNPs x people; -1 is missing."""
     people: list[str]
@@ -75,18 +75,30 @@ def write_bed(panel, prefix):
     return bed
 
 
-def write_vcf(panel, path, keys="GT", spellings=("0/0", "0/1", "1/1", "./.")):
+def write_vcf(panel, path, keys="GT", spellings=("0/0", "0/1", "1/1", "./."), header=()):
     """`spellings` are the fields for 0, 1 and 2 copies, and for a missing call."""
     lines = [
         "##fileformat=VCFv4.2",
-        *(f"##contig=<ID={name}>" for name in panel.snps.chromosome.unique()),
+        *header,
+        *(f"##contig=<ID={name}>" for name in panel.snps.chromosome.unique() if f"<ID={name}," not in "".join(header)),
+        '##FORMAT=<ID=GP,Number=G,Type=Float,Description="Probabilities">',
         '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
         '##FORMAT=<ID=DP,Number=1,Type=Integer,Description="Depth">',
         '##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage">',
         "\t".join(["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *panel.people]),
     ]
     for snp, fields in zip(panel.snps.itertuples(), np.array(spellings)[panel.calls], strict=True):
-        site = [snp.chromosome, str(snp.position), snp.snp, snp.ref, snp.alt, ".", "PASS", ".", keys]
+        site = [
+            snp.chromosome,
+            str(snp.position),
+            snp.snp,
+            snp.ref,
+            snp.alt,
+            ".",
+            getattr(snp, "filter", "PASS"),
+            getattr(snp, "info", "."),
+            keys,
+        ]
         lines.append("\t".join([*site, *fields]))
     data = "\n".join([*lines, ""]).encode()
     path.write_bytes(gzip.compress(data, 1) if path.suffix == ".gz" else data)

@@ -16,7 +16,7 @@ from smsma_viz.core.progress import silent
 from smsma_viz.modalities.genotypes.formats import vcf
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genotypes import Genotypes
-from tests.genotype_files import assert_same, reduce, run, simulate, write_bed, write_vcf
+from tests.genotype_files import assert_same, project, reduce, run, simulate, write_bed, write_vcf
 
 PANEL = simulate()
 VCF_FORMS = {
@@ -117,6 +117,70 @@ def test_haploid_calls_on_request(tmp_path, form):
         reduce(path)
 
 
+@pytest.mark.parametrize("form", ["vcf", "bcf"])
+@pytest.mark.parametrize(
+    "spellings",
+    [("0.98,0.02,0", "0.1,0.8,0.1", "0,1e-3,0.999", "0.333,0.333,0.333"), ("0,30,300", "25,0,40", "90,20,0", ".")],
+)
+def test_probabilities_alone(tmp_path, clean, form, spellings):
+    assert_same(reduce(converted(write_vcf(PANEL, tmp_path / "a.vcf", "GP", spellings), form)), clean)
+
+
+@pytest.mark.parametrize("form", ["vcf", "bcf"])
+@pytest.mark.parametrize("dropped", ["FORMAT/GT", "FORMAT/DS"])
+def test_haploid_dosages_as_plink_writes_them(tmp_path, form, dropped):
+    panel, male = simulate(missing=0), np.arange(60) % 2 == 0
+    panel = panel.with_snps(chromosome="X", position=panel.snps.position + 5_000_000)
+    panel.calls[:, male] = panel.calls[:, male] // 2 * 2
+    fam = write_bed(panel, tmp_path / "a").with_suffix(".fam")
+    fam.write_text(
+        "".join(f"0 {name} 0 0 {2 - is_male} -9\n" for name, is_male in zip(panel.people, male, strict=True))
+    )
+    run("plink2", "--bfile", tmp_path / "a", "--export", "vcf", "vcf-dosage=DS-force", "--out", tmp_path / "b")
+    run("bcftools", "annotate", "-x", dropped, "-o", tmp_path / "c.vcf", tmp_path / "b.vcf")
+    np.testing.assert_array_equal(read_calls(converted(tmp_path / "c.vcf", form)), panel.calls)
+
+
+@pytest.mark.parametrize("form", ["vcf", "bcf"])
+@pytest.mark.parametrize(
+    ("keys", "spellings", "expected"),
+    [
+        ("GT:DS", ("0:0", "./.:0.9", ".:0.9", "."), [0, 1, 2]),
+        ("GP", ("1,0", "0,1,0", "0.1,0.9", "."), [0, 1, 2]),
+        ("DS", ("0", "1", "2", "."), [0, -1, 2]),  # one site cannot show whose 1 is all they have
+    ],
+)
+def test_ploidy_at_a_single_site(tmp_path, form, keys, spellings, expected):
+    site = PANEL.rows([0]).columns(range(3)).with_snps(chromosome="X", position=5_000_000)
+    path = write_vcf(replace(site, calls=np.array([[0, 1, 2]])), tmp_path / "a.vcf", keys, spellings)
+    assert read_calls(converted(path, form)).tolist() == [expected]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_failed_and_poorly_imputed_sites_are_left_out(tmp_path, clean, form):
+    kinds = [("LowQual", "R2=0.99"), ("PASS", "ER2=0.9;R2=0.29"), (".", "DR2=0"), ("PASS", "INFO=1e-02")]
+    kinds += [("GENOTYPED", "ER2=0.1;R2=0.3"), (".", "."), ("PASS", "R2=."), ("PASS", "INFO=1")] * 2
+    filters, info = zip(*kinds * 25, strict=True)
+    header = [f'##FILTER=<ID={name},Description="">' for name in ("LowQual", "GENOTYPED")]
+    header += [f'##INFO=<ID={key},Number=1,Type=Float,Description="">' for key in ("R2", "ER2", "DR2", "INFO")]
+    path = converted(write_vcf(PANEL.with_snps(filter=filters, info=info), tmp_path / "a.vcf", header=header), form)
+    ours = reduce(path)
+    assert (ours.counts["SNPs that failed the file's FILTER"], ours.counts["SNPs with imputation R2 < 0.3"]) == (25, 75)
+    assert_same(ours, reduce(write_bed(PANEL.rows(np.arange(300) % 12 >= 4), tmp_path / "rest")))
+    assert_same(reduce(path, min_imputation_r2=0, passed_filter_only=False), clean)
+
+
+@pytest.mark.parametrize("form", ["vcf", "bcf", "pgen"])
+@pytest.mark.parametrize("stand_in", ["<NON_REF>", "<*>"])
+def test_a_gvcf(tmp_path, clean, form, stand_in):
+    cohort = PANEL.with_snps(alt=PANEL.snps.alt + f",{stand_in}")
+    assert_same(reduce(converted(write_vcf(cohort, tmp_path / "a.vcf"), form)), clean)
+    person = cohort.columns([7])
+    person = person.with_snps(alt=person.snps.alt.where(person.calls[:, 0] > 0, stand_in), snp=".")
+    ours = project(converted(write_vcf(person, tmp_path / "b.vcf"), form), clean.space)
+    np.testing.assert_array_equal(ours.values, clean.values[:, [7]])
+
+
 def joined(first, second):
     return replace(first, snps=pd.concat([first.snps, second.snps]), calls=np.vstack([first.calls, second.calls]))
 
@@ -210,7 +274,7 @@ def test_spellings_of_ids(tmp_path):
     assert Genotypes(path).aliases() == [["1_S_2", "1_S_3"]]
 
 
-@pytest.mark.parametrize(("suffix", "first"), [(".bim", 0), (".fam", 0), (".vcf", 8)])
+@pytest.mark.parametrize(("suffix", "first"), [(".bim", 0), (".fam", 0), (".vcf", 9)])
 def test_every_faulty_line_is_named(tmp_path, suffix, first):
     bed, text = write_bed(PANEL, tmp_path / "a"), write_vcf(PANEL, tmp_path / "a.vcf")
     lines = bed.with_suffix(suffix).read_text().splitlines()
@@ -299,5 +363,5 @@ def test_files_that_other_programs_wrote(public_data):
     assert len(shared) > 400
     np.testing.assert_array_equal(pgen.values[in_pgen], text.values[in_text])
     for name in ("index.vcf", "formatmissing.vcf"):
-        with pytest.raises(InputError, match="no variant with a GT or DS field"):
+        with pytest.raises(InputError, match="no variant with a GT, DS or GP field"):
             reduce(folder / "htslib" / name)

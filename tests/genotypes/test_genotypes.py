@@ -73,7 +73,7 @@ def test_restriction_to_snps_and_regions(tmp_path, bed, trained):
     for restrict in (items, listed):
         ours = reduce(bed, restrict=restrict)
         assert list(ours.space.snp) == list(snps.snp[(snps.index == 3) | in_region | (snps.chromosome == 10)])
-        assert ours.counts["SNPs asked for but not in the file"] == 1
+        assert ours.counts["SNPs asked for but not in the file: rs5"] == 1
     with pytest.raises(InputError, match="is called APOX"):
         reduce(bed, restrict=["10", "APOX"], build="GRCh37")
 
@@ -140,7 +140,7 @@ def test_snps_of_uncertain_strand_are_filled(tmp_path):
     ambiguous = np.arange(300) % 10 == 0
     panel = PANEL.with_snps(alt="A", ref=np.where(ambiguous, "T", "G"))
     training = reduce(write_bed(panel, tmp_path / "a"), ld_blocks="snp")
-    space, mixed = training.space, panel.restranded(np.arange(300) % 4 == 0)
+    space, mixed = replace(training.space, frequency=None), panel.restranded(np.arange(300) % 4 == 0)
     ours, unsure = project(write_bed(mixed, tmp_path / "b"), space), space.minor_allele + space.major_allele
     unsure = np.array([pair[0].translate(OTHER_STRAND) == pair[1] for pair in unsure])
     np.testing.assert_array_equal(ours.values, np.where(unsure[:, None], space.fill[:, None], training.values))

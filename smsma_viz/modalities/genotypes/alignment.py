@@ -10,10 +10,12 @@ from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.reader import Chunk
 from smsma_viz.modalities.genotypes.formats.variants import NO_ALLELE, Variants, locus
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
+from smsma_viz.modalities.genotypes.qc import Thresholds
+from smsma_viz.modalities.genotypes.strand import checked_by_frequency, vouched_strand
 
 COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A", NO_ALLELE: NO_ALLELE}
-# A/T and C/G SNPs cannot show their strand. The others vouch for them, if they are this many and this near unanimous.
-MIN_WITNESSES, MAX_DISSENT = 10, 0.001
+# Where a model holds only medians: one of 0 copies means a frequency below 0.29, and any other tells nothing.
+FREQUENCY_AT_MEDIAN_0, FREQUENCY_OTHERWISE = 0.17, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Aligned:
     counts: dict[str, int]
 
 
-def align(chunks: Iterable[Chunk], space: GenotypeSpace) -> Aligned:
+def align(chunks: Iterable[Chunk], space: GenotypeSpace, thresholds: Thresholds) -> Aligned:
     """Match SNPs by rs ID, which survives a change of build, or else by position; the alleles must fit either way."""
     target, by_id, variants, calls = _candidates(chunks, space)
     minor, major = space.minor_allele[target], space.major_allele[target]
@@ -38,11 +40,22 @@ def align(chunks: Iterable[Chunk], space: GenotypeSpace) -> Aligned:
     on_other_strand[(as_written == 0) & np.isin(target, target[as_written != 0])] = 0
     n_opposite = np.count_nonzero((on_other_strand != 0) & ~ambiguous)
     orientation = np.where(as_written != 0, as_written, on_other_strand)
-    witnesses = n_same + n_opposite
-    if witnesses < MIN_WITNESSES or min(n_same, n_opposite) > MAX_DISSENT * witnesses:
-        orientation[ambiguous] = 0
-    elif n_opposite > n_same:
+    strand = vouched_strand(int(n_same), int(n_opposite))
+    if strand < 0:
         orientation[ambiguous] = on_other_strand[ambiguous]
+    # A model without frequencies was fitted before poor sites were screened out, so it counts on them.
+    poor = {} if space.frequency is None else thresholds.poor_sites(variants)
+    for faulty in poor.values():
+        orientation[faulty] = 0
+
+    frequency = calls.frequencies()
+    frequency = np.where(orientation < 0, 1 - frequency, frequency)
+    frequency[orientation == 0] = np.nan
+    if strand or space.frequency is not None:
+        trained = _trained_frequency(space)[target]
+        orientation[ambiguous] *= checked_by_frequency(trained, frequency, ambiguous, vouched=strand != 0)
+    else:
+        orientation[ambiguous] = 0
 
     # Of several rows for one SNP, the one with both alleles named, then with its ID, then the better-called.
     unnamed = (counted == NO_ALLELE) | (other == NO_ALLELE)
@@ -53,16 +66,26 @@ def align(chunks: Iterable[Chunk], space: GenotypeSpace) -> Aligned:
     aligned = Calls.absent(len(space.position), calls.n_people)
     aligned.bits[target[rows]] = calls.bits[rows]
 
-    present, unsure, seen = (np.bincount(target[i], minlength=len(space.position)) > 0 for i in (rows, ambiguous, ...))
+    present = np.bincount(target[rows], minlength=len(space.position)) > 0
     counts: dict[str, int | np.integer] = {
         "SNPs of the model": len(present),
         "SNPs found": len(rows),
         "SNPs found on the other strand": np.count_nonzero(orientation[rows] != as_written[rows]),
-        "SNPs absent, and filled": np.count_nonzero(~seen),
-        "SNPs with other alleles, and filled": np.count_nonzero(seen & ~present & ~unsure),
-        "A/T and C/G SNPs of uncertain strand, and filled": np.count_nonzero(unsure & ~present),
+        "SNPs absent, and filled": np.count_nonzero(np.bincount(target, minlength=len(present)) == 0),
     }
+    explained = present.copy()
+    reasons = poor | {"A/T and C/G SNPs of uncertain strand": ambiguous, "SNPs with other alleles": target >= 0}
+    for reason, faulty in reasons.items():
+        before = np.count_nonzero(explained)
+        explained[target[faulty]] = True
+        counts[f"{reason}, and filled"] = np.count_nonzero(explained) - before
     return Aligned(aligned, present, {phrase: int(n) for phrase, n in counts.items() if n})
+
+
+def _trained_frequency(space: GenotypeSpace) -> np.ndarray:
+    if space.frequency is None:
+        return np.where(space.fill == 0, FREQUENCY_AT_MEDIAN_0, FREQUENCY_OTHERWISE)
+    return space.frequency
 
 
 def _candidates(chunks: Iterable[Chunk], space: GenotypeSpace) -> tuple[np.ndarray, np.ndarray, Variants, Calls]:

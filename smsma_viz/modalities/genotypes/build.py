@@ -1,9 +1,12 @@
 """Which genome build a file's positions belong to."""
 
-import pandas as pd
+import re
+from collections.abc import Iterable
+
+import numpy as np
 
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.modalities.genotypes.formats.variants import Variants
+from smsma_viz.modalities.genotypes.formats.variants import LAST_CHROMOSOME, Variants, chromosome_code, locus
 
 BUILDS = ("NCBI36", "GRCh37", "GRCh38")
 SPELLINGS = {
@@ -34,6 +37,43 @@ LANDMARKS = {
     "rs4680": (22, 18_331_271, 19_951_271, 19_963_748),  # COMT
     "rs738409": (22, 42_656_060, 44_324_727, 43_928_847),  # PNPLA3
 }
+# Of chromosomes 1 to 22.
+LENGTHS = {
+    "NCBI36": (
+        *(247_249_719, 242_951_149, 199_501_827, 191_273_063, 180_857_866, 170_899_992, 158_821_424, 146_274_826),
+        *(140_273_252, 135_374_737, 134_452_384, 132_349_534, 114_142_980, 106_368_585, 100_338_915, 88_827_254),
+        *(78_774_742, 76_117_153, 63_811_651, 62_435_964, 46_944_323, 49_691_432),
+    ),
+    "GRCh37": (
+        *(249_250_621, 243_199_373, 198_022_430, 191_154_276, 180_915_260, 171_115_067, 159_138_663, 146_364_022),
+        *(141_213_431, 135_534_747, 135_006_516, 133_851_895, 115_169_878, 107_349_540, 102_531_392, 90_354_753),
+        *(81_195_210, 78_077_248, 59_128_983, 63_025_520, 48_129_895, 51_304_566),
+    ),
+    "GRCh38": (
+        *(248_956_422, 242_193_529, 198_295_559, 190_214_555, 181_538_259, 170_805_979, 159_345_973, 145_138_636),
+        *(138_394_717, 133_797_422, 135_086_622, 133_275_309, 114_364_328, 107_043_718, 101_991_189, 90_338_345),
+        *(83_257_441, 80_373_285, 58_617_616, 64_444_167, 46_709_983, 50_818_468),
+    ),
+}
+REFERENCE_NAMES = {
+    "NCBI36": r"ncbi36|hg18|b36|assembly18",
+    "GRCh37": r"grch37|hg19|b37|hs37|g1k_v37|assembly19",
+    "GRCh38": r"grch38|hg38|b38|hs38|assembly38",
+}
+CONTIG = re.compile(r"##contig=<ID=(\w+),.*\blength=(\d{1,10})\b")
+REFERENCE = re.compile(r"^##reference=(?:.*[/\\])?(.*)|^##contig=.*\bassembly=([^,>]*)")
+NEAR = 10_000  # base pairs on each side of a landmark, in which the density of SNPs is measured
+DECISIVE_ODDS = 1e6
+SAMPLED_PEOPLE = 100
+
+
+def landmark_locus(snp: str, build: str) -> int:
+    chromosome, *positions = LANDMARKS[snp]
+    return int(locus(np.array(chromosome), np.array(positions[BUILDS.index(build)])))
+
+
+LOCI = {build: np.array([landmark_locus(snp, build) for snp in LANDMARKS]) for build in BUILDS}
+ALL_LOCI = np.sort(np.concatenate(list(LOCI.values())))
 
 
 def build_name(spelling: object) -> str:
@@ -43,22 +83,74 @@ def build_name(spelling: object) -> str:
         raise InputError(unknown("genome build", spelling, BUILDS)) from None
 
 
-def landmark_builds(variants: Variants) -> dict[str, str]:
-    """The landmarks that stand exactly where some build has them, each with that build."""
-    found = variants[pd.Index(variants.position).isin([at for _, *places in LANDMARKS.values() for at in places])]
-    return {
-        snp: BUILDS[LANDMARKS[snp].index(position) - 1]
-        for snp, chromosome, position in zip(found.snp, found.chromosome, found.position, strict=True)
-        if snp in LANDMARKS and chromosome == LANDMARKS[snp][0] and position in LANDMARKS[snp][1:]
-    }
+class BuildEvidence:
+    """What a file shows of its build. Well-known SNPs outrank the header, which a liftover can leave as it was."""
+
+    def __init__(self, header: Iterable[str]) -> None:
+        self._declared = _declared_build(header)
+        self._named: set[tuple[str, int]] = set()
+        self._common: set[int] = set()
+        self._last = np.zeros(LAST_CHROMOSOME + 1, np.int32)
+
+    def note(self, variants: Variants, copies: np.ndarray) -> None:
+        loci = variants.locus
+        for snp in LANDMARKS.keys() & variants.snp.tolist():
+            self._named.update((snp, at) for at in loci[(variants.snp == snp) & variants.placed].tolist())
+        near = ALL_LOCI.searchsorted(loci + NEAR) > ALL_LOCI.searchsorted(loci - NEAR)
+        calls = copies[near, :SAMPLED_PEOPLE]
+        varies = (calls > 0).any(axis=1) & ((calls == 0) | (calls == 1)).any(axis=1)
+        self._common.update(loci[near][varies].tolist())
+        np.maximum.at(self._last, variants.chromosome, variants.position)
+
+    def settle(self, stated: str | None, file: str) -> tuple[str | None, str | None]:
+        """The build, or None where nothing tells; and how it is known, if it was not stated."""
+        landmarks = self._by_id() or self._by_position()
+        shown = set(landmarks.values())
+        evidence = listing((f"{snp} is at its {build} position" for snp, build in landmarks.items()), len(LANDMARKS))
+        if len(shown) > 1:
+            raise InputError(f"{file} mixes genome builds: {evidence}. Lift all SNPs over to one build.")
+        if stated and shown - {stated}:
+            raise InputError(
+                f'build is {stated}, but in {file} {evidence}. Set build = "{shown.pop()}", or leave it out.'
+            )
+        if stated:
+            return stated, None
+        if shown:
+            return shown.pop(), "well-known SNPs"
+        # A well-known SNP that has come this far stands where no build has it.
+        if self._declared and not self._named and self._could_be(self._declared):
+            return self._declared, "the file's header"
+        return None, None
+
+    def _by_id(self) -> dict[str, str]:
+        return {snp: build for snp, at in sorted(self._named) for build in BUILDS if at == landmark_locus(snp, build)}
+
+    def _by_position(self) -> dict[str, str]:
+        """Any SNP can stand at a landmark's place by chance, the likelier the denser the SNPs around it."""
+        odds = {build: self._odds(build) for build in BUILDS}
+        *_, second, best = sorted(BUILDS, key=odds.__getitem__)
+        if odds[best] < DECISIVE_ODDS * odds[second]:
+            return {}
+        return {snp: best for snp in LANDMARKS if landmark_locus(snp, best) in self._common}
+
+    def _odds(self, build: str) -> float:
+        common = np.array(sorted(self._common), np.int64)
+        hits = np.intersect1d(LOCI[build], common)
+        return float(np.prod(2 * NEAR / (common.searchsorted(hits + NEAR) - common.searchsorted(hits - NEAR))))
+
+    def _could_be(self, build: str) -> bool:
+        within = (self._last[1 : len(LENGTHS[build]) + 1] <= LENGTHS[build]).all()
+        return bool(within) and self._odds(build) >= max(map(self._odds, BUILDS))
 
 
-def settle_build(stated: str | None, landmarks: dict[str, str], file: str) -> str | None:
-    """The build that is stated or that the landmarks show; None where neither tells."""
-    shown = set(landmarks.values())
-    evidence = listing((f"{snp} is at its {build} position" for snp, build in landmarks.items()), len(LANDMARKS))
-    if len(shown) > 1:
-        raise InputError(f"{file} mixes genome builds: {evidence}. Lift all SNPs over to one build.")
-    if stated and shown - {stated}:
-        raise InputError(f'build is {stated}, but in {file} {evidence}. Set build = "{shown.pop()}", or leave it out.')
-    return stated or next(iter(shown), None)
+def _declared_build(header: Iterable[str]) -> str | None:
+    """The one build that the header's chromosome lengths and names of a reference point to."""
+    found = set()
+    for line in set(header):
+        if contig := CONTIG.match(line):
+            size = (chromosome_code(contig[1]), int(contig[2]))
+            found |= {build for build in BUILDS if size in enumerate(LENGTHS[build], 1)}
+        if reference := REFERENCE.match(line):
+            name = (reference[1] or reference[2] or "").lower()
+            found |= {build for build in BUILDS if re.search(rf"(?<![a-z\d])({REFERENCE_NAMES[build]})(?!\d)", name)}
+    return found.pop() if len(found) == 1 else None

@@ -49,6 +49,12 @@ class Calls:
         )
         return np.stack([self.n_people - one - two - missing, one, two])
 
+    def frequencies(self) -> np.ndarray:
+        """Of the counted allele; NaN for a SNP with no call."""
+        none, one, two = self.tally()
+        with np.errstate(invalid="ignore"):
+            return (one + 2 * two) / (2 * (none + one + two))
+
     def missing_by_person(self) -> np.ndarray:
         counts = np.zeros(self.bits.shape[2] * WORD, np.int32)
         for part in np.array_split(self.bits, 1 + self.bits.size // WORDS_AT_ONCE):

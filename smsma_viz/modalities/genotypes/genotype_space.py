@@ -10,7 +10,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.genotypes.build import BUILDS
+from smsma_viz.modalities.genotypes.build import BUILDS, LANDMARKS, landmark_locus
 from smsma_viz.modalities.genotypes.formats.variants import LAST_CHROMOSOME, Variants, locus
 from smsma_viz.modalities.space import Space
 
@@ -39,6 +39,8 @@ class GenotypeSpace(Space):
     build : {"GRCh37", "GRCh38", "NCBI36", None}
     own_genes : DataFrame or None
         The user's gene table.
+    frequency : ndarray or None
+        Of the minor allele, to two decimals. Files of version 1 do not have it.
     """
 
     kind: ClassVar[str] = "genotypes"
@@ -50,6 +52,7 @@ class GenotypeSpace(Space):
     texts: dict[str, np.ndarray]
     build: str | None = None
     own_genes: pd.DataFrame | None = None
+    frequency: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -59,10 +62,12 @@ class GenotypeSpace(Space):
         fill: np.ndarray,
         build: str | None = None,
         own_genes: pd.DataFrame | None = None,
+        frequency: np.ndarray | None = None,
     ) -> Self:
         """From variants whose counted allele is the minor one."""
         texts = dict(zip(TEXTS, map(_encode, (variants.snp, variants.counted, variants.other)), strict=True))
-        return cls(variants.chromosome, variants.position, ld_block, fill, texts, build, own_genes)
+        rounded = None if frequency is None else frequency.round(2).astype(np.float32)
+        return cls(variants.chromosome, variants.position, ld_block, fill, texts, build, own_genes, rounded)
 
     @cached_property
     def snp(self) -> np.ndarray:
@@ -105,8 +110,15 @@ class GenotypeSpace(Space):
         blocks: dict[str, set[int]] = {name: set() for name in names}
         for row in rows:
             blocks[self.snp[row]].add(int(self.ld_block[row]))
+        for name in LANDMARKS.keys() & names:
+            if self.build and not blocks[name]:  # imputed files name SNPs by position
+                at = locus(self.chromosome, self.position) == landmark_locus(name, self.build)
+                blocks[name].update(self.ld_block[at].tolist())
         if absent := [name for name, found in blocks.items() if not found]:
-            raise InputError(f"Not among the SNPs that passed quality control: {listing(absent)}. Check the IDs.")
+            raise InputError(
+                f"Not among the SNPs that passed quality control: {listing(absent)}. Check the IDs. List them under "
+                "the block's always_keep: rare ones are then kept, and the account says why the others fail."
+            )
         if repeated := [name for name, found in blocks.items() if len(found) > 1]:
             raise InputError(f"SNPs in several LD blocks share the IDs {listing(repeated)}. Name another SNP instead.")
         return np.array([min(blocks[name]) for name in names], np.intp)
@@ -117,7 +129,7 @@ class GenotypeSpace(Space):
         if self.own_genes is not None:
             genes = {name: self.own_genes[name].to_numpy(np.int64) for name in GENE_NUMBERS}
             genes["gene"] = _encode(self.own_genes["gene"].str.replace("\n", " ").to_numpy(object))
-        return record | {"build": self.build, "genes": genes}
+        return record | {"build": self.build, "genes": genes, "frequency": self.frequency}
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -135,7 +147,11 @@ class GenotypeSpace(Space):
             numbers = {name: _numbers(genes, name, np.int64, n_genes) for name in GENE_NUMBERS}
             genes = pd.DataFrame({"gene": _decode(_lines(genes, "gene", n_genes))} | numbers)
         texts = {name: _lines(record, name, n_snps) for name in TEXTS}
-        return cls(chromosome, position, ld_block, fill, texts, build, genes)
+        frequency = record.get("frequency")
+        if frequency is not None:
+            frequency = _numbers(record, "frequency", np.float32, n_snps)
+            _require(((frequency >= 0) & (frequency <= 1)).all(), "frequency")
+        return cls(chromosome, position, ld_block, fill, texts, build, genes, frequency)
 
 
 def genes_for(build: str | None, own_genes: pd.DataFrame | None) -> pd.DataFrame | None:

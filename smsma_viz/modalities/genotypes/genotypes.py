@@ -1,27 +1,29 @@
 """Genotypes as a block of a study."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.core.memory import release_freed_memory
+from smsma_viz.core.memory import available_memory, release_freed_memory
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.genotypes.build import build_name, settle_build
+from smsma_viz.modalities.genotypes.build import SAMPLED_PEOPLE, build_name
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genes import read_gene_table
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace, genes_for
 from smsma_viz.modalities.genotypes.ld_blocks import ALONE, gene_blocks, listed_blocks, number_blocks
-from smsma_viz.modalities.genotypes.qc import Passed, Survey, Thresholds, below, medians, screen
+from smsma_viz.modalities.genotypes.named_snps import NamedSnps
+from smsma_viz.modalities.genotypes.qc import Overview, Passed, Thresholds, below, medians, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
-from smsma_viz.modalities.genotypes.selection import Restriction, list_items
+from smsma_viz.modalities.genotypes.selection import Restriction, list_items, snp_name
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.grid import read_text
@@ -44,17 +46,23 @@ class Genotypes(Source):
     ld_blocks : {"gabriel", "snp", "gene"} or path
         Gabriel haplotype blocks, one block per SNP, one per gene, or the blocks of a PLINK .blocks.det file.
     build : {"GRCh37", "GRCh38", "NCBI36"}, optional
-        The genome build of the positions. If not given, it is taken from well-known SNPs, where the file has any.
+        The genome build of the positions. If not given, well-known SNPs or the file's header may show it.
     genes : path, optional
         A table with the columns gene, chromosome, start and end, to use in place of the one for the build.
     restrict : list of str, or path, optional
         SNP IDs, genes and regions (``"19:45,400,000-45,500,000"``) to keep, or a text file that lists them.
+    always_keep : list of str, optional
+        SNP IDs to keep however rare, as are those named in `restrict` and the two that define APOE.
     min_subject_call_rate, min_snp_call_rate : float
         Subjects, and then SNPs, with a smaller share of calls are left out.
     min_maf, min_hwe_p : float
         SNPs with a smaller minor allele frequency, or Hardy-Weinberg exact p, are left out.
     autosomes_only : bool
         Leave out X, Y, XY and MT.
+    min_imputation_r2 : float
+        Sites with a smaller R2, DR2 or INFO in the file are left out.
+    passed_filter_only : bool
+        Leave out sites that failed the file's FILTER.
     """
 
     def __init__(
@@ -65,11 +73,14 @@ class Genotypes(Source):
         build: str | int | None = None,
         genes: File | None = None,
         restrict: File | Sequence[str] | None = None,
+        always_keep: str | Sequence[str] | None = None,
         min_subject_call_rate: float = Thresholds.min_subject_call_rate,
         min_snp_call_rate: float = Thresholds.min_snp_call_rate,
         min_maf: float = Thresholds.min_maf,
         min_hwe_p: float = Thresholds.min_hwe_p,
         autosomes_only: bool = Thresholds.autosomes_only,
+        min_imputation_r2: float = Thresholds.min_imputation_r2,
+        passed_filter_only: bool = Thresholds.passed_filter_only,
     ) -> None:
         self.paths = [
             _path("genotypes", each) for each in (path if isinstance(path, list | tuple) and path else [path])
@@ -78,10 +89,25 @@ class Genotypes(Source):
         self.build = None if build is None else build_name(build)
         self.genes = None if genes is None else _path("genes", genes)
         self.restrict = None if restrict is None else _list_or_file(restrict)
-        self.thresholds = Thresholds(min_subject_call_rate, min_snp_call_rate, min_maf, min_hwe_p, autosomes_only)
+        self.always_keep = None if always_keep is None else _items(always_keep)
+        self.thresholds = Thresholds(
+            min_subject_call_rate,
+            min_snp_call_rate,
+            min_maf,
+            min_hwe_p,
+            autosomes_only,
+            min_imputation_r2,
+            passed_filter_only,
+        )
 
     def __repr__(self) -> str:
         return f"Genotypes({listing(self.paths, 2)})"
+
+    def keeping(self, snps: Iterable[str]) -> Self:
+        """The same genotypes, with these SNPs among `always_keep`."""
+        source = copy(self)
+        source.always_keep = list(dict.fromkeys([*(self.always_keep or []), *snps])) or None
+        return source
 
     def labels(self) -> list[str]:
         return Fileset(self.paths).people()[0]
@@ -103,6 +129,7 @@ class Genotypes(Source):
             "build": self.build,
             "genes": self.genes,
             "restrict": self.restrict,
+            "always_keep": self.always_keep,
         } | asdict(self.thresholds)
         defaults = {"ld_blocks": "gabriel"} | asdict(Thresholds())
         return {name: value for name, value in options.items() if value != defaults.get(name)}
@@ -118,19 +145,21 @@ class Genotypes(Source):
         restriction = self._restriction(fileset, labels, own_genes, progress)
 
         # Few files have a poor sample, so SNPs are screened at once, and only then again without those samples.
-        survey = survey_of(fileset, labels, progress)
-        passed = screen(survey, self.thresholds, restriction)
-        build = settle_build(self.build, survey.landmarks, fileset.name)
+        named = NamedSnps([*map(snp_name, self.always_keep or []), *(restriction.snps if restriction else [])])
+        survey = survey_of(fileset, labels, progress, self.thresholds)
+        passed = screen(survey, self.thresholds, restriction, named)
+        build, shown_by = survey.build.settle(self.build, fileset.name)
         dropped = self._poorly_called(labels, survey)
         kept = _remaining(labels, dropped, fileset)
         labels = [labels[index] for index in kept]
         if dropped:
             del passed
-            passed = screen(fileset.chunks(labels, progress, "Reading them again"), self.thresholds, restriction)
+            passed = screen(fileset.chunks(labels, progress, "Reading them again"), self.thresholds, restriction, named)
+        passed = named.readmit(passed, build)
         asked = restriction.counts() if restriction else {}
 
         if self.ld_blocks == "gene":
-            passed, block = _within_genes(passed, genes_for(build, own_genes), fileset)
+            passed, block = _within_genes(passed, genes_for(build, own_genes), fileset, named, build)
         require_snps(passed, fileset)
         if isinstance(self.ld_blocks, Path):
             block = listed_blocks(passed.variants, self.ld_blocks)
@@ -141,9 +170,13 @@ class Genotypes(Source):
         elif self.ld_blocks == "snp":
             block = np.full(len(passed.variants), ALONE)
 
-        space = GenotypeSpace.of(passed.variants, number_blocks(block), medians(passed.calls), build, own_genes)
+        space = GenotypeSpace.of(
+            passed.variants, number_blocks(block), medians(passed.calls), build, own_genes, passed.calls.frequencies()
+        )
         calls, counts = passed.calls, passed.counts | asked | {"SNPs kept": len(block), "LD blocks": space.n_features}
         counts["Chromosomes"] = len(np.unique(space.chromosome))  # shows when one chromosome's file is absent
+        if shown_by:
+            counts[f"Chromosomes placed in {build} by {shown_by}"] = counts["Chromosomes"]
         del passed, block  # to make room for the features
         return Reduced(_features(calls, space), space, labels, dropped, counts, {"call_rate": survey.call_rate[kept]})
 
@@ -151,7 +184,7 @@ class Genotypes(Source):
         if not isinstance(space, GenotypeSpace):
             raise InputError(f"The model has {space.kind} under this name, not genotypes.")
         fileset = Fileset(self.paths)
-        survey = survey_of(fileset, labels, progress)
+        survey = survey_of(fileset, labels, progress, self.thresholds)
         aligned = aligned_to(survey, space, fileset)
         dropped = sparsely_called(labels, aligned.calls) | self._poorly_called(labels, survey)
         kept = _remaining(labels, dropped, fileset)
@@ -169,14 +202,14 @@ class Genotypes(Source):
         if not items:
             raise InputError("restrict lists nothing. Name SNPs, genes or regions, or leave it out.")
         build = self.build
-        if build is None and own_genes is None and Restriction(items, None).may_name_genes:
-            survey = survey_of(fileset, labels[:1], progress)
+        if build is None and Restriction(items, own_genes).needs_build:
+            survey = survey_of(fileset, labels[:SAMPLED_PEOPLE], progress)
             for _ in survey:
                 pass
-            build = settle_build(None, survey.landmarks, fileset.name)
-        return Restriction(items, genes_for(build, own_genes))
+            build = survey.build.settle(None, fileset.name)[0]
+        return Restriction([*items, *(self.always_keep or [])], genes_for(build, own_genes), build)
 
-    def _poorly_called(self, labels: Sequence[str], survey: Survey) -> dict[str, str]:
+    def _poorly_called(self, labels: Sequence[str], survey: Overview) -> dict[str, str]:
         rates, least = zip(labels, survey.call_rate, strict=True), self.thresholds.min_subject_call_rate
         return {label: f"call rate {rate:.4g}, below {least:g}" for label, rate in rates if below(rate, least)}
 
@@ -198,6 +231,10 @@ def _grouping(given: object) -> str | Path:
 def _list_or_file(given: object) -> list[str] | Path:
     if isinstance(given, PathLike) or (isinstance(given, str) and Path(given).suffix.lower() in LIST_SUFFIXES):
         return _path("restrict", given)
+    return _items(given)
+
+
+def _items(given: object) -> list[str]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return list_items(str(given))
     return [str(item).replace(" ", "") for item in given]
@@ -214,21 +251,23 @@ def _remaining(labels: Sequence[str], dropped: dict[str, str], fileset: Fileset)
     return kept
 
 
-def _within_genes(passed: Passed, genes: pd.DataFrame | None, fileset: Fileset) -> tuple[Passed, np.ndarray]:
+def _within_genes(
+    passed: Passed, genes: pd.DataFrame | None, fileset: Fileset, named: NamedSnps, build: str | None
+) -> tuple[Passed, np.ndarray]:
     if genes is None:
         raise InputError(
             f"Blocks by gene need gene positions, and {fileset.name} is not known to be in GRCh37 or GRCh38. "
             "Set build, or give a table as genes."
         )
     block = gene_blocks(passed.variants, genes)
-    inside = block != ALONE
+    inside = (block != ALONE) | named.by_user(passed.variants, build)
     counts = passed.counts | {"SNPs outside every gene": int(np.count_nonzero(~inside))}
     return Passed(passed.variants[inside], passed.calls[inside], counts), block[inside]
 
 
 def _features(calls: Calls, space: GenotypeSpace) -> np.ndarray:
     release_freed_memory()
-    needed, free = 4 * space.n_features * calls.n_people, psutil.virtual_memory().available
+    needed, free = 4 * space.n_features * calls.n_people, available_memory()
     if needed > free:
         raise InputError(
             f"{space.n_features:,} LD blocks by {calls.n_people:,} subjects need {needed / 1e9:,.1f} GB of memory, but "

@@ -9,7 +9,7 @@ import numpy as np
 
 from smsma_viz.core.compiled import compiled
 from smsma_viz.core.errors import InputError
-from smsma_viz.modalities.genotypes.build import landmark_builds
+from smsma_viz.modalities.genotypes.build import BuildEvidence
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.reader import Chunk
 from smsma_viz.modalities.genotypes.formats.variants import LAST_AUTOSOME, Variants
@@ -28,9 +28,17 @@ class Thresholds:
     min_maf: float = 0.05
     min_hwe_p: float = 0.001
     autosomes_only: bool = True
+    min_imputation_r2: float = 0.3
+    passed_filter_only: bool = True
 
     def __post_init__(self) -> None:
-        tops = {"min_subject_call_rate": 1, "min_snp_call_rate": 1, "min_maf": 0.5, "min_hwe_p": 1}
+        tops = {
+            "min_subject_call_rate": 1,
+            "min_snp_call_rate": 1,
+            "min_maf": 0.5,
+            "min_hwe_p": 1,
+            "min_imputation_r2": 1,
+        }
         faults = [
             f"{name} must be a number from 0 to {top}, not {value!r}."
             for name, top in tops.items()
@@ -38,31 +46,59 @@ class Thresholds:
             or not isinstance(value, Real)
             or not 0 <= float(value) <= top
         ]
-        if not isinstance(self.autosomes_only, bool):
-            faults.append(f"autosomes_only must be true or false, not {self.autosomes_only!r}.")
+        faults += [
+            f"{name} must be true or false, not {value!r}."
+            for name in ("autosomes_only", "passed_filter_only")
+            if not isinstance(value := getattr(self, name), bool)
+        ]
         if faults:
             raise InputError(" ".join(faults))
 
+    def poor_sites(self, variants: Variants) -> dict[str, np.ndarray]:
+        """The sites that the file itself marks as unreliable, by reason."""
+        return {
+            "SNPs that failed the file's FILTER": variants.filtered & self.passed_filter_only,
+            f"SNPs with imputation R2 < {self.min_imputation_r2:g}": (
+                below(variants.imputation_r2.clip(0), self.min_imputation_r2)
+            ),
+        }
 
-class Survey:
+    @property
+    def too_rare(self) -> str:
+        return f"SNPs with minor allele frequency < {self.min_maf:g}"
+
+
+class Overview:
     """Passes chunks on, and notes what the whole file shows, whichever of its SNPs are used."""
 
-    def __init__(self, chunks: Iterable[Chunk], n_people: int) -> None:
+    def __init__(self, chunks: Iterable[Chunk], n_people: int, header: Iterable[str], thresholds: Thresholds) -> None:
         self._chunks, self._missing, self._n_snps = chunks, np.zeros(n_people, np.int64), 0
-        self.landmarks: dict[str, str] = {}
+        self.thresholds, self.build = thresholds, BuildEvidence(header)
 
     def __iter__(self) -> Iterator[Chunk]:
         for variants, copies in self._chunks:
             # Women have no Y, so a call rate that took in every chromosome would count against them.
             rated = variants.placed & (variants.chromosome <= LAST_AUTOSOME) & ~variants.multiallelic
+            rated &= ~np.any(list(self.thresholds.poor_sites(variants).values()), axis=0)
             self._missing += (copies < 0)[rated].sum(axis=0, dtype=np.int32)
             self._n_snps += int(rated.sum())
-            self.landmarks |= landmark_builds(variants)
+            self.build.note(variants, copies)
             yield variants, copies
 
     @property
     def call_rate(self) -> np.ndarray:
         return 1 - self._missing / max(self._n_snps, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Failed:
+    """Watched SNPs that did not pass, with their minor allele counted."""
+
+    variants: Variants
+    calls: Calls
+    reason: np.ndarray
+    only_rare: np.ndarray
+    """They vary, and missed nothing but the frequency limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +108,15 @@ class Passed:
     variants: Variants
     calls: Calls
     counts: dict[str, int]
+    failed: Failed | None = None
 
 
-def screen(chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | None = None) -> Passed:
-    """Filter the SNPs. Only those that pass are ever held, at two bits a call."""
+def screen(
+    chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | None = None, watched: Selection | None = None
+) -> Passed:
+    """Filter the SNPs. Only those that pass, or are `watched`, are ever held, at two bits a call."""
     counts: Counter[str] = Counter()
-    kept_variants, kept_bits = [], []
+    kept_variants, kept_bits, failures = [], [], []
     for variants, copies in chunks:
         calls = Calls.pack(copies)
         none, one, two = tally = calls.tally()
@@ -85,17 +124,17 @@ def screen(chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | 
         minor = np.minimum(counted, 2 * called - counted)
         autosomal = variants.chromosome <= LAST_AUTOSOME
         diploid = autosomal | (variants.chromosome == PSEUDOAUTOSOMAL)
+        asked = wanted(variants) if wanted else np.ones(len(variants), bool)
         faults = {
             "SNPs with no chromosome or position": ~variants.placed,
             "SNPs on X, Y or MT": ~autosomal & thresholds.autosomes_only,
             "Multiallelic sites": variants.multiallelic,
-            "SNPs not asked for": ~wanted(variants) if wanted else np.False_,
+            "SNPs not asked for": ~asked,
+            **thresholds.poor_sites(variants),
             f"SNPs with call rate < {thresholds.min_snp_call_rate:g}": (
                 below(called / calls.n_people, thresholds.min_snp_call_rate) | (called == 0)
             ),
-            f"SNPs with minor allele frequency < {thresholds.min_maf:g}": (
-                below(minor / np.maximum(2 * called, 1), thresholds.min_maf) | (minor == 0)
-            ),
+            thresholds.too_rare: (below(minor / np.maximum(2 * called, 1), thresholds.min_maf) | (minor == 0)),
             f"SNPs with Hardy-Weinberg p < {thresholds.min_hwe_p:g}": (
                 diploid & (hardy_weinberg_p(tally) < thresholds.min_hwe_p)
             ),
@@ -112,16 +151,34 @@ def screen(chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | 
         calls.count_other_allele(swap)
         minor_allele = np.where(swap, variants.other, variants.counted)
         major_allele = np.where(swap, variants.counted, variants.other)
-        kept_variants.append(replace(variants, counted=minor_allele, other=major_allele)[keep])
+        variants = replace(variants, counted=minor_allele, other=major_allele)
+        kept_variants.append(variants[keep])
         kept_bits.append(calls.bits[keep])
+        if watched and len(rows := np.flatnonzero(watched(variants) & asked & ~keep)):
+            failures.append((variants[rows], calls.bits[rows], *_why(faults, rows, minor[rows] > 0, thresholds)))
 
+    failed = None
+    if failures:
+        sites, *arrays = zip(*failures, strict=True)
+        bits, reasons, only_rare = map(np.concatenate, arrays)
+        failed = Failed(Variants.join(sites), Calls(bits, calls.n_people), reasons, only_rare)
     variants, calls = Variants.join(kept_variants), Calls(np.concatenate(kept_bits), calls.n_people)
     del kept_variants, kept_bits
-    order = _genome_order(variants, calls)
+    order = genome_order(variants, calls)
     counts["SNPs listed twice"] = len(variants) - len(order)
     if not np.array_equal(order, np.arange(len(variants))):
         variants, calls = variants[order], calls[order]
-    return Passed(variants, calls, {key: n for key, n in counts.items() if n})
+    return Passed(variants, calls, {key: n for key, n in counts.items() if n}, failed)
+
+
+def _why(
+    faults: dict[str, np.ndarray], rows: np.ndarray, varies: np.ndarray, thresholds: Thresholds
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's first fault other than being rare, and whether it has none."""
+    others = {reason: faulty[rows] for reason, faulty in faults.items() if reason != thresholds.too_rare}
+    others["SNPs that do not vary"] = ~varies
+    reasons = np.select(list(others.values()), list(others), thresholds.too_rare)
+    return reasons, reasons == thresholds.too_rare
 
 
 def below(rate: np.ndarray, threshold: float) -> np.ndarray:
@@ -136,7 +193,7 @@ def medians(calls: Calls) -> np.ndarray:
     return (middles[0] + middles[1]) / 2
 
 
-def _genome_order(variants: Variants, calls: Calls) -> np.ndarray:
+def genome_order(variants: Variants, calls: Calls) -> np.ndarray:
     """Rows by chromosome, position and alleles. Of a variant listed twice, the better-called row stays."""
     loci = variants.locus
     order = np.argsort(loci, kind="stable")

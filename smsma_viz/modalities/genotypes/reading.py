@@ -8,14 +8,17 @@ from smsma_viz.modalities.genotypes.alignment import Aligned, align
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
-from smsma_viz.modalities.genotypes.qc import Passed, Survey, below
+from smsma_viz.modalities.genotypes.qc import Overview, Passed, Thresholds, below
 
 # Above the share of common SNPs in one person's VCF of variant sites, where "absent" means the reference allele.
 MIN_SHARE_OF_MODEL = 0.7
 
 
-def survey_of(fileset: Fileset, labels: Sequence[str], progress: Progress) -> Survey:
-    return Survey(fileset.chunks(labels, progress, "Reading genotypes"), len(labels))
+def survey_of(
+    fileset: Fileset, labels: Sequence[str], progress: Progress, thresholds: Thresholds | None = None
+) -> Overview:
+    chunks = fileset.chunks(labels, progress, "Reading genotypes")
+    return Overview(chunks, len(labels), fileset.header(), thresholds or Thresholds())
 
 
 def require_snps(passed: Passed, fileset: Fileset) -> None:
@@ -25,13 +28,14 @@ def require_snps(passed: Passed, fileset: Fileset) -> None:
         )
 
 
-def aligned_to(survey: Survey, space: GenotypeSpace, fileset: Fileset) -> Aligned:
-    aligned = align(survey, space)
+def aligned_to(survey: Overview, space: GenotypeSpace, fileset: Fileset) -> Aligned:
+    aligned = align(survey, space, survey.thresholds)
     if below(aligned.present.mean(), MIN_SHARE_OF_MODEL):
         raise InputError(
             f"{fileset.name} has {aligned.present.mean():.1%} of the model's SNPs, and {MIN_SHARE_OF_MODEL:.0%} are "
             f"needed. {_account(aligned.counts)}. Give calls at the model's SNPs, imputed if need be and including "
-            f"homozygous reference calls, with rs IDs or in the model's genome build ({space.build or 'not known'})."
+            f"homozygous reference calls, with rs IDs or in the model's genome build ({space.build or 'not known'}). "
+            "Expand a gVCF's reference blocks with `bcftools convert --gvcf2vcf`."
         )
     return aligned
 

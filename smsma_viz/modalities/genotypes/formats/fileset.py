@@ -71,6 +71,9 @@ class Fileset:
             )
         return first
 
+    def header(self) -> list[str]:
+        return [line for reader in self.readers for line in reader.header()]
+
     def n_variants(self) -> int:
         return sum(reader.n_variants() for reader in self.readers)
 

@@ -31,16 +31,16 @@ class PgenReader(GenotypeReader):
     def people(self) -> list[list[str]]:
         return read_people(self.files()[2])
 
+    def header(self) -> list[str]:
+        return VariantFile(self.files()[1]).header()
+
     def n_variants(self) -> int:
         return self._shape()[0]
 
     def chunks(self, columns: np.ndarray) -> Iterator[Chunk]:
         pgenlib = native_library("pgenlib", self.path, "plink2 --make-bed")
         pvar, psam, n_people = VariantFile(self.files()[1]), self.files()[2], len(self.people()[0])
-        commas = [
-            np.fromiter((alt.count(",") for alt in part.counted), np.uintp) for part in pvar.chunks(chunk_rows(1))
-        ]
-        n_alleles, held = 2 + np.concatenate(commas), self._shape()
+        n_alleles, held = pvar.n_alleles(), self._shape()
         if held != (len(n_alleles), n_people):
             raise InputError(
                 f"{self.path} holds {held[0]:,} variants and {held[1]:,} people, but {pvar.path.name} lists "

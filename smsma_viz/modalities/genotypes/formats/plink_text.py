@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 import zstandard
 
 from smsma_viz.core.errors import InputError, listing
-from smsma_viz.modalities.genotypes.formats.reader import reading, require_distinct
+from smsma_viz.modalities.genotypes.formats.reader import chunk_rows, reading, require_distinct
 from smsma_viz.modalities.genotypes.formats.variants import LAST_POSITION, Variants, chromosome_code, locus
 
 BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 NEEDED_COLUMNS = {"CHROM": "object", "POS": "float64", "ID": "object", "ALT": "object", "REF": "object"}
+QUALITY_COLUMNS = ("FILTER", "INFO")
 FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX"]
 BLOCK_COLUMNS = ["CHR", "BP1", "BP2", "KB", "NSNPS", "SNPS"]
 
@@ -70,27 +72,41 @@ class VariantFile:
         self._header = ["CHROM", *fields[1:]] if self._headed else bim_columns
         if absent := [name for name in NEEDED_COLUMNS if name not in self._header]:
             raise InputError(f"The header of {path} lacks {listing(absent)}. Write the file again with PLINK.")
-        self._places = [self._header.index(name) for name in NEEDED_COLUMNS]
+        used = [name for name in (*NEEDED_COLUMNS, *QUALITY_COLUMNS) if name in self._header]
+        self._places = {name: self._header.index(name) for name in used}
+
+    def header(self) -> list[str]:
+        with _open(self.path) as text:
+            return list(takewhile(lambda line: line.startswith("##"), text))
 
     def count(self) -> int:
         with self._body() as text:
             return sum(1 for line in text if line.strip(" \t\n"))
 
+    def n_alleles(self) -> np.ndarray:
+        """How many each line lists, a gVCF's stand-in included."""
+        alts = (alt for columns in self._columns(chunk_rows(1)) for alt in columns["ALT"])
+        return np.fromiter((2 + alt.count(",") for alt in alts), np.uintp)
+
     def chunks(self, n_rows: int) -> Iterator[Variants]:
+        for columns in self._columns(n_rows):
+            yield Variants.parse(*(columns[name] for name in NEEDED_COLUMNS), *map(columns.get, QUALITY_COLUMNS))
+
+    def _columns(self, n_rows: int) -> Iterator[dict[str, Any]]:
         try:
             with self._body() as text:
                 tables = pd.read_csv(
                     text,
                     sep=r"\s+",
                     header=None,
-                    usecols=self._places if self._headed else None,
-                    dtype=dict(zip(self._places, NEEDED_COLUMNS.values(), strict=True)),
+                    usecols=list(self._places.values()) if self._headed else None,
+                    dtype={place: NEEDED_COLUMNS.get(name, "object") for name, place in self._places.items()},
                     na_filter=False,
                     quoting=csv.QUOTE_NONE,
                     low_memory=False,
                     chunksize=n_rows,
                 )
-                yield from map(self._variants, tables)
+                yield from map(self._checked, tables)
         except InputError:
             raise
         except (ValueError, KeyError, IndexError) as error:
@@ -105,15 +121,16 @@ class VariantFile:
                 text.readline()
             yield text
 
-    def _variants(self, table: pd.DataFrame) -> Variants:
-        chromosome, position, snp, counted, other = (table[place].to_numpy() for place in self._places)
-        whole = (self._headed or table.shape[1] == len(self._header)) and all(table[max(self._places)].to_numpy() != "")
-        if not whole or not (np.abs(position) <= LAST_POSITION).all():
+    def _checked(self, table: pd.DataFrame) -> dict[str, Any]:
+        columns = {name: table[place].to_numpy() for name, place in self._places.items()}
+        last = table[max(self._places.values())].to_numpy()
+        whole = (self._headed or table.shape[1] == len(self._header)) and all(last != "")
+        if not whole or not (np.abs(columns["POS"]) <= LAST_POSITION).all():
             raise ValueError("a line is malformed")
-        return Variants.parse(chromosome, position, snp, counted, other)
+        return columns
 
     def _is_sound(self, fields: list[str]) -> bool:
-        whole = len(fields) > max(self._places) if self._headed else len(fields) == len(self._header)
+        whole = len(fields) > max(self._places.values()) if self._headed else len(fields) == len(self._header)
         return whole and _is_position(fields[self._header.index("POS")])
 
 

@@ -29,6 +29,10 @@ class GenotypeReader(ABC):
     def files(self) -> list[Path]:
         return [self.path]
 
+    def header(self) -> list[str]:
+        """The lines that start with ``##``, in formats that have them."""
+        return []
+
     @abstractmethod
     def people(self) -> list[list[str]]:
         """The IDs in file order, then any other spellings of them."""

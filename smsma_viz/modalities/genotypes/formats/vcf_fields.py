@@ -8,17 +8,24 @@ from numba import njit
 TAB, NEWLINE, COLON, COMMA, DOT, SLASH, BAR, ZERO, ONE, NINE, MINUS, PLUS, LETTER_E = b"\t\n:,./|019-+e"
 LOWER_CASE = 0x20
 MALFORMED = -1
+GT, DS, GP = range(3)
+# Probabilities add up to 1, but for rounding. More than this is the Phred scale of VCF 4.2 and before.
+MOST_TOTAL = 1.1
+FLAT = 0.4  # no genotype this likely is how IMPUTE and others write a missing call
 
 
 @njit(cache=True, nogil=True)
-def parse_people(text: np.ndarray, fields: np.ndarray, dosages: np.ndarray, n_read: np.ndarray) -> None:
+def parse_people(
+    text: np.ndarray, fields: np.ndarray, may_be_haploid: np.ndarray, dosages: np.ndarray, n_read: np.ndarray
+) -> None:
     """Fill `dosages` (lines x people; NaN is missing) and `n_read` (the people on each line, or `MALFORMED`).
 
-    Each line of `text` ends with a newline. `fields` has the places of GT and DS in each line's FORMAT, or -1.
+    Each line of `text` ends with a newline. `fields` has the places of GT, DS and GP in each line's FORMAT, or -1.
     """
     at = 0
     for line in range(len(fields)):
-        gt_field, ds_field = fields[line, 0], fields[line, 1]
+        gt_field, ds_field = fields[line, GT], fields[line, DS]
+        gp_field = fields[line, GP] if ds_field < 0 else -1
         person, field, sound = 0, 0, True
         n_alleles, n_unknown, copies, dosage = 0, 0, 0.0, math.nan
         while True:
@@ -38,11 +45,16 @@ def parse_people(text: np.ndarray, fields: np.ndarray, dosages: np.ndarray, n_re
             if field == ds_field and n_alleles == 0:
                 dosage = _number(text, start, at)
                 sound &= dosage != math.inf
+            elif field == gp_field and n_alleles == 0:
+                dosage = _from_probabilities(text, start, at)
+                sound &= dosage != math.inf
             at, field = at + 1, field + 1
             if char == COLON:
                 continue
             if n_alleles:  # a half call is missing; a haploid call counts twice, as in PLINK
                 dosage = math.nan if n_unknown or n_alleles > 2 else copies * (3 - n_alleles)
+            elif n_unknown == 1 and ds_field >= 0 and may_be_haploid[line]:
+                dosage *= 2
             if person < dosages.shape[1]:
                 dosages[line, person] = dosage
             person, field = person + 1, 0
@@ -50,6 +62,40 @@ def parse_people(text: np.ndarray, fields: np.ndarray, dosages: np.ndarray, n_re
             if char == NEWLINE:
                 break
         n_read[line] = person if sound else MALFORMED
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def expected_copies(none: float, one: float, two: float) -> float:
+    """From the probabilities of 0, 1 and 2 copies. A haploid call has no third, and counts twice."""
+    haploid = math.isnan(two)
+    two = 0.0 if haploid else two
+    if none + one + two > MOST_TOTAL:
+        none, one, two = 10 ** (-none / 10), 10 ** (-one / 10), 0.0 if haploid else 10 ** (-two / 10)
+    total = none + one + two
+    if not max(none, one, two) > FLAT * total:
+        return math.nan
+    return (2 * one if haploid else one + 2 * two) / total
+
+
+@njit(cache=True, nogil=True)
+def copies_from_probabilities(probabilities: np.ndarray) -> np.ndarray:
+    """For people x 3 probabilities."""
+    return np.array([expected_copies(row[0], row[1], row[2]) for row in probabilities])
+
+
+@njit(cache=True, nogil=True)
+def _from_probabilities(text: np.ndarray, start: int, stop: int) -> float:
+    second = _next_number(text, start, stop)
+    third = _next_number(text, second, stop)
+    none, one, two = _number(text, start, stop), _number(text, second, stop), _number(text, third, stop)
+    return math.inf if math.inf in (none, one, two) else expected_copies(none, one, two)
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _next_number(text: np.ndarray, at: int, stop: int) -> int:
+    while at < stop and text[at] != COMMA:
+        at += 1
+    return at + 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
