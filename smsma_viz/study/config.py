@@ -17,7 +17,7 @@ from smsma_viz.core.records import Record, atomic
 from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Roles, blaming
-from smsma_viz.tables.grid import read_text
+from smsma_viz.tables.grid import read_utf8
 
 if TYPE_CHECKING:
     from smsma_viz.study.study import Study
@@ -26,7 +26,7 @@ MOST_BYTES = 5_000_000
 KINDS = {"images": "Images", "genotypes": "Genotypes", "table": "Table"}
 TOP_LEVEL = {"title": str, "synthetic": bool} | dict.fromkeys(["clinical", "x", "y", "model", "display"], dict)
 DISPLAY = {"atlas": str, "atlas_names": str, "background": str, "candidate_genes": list[str]}
-LISTS = {"columns", "exclude", "missing", "categorical", "covariates", "candidate_genes"}
+LISTS = {"columns", "exclude", "missing", "categorical", "keep_codes", "covariates", "candidate_genes"}
 PATHS = {
     "path",
     "mask",
@@ -48,7 +48,7 @@ TOML_HINT = "Text needs straight quotation marks, decimals a point, and paths fo
 def read_document(path: Path, root: Path | None = None) -> Record:
     """The file's tables as they stand, unchecked."""
     confine([path], root)
-    text = re.sub(r"\r\n?", "\n", read_text(path, MOST_BYTES))
+    text = re.sub(r"\r\n?", "\n", read_utf8(path, MOST_BYTES))
     try:
         return tomllib.loads(NO_BREAK_SPACE.sub(lambda match: match["quoted"] or " ", text))
     except (ValueError, RecursionError) as error:

@@ -10,6 +10,8 @@ from smsma_viz.tables.grid import name_key
 
 FALSE_ALARMS = 1e-3
 """The most that chance may make of a refusal, over all the columns of a block."""
+FEWEST_FOR_A_COPY = 20
+"""Rows over which the very same numbers are a copy, however rare the cases."""
 MOST_GROUPS = 10
 SCREENED_ROWS = 200
 
@@ -50,10 +52,17 @@ def recodings(answer: pd.Series, frame: pd.DataFrame) -> list[str]:
         cleared |= (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
     suspects = [*frame.columns[is_number][~cleared], *frame.columns[~is_number]]
     limit = log(FALSE_ALARMS / max(frame.shape[1], 1))
-    return [name for name in suspects if _log_chance(ranks, frame[name].iloc[rows], are_groups) < limit]
+    truth = answer.to_numpy()[rows]
+    can_be_copied = len(rows) >= FEWEST_FOR_A_COPY and ranks[-1] > 0
+    columns = {name: frame[name].to_numpy()[rows] for name in suspects}
+    return [
+        name
+        for name, column in columns.items()
+        if (can_be_copied and (column == truth).all()) or _log_chance(ranks, column, are_groups) < limit
+    ]
 
 
-def _log_chance(ranks: np.ndarray, column: pd.Series, are_groups: bool) -> float:
+def _log_chance(ranks: np.ndarray, column: np.ndarray, are_groups: bool) -> float:
     """A bound on the chance that a shuffled column follows the sorted answer as this one does."""
     levels = pd.factorize(column, sort=True)[0]
     ranks, levels = ranks[levels >= 0], levels[levels >= 0]

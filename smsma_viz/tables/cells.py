@@ -133,7 +133,7 @@ def as_missing(column: Column, codes: Sequence[float]) -> Column:
 def labelled(column: Column, labels: dict[float, str], is_scale: bool, categorical: bool) -> Column:
     """A numeric column of SPSS or Stata, as its labels where they name groups."""
     held = set(column.values[np.isfinite(column.values)].tolist())
-    absent = [code for code in sorted(held & labels.keys()) if _means_missing(labels[code])]
+    absent = [code for code in sorted(held & labels.keys()) if means_missing(labels[code])]
     column, held = as_missing(column, absent), held - set(absent)
     names_groups = not is_scale or len(labels) - len(absent) == 2 or CONTROL.search(folded(" ".join(labels.values())))
     # Labels on a few values of a scale, such as 0 = "none", leave it a scale.
@@ -143,8 +143,9 @@ def labelled(column: Column, labels: dict[float, str], is_scale: bool, categoric
     return replace(column, values=np.array([names.get(value) for value in column.values.tolist()], dtype=object))
 
 
-def _means_missing(label: str) -> bool:
-    return (level_key(label) in MISSING - {"-"}) or NOT_MEASURED.fullmatch(folded(label)) is not None
+def means_missing(text: str) -> bool:
+    """Whether these words, where a number might stand, say that there is none."""
+    return (level_key(text) in MISSING - {"-"}) or NOT_MEASURED.fullmatch(folded(text)) is not None
 
 
 def _unclear(bare: dict[str, str], marks: str) -> set[str]:

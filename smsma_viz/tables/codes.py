@@ -17,9 +17,19 @@ NEAREST_FAR = 8
 VARIANT_NAME = re.compile(r"(?i)^rs\d|_[ACGT]+$|apoe|allele")
 
 
+def suspect_columns(values: np.ndarray) -> list[int]:
+    """The columns of a matrix that begin or end in a customary code. Only they can hold a far one."""
+    lows, highs = (end.reduce(values, axis=0, initial=np.nan).tolist() for end in (np.fmin, np.fmax))
+    return [
+        place
+        for place, (low, high) in enumerate(zip(lows, highs, strict=True))
+        if high in CUSTOMARY or (low in CUSTOMARY and (low != -1 or values[:, place].all()))  # -1 lies next to 0
+    ]
+
+
 def far_codes(values: np.ndarray) -> list[float]:
     """The customary codes among a column's values that cannot be measurements like its others."""
-    if not len(values) or CUSTOMARY.isdisjoint([np.fmin.reduce(values), np.fmax.reduce(values)]):
+    if not suspect_columns(values[:, None]):
         return []
     values = values[np.isfinite(values)]
     is_customary = np.isin(values, list(CUSTOMARY))

@@ -10,13 +10,16 @@ HEAD_ROWS = 60
 MOST_HEAD_CHARACTERS = 5_000_000
 COVER_NAME = re.compile(r"(?i)\s*(read.?me|info(rmation)?|notes?|cover|about|(data )?dictionary|codebook|legend)\s*")
 MOST_COVER_ROWS = 10
+LIKE_A_NUMBER = re.compile(r"[-+<>≤≥]?[\d.,]*\d([eE][-+]?\d+)?[+%]?")
+NUMBER = "9"
+"""The shape of a number."""
 MOST = 0.7
 """The share that counts as most of a column's cells, or of a file's lines."""
 
 
 def shape(cell: str) -> str:
     """What the IDs of one series share, as do all numbers: ``sub-07`` and ``sub-112`` are both ``sub-9``."""
-    return "9" if re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", cell) else re.sub(r"\d+", "9", cell.casefold())
+    return NUMBER if LIKE_A_NUMBER.fullmatch(cell) else re.sub(r"\d+", NUMBER, cell.casefold())
 
 
 def has_digit(cell: str) -> bool:
@@ -54,14 +57,19 @@ def find_header(head: list[list[str]], names_ids: Callable[[str], bool]) -> tupl
         if widths[index] >= usual - 1 and any(map(names_ids, cells)):
             return index, True
     for index, cells in enumerate(head):
-        below = head[index + 1 :]
+        below = [row for row in head[index + 1 :] if _width(row) > 1]
         if re.match(r"#[# ]", cells[0]):
             continue
         if widths[index] > 1 and _is_like(cells, below):
             return index, False
-        # The heading over row names is blank or absent; a title that short has the header, without numbers, below it.
-        over_row_names = widths[index] == usual - 1 and below and "9" in map(shape, below[0])
-        if widths[index] >= usual or over_row_names:
+        over_data = not below or has_digit(below[0][0]) or NUMBER in map(shape, below[0])
+        # The heading over row names is blank or absent. A title, or a line that groups the headings, has fewer names
+        # than the header below it.
+        if over_data:
+            is_header = widths[index] >= usual - 1
+        else:
+            is_header = widths[index] >= usual and len(set(cells) - {""}) >= len(set(below[0]) - {""})
+        if is_header:
             return index, True
     return 0, True
 
@@ -71,13 +79,20 @@ def _width(cells: Sequence[str]) -> int:
 
 
 def _is_like(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row is one more like those below it: an ID of their series, then values of their kinds."""
+    """Whether a row is one more like those below it: an ID, then values of their kinds."""
     below = [row for row in below if len(row) == len(cells)]
-    if not below or not has_digit(cells[0]) or cells == [str(place) for place in range(len(cells))]:
+    if not below or not cells[0] or cells == [str(place) for place in range(len(cells))]:
         return False
-    for place, cell in enumerate(cells):
-        kinds = {shape(row[place]) for row in below}
-        is_rare_level = place > 0 and "9" not in kinds
-        if shape(cell) not in kinds and not is_rare_level and cell.casefold() not in ("", "na", "n/a", "nan", "."):
+    numbers = []
+    for place, cell in enumerate(cells[1:], 1):
+        if shape(cell) == NUMBER:
+            numbers.append(cell)
+        elif cell.casefold() not in ("", "na", "n/a", "nan", ".") and any(shape(row[place]) == NUMBER for row in below):
             return False
-    return True
+    if has_digit(cells[0]):
+        return bool(numbers) or any(shape(row[0]) == shape(cells[0]) for row in below)
+    # Headings may be numbers too, but then whole ones, such as years or genes, or times in order.
+    fractions = [float(cell) for cell in numbers if re.fullmatch(r"-?\d+\.\d+", cell)]
+    is_level = any(cell and cell == row[place] for row in below for place, cell in enumerate(cells) if cell.isalpha())
+    in_order = fractions in (sorted(fractions), sorted(fractions, reverse=True))
+    return bool(fractions) and (is_level or not in_order) and not any(has_digit(row[0]) for row in below)

@@ -7,15 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.tables.cells import means_missing
 from smsma_viz.tables.grid import Sheet, folded, name_key, no_rows
-from smsma_viz.tables.layout import HEAD_ROWS, MOST, has_digit, shape
+from smsma_viz.tables.layout import HEAD_ROWS, MOST, NUMBER, has_digit, shape
 
 SUMMARY = re.compile(
     r"((grand|sub|group|overall) ?)?(totals?|sum|summe|gesamt|mean|average|median|mittelwert|moyenne)"
-    r"(\W+(\w+\W*)?(sd|sem?|iqr|range)\W*)?:?"
+    r"([ :(±/].*)?"
 )
 SHORT_SUMMARY = re.compile(
-    r"(avg|s\.?d|se|sem|std?\.? ?(dev)?|standard (deviation|error)|variance|min(imum)?|max(imum)?|range|iqr|count|n"
+    r"(avg|s\.?d|se|sem|std?\.? ?(dev|deviation|error)?|all|overall|standard (deviation|error)|variance|min(imum)?|max(imum)?|range|iqr|count|n"
     r"|\d\d ?%|n ?[=:] ?\d+)[.:]?"
 )
 """These could be someone's initials."""
@@ -84,7 +85,7 @@ def _count_header_lines(cells: np.ndarray, ids: list[str]) -> int:
         words = []
         for first, *rest in zip(*head[count:], strict=True):
             kinds = Counter(shape(cell) for cell in rest if cell)
-            if first and kinds["9"] >= MOST * kinds.total() > 0:
+            if not means_missing(first) and kinds[NUMBER] >= MOST * kinds.total() > 0:
                 words.append(first)
         label, others = ids[count], ids[count + 1 :]
         is_subject = label and shape(label) in map(shape, others)
@@ -92,7 +93,7 @@ def _count_header_lines(cells: np.ndarray, ids: list[str]) -> int:
             is_subject = is_subject or (has_digit(label) and not label.startswith("{"))
         else:
             is_subject = is_subject or (label and len(set(words)) == 1)
-        if is_subject or not words or "9" in map(shape, words):
+        if is_subject or not words or NUMBER in map(shape, words):
             break
         count += 1
     return count

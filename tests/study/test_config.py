@@ -79,10 +79,15 @@ def test_saving_does_not_overwrite_unasked(folder, tmp_path):
     assert (tmp_path / "study.toml").read_text() == "# mine"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_as_typed_on_windows(folder, encoding):
+def test_as_typed_on_windows(folder):
     text = TOML.replace('"mri/{subject}.nii"', r"'mri\{subject}.nii'").replace('["SEX"]', '"SEX"').replace("\n", "\r\n")
-    assert opened(folder, text, encoding=encoding).toml_text(folder) == opened(folder).toml_text(folder)
+    assert opened(folder, text, encoding="utf-8-sig").toml_text(folder) == opened(folder).toml_text(folder)
+
+
+def test_a_study_file_is_utf8(folder):
+    assert opened(folder, TOML.replace("Étude", "Aβ42")).title == "Aβ42"
+    with pytest.raises(InputError, match="not UTF-8"):
+        opened(folder, encoding="cp1252")
 
 
 @pytest.mark.parametrize(

@@ -45,3 +45,8 @@ def test_the_refusal_names_the_columns():
     frame = pd.DataFrame({"DX": SCORE, "group": ILL + 1, "age": SCORE})
     with pytest.raises(InputError, match=r"^DX, group \(which follows dx .* this block"):
         refuse_leak(ILL.to_frame("dx"), frame, "this block")
+
+
+def test_an_exact_copy_is_found_however_rare_the_cases():
+    answer = pd.Series([1.0, 1.0] + [0.0] * 18)
+    assert recodings(answer, answer.to_frame("copy")) == ["copy"]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from smsma_viz import InputError, Table
 from smsma_viz.core.progress import silent
 from smsma_viz.study.composite import code_diagnosis, numeric_items
-from smsma_viz.tables.grid import read_text, read_utf8
+from smsma_viz.tables.grid import read_text
 
 BODY = "".join(f"s{i},{70 + i}.5,{'AD' if i % 2 else 'CN'}\n" for i in range(1, 7))
 CLEAN = "id,age,dx\n" + BODY
@@ -115,19 +115,13 @@ def test_other_scripts_are_not_garbled(table, encoding, word):
         table(one_column([word] * 20), encoding=encoding).labels()
 
 
-def test_a_format_that_prescribes_utf8(tmp_path):
-    (tmp_path / "a").write_text("Aβ42", encoding="utf-8-sig")
-    assert read_utf8(tmp_path / "a", 100) == "Aβ42"
-    (tmp_path / "a").write_text("Zürich", encoding="cp1252")
-    with pytest.raises(InputError, match="not UTF-8"):
-        read_utf8(tmp_path / "a", 100)
-
-
 @pytest.mark.parametrize(
     "text",
     [
         BODY,
         "Memory clinic\n" + BODY,
+        "Subject,Clinic,Clinic\n" + CLEAN,
+        ",clinic,clinic\n,age,dx\nid,,\n" + BODY,
         "id,age,dx\n,years,\n" + BODY,
         "id,age,dx\nSubject,Age at scan,Diagnosis\ntext,numeric,text\n" + BODY,
         CLEAN + "Mean,-3,\nSD,1.9,\nn = 6,,\nConfidential,,\n,,checked by the office\n",
@@ -141,6 +135,10 @@ def test_margins_are_no_data(table, text):
 
 def test_nobody_is_taken_for_a_margin(table):
     assert table("id,a\nAB,not done\nSD,2\nN,3\nJK,4\nMean,3\nSE,1\n").labels() == ["AB", "SD", "N", "JK"]
+    assert table("id,a\nPilot,n/a\ns1,70\ns2,71\n").labels() == ["Pilot", "s1", "s2"]
+    assert table("Caltech_01,89+\nNYU_02,25\n").labels() == ["Caltech_01", "NYU_02"]
+    assert table("AB,1.5,AD\nCD,2.5,CN\nEF,3.5,AD\n").labels() == ["AB", "CD", "EF"]
+    assert table(",dx\ns1,AD\ns2,CN\n").features() == ["dx"]
     assert table("id,2019,2020\n1,5,6\n2,7,8\n").features() == ["2019", "2020"]
     read = table("id,age,dx\n" + "".join(f"p{i}\n" for i in range(70)) + BODY)
     assert len(read.labels()) == 76 and read.rows.frame.age.count() == 6

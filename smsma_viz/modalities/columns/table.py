@@ -19,7 +19,7 @@ from smsma_viz.modalities.columns.column_space import ColumnSpace, find_columns
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.cells import Column, as_missing, decimal_mark, labelled, read_column
-from smsma_viz.tables.codes import CUSTOMARY, far_codes, is_plink_status
+from smsma_viz.tables.codes import far_codes, is_plink_status, suspect_columns
 from smsma_viz.tables.grid import TEXT, Sheet, cell_text, name_key, read_grid
 from smsma_viz.tables.key_columns import ID_NAMES, default_id_column
 from smsma_viz.tables.margins import without_margins
@@ -27,7 +27,7 @@ from smsma_viz.tables.rows import Rows, key_rows
 
 DECIMAL_SAMPLE = 20_000
 FAMILY_IDS = ("FID", "#FID")
-BOOKKEEPING = re.compile(r"#?FID|SID|Unnamed: \d+")
+BOOKKEEPING = re.compile(r"#?FID|SID|Unnamed: \d+|column 1")
 PEDIGREE = {"PAT", "MAT", "SEX", "PHENOTYPE"}
 """The columns that PLINK writes before the genotypes."""
 
@@ -230,8 +230,7 @@ class Table(Source):
         infinite = "holds infinite values. Replace them with numbers or NaN."
         columns = {name: Column(np.empty(0), problem=infinite) for name in numeric.columns[np.isinf(values).any(0)]}
         kept = set(self._find(self.keep_codes, list(given.columns)))
-        ends = [extreme.reduce(values, axis=0, initial=np.nan) for extreme in (np.fmin, np.fmax)]
-        for place in np.flatnonzero(np.isin(ends, list(CUSTOMARY)).any(axis=0)):
+        for place in suspect_columns(values):
             if (name := numeric.columns[place]) not in kept and name not in columns:
                 columns[name] = as_missing(Column(values[:, place]), far_codes(values[:, place]))
                 values[:, place] = columns[name].values
