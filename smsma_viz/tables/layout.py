@@ -66,7 +66,7 @@ def find_header(head: list[list[str]], names_ids: Callable[[str], bool]) -> tupl
         # The heading over row names is blank or absent. A title, or a line that groups the headings, has fewer names
         # than the header below it.
         if over_data:
-            is_header = widths[index] >= usual - 1
+            is_header = widths[index] >= usual - 1 or (widths[index] > 1 and 2 * widths[index] >= usual)
         else:
             is_header = widths[index] >= usual and len(set(cells) - {""}) >= len(set(below[0]) - {""})
         if is_header:
@@ -90,7 +90,7 @@ def _is_like(cells: list[str], below: list[list[str]]) -> bool:
         elif cell.casefold() not in ("", "na", "n/a", "nan", ".") and any(shape(row[place]) == NUMBER for row in below):
             return False
     if has_digit(cells[0]):
-        return bool(numbers) or any(shape(row[0]) == shape(cells[0]) for row in below)
+        return bool(numbers and " " not in cells[0]) or any(shape(row[0]) == shape(cells[0]) for row in below)
     # Headings may be numbers too, but then whole ones, such as years or genes, or times in order.
     fractions = [float(cell) for cell in numbers if re.fullmatch(r"-?\d+\.\d+", cell)]
     is_level = any(cell and cell == row[place] for row in below for place, cell in enumerate(cells) if cell.isalpha())

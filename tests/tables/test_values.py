@@ -139,6 +139,8 @@ def test_nobody_is_taken_for_a_margin(table):
     assert table("Caltech_01,89+\nNYU_02,25\n").labels() == ["Caltech_01", "NYU_02"]
     assert table("AB,1.5,AD\nCD,2.5,CN\nEF,3.5,AD\n").labels() == ["AB", "CD", "EF"]
     assert table(",dx\ns1,AD\ns2,CN\n").features() == ["dx"]
+    assert table("Unnamed: 0,0,1\ns1,5,6\ns2,7,8\n").features() == ["0", "1"]
+    assert table("id,a,,\ns1,5,6,x\ns2,7,8,y\n").find(["a"]) == ["a"]
     assert table("id,2019,2020\n1,5,6\n2,7,8\n").features() == ["2019", "2020"]
     read = table("id,age,dx\n" + "".join(f"p{i}\n" for i in range(70)) + BODY)
     assert len(read.labels()) == 76 and read.rows.frame.age.count() == 6
