@@ -16,8 +16,8 @@ SUMMARY = re.compile(
     r"([ :(±/].*)?"
 )
 SHORT_SUMMARY = re.compile(
-    r"(avg|s\.?d|se|sem|std?\.? ?(dev|deviation|error)?|all|overall|standard (deviation|error)|variance|min(imum)?|max(imum)?|range|iqr|count|n"
-    r"|\d\d ?%|n ?[=:] ?\d+)[.:]?"
+    r"(avg|s\.?d|se|sem|std?\.? ?(dev|deviation|error)?|all|overall|standard (deviation|error)|variance"
+    r"|min(imum)?|max(imum)?|range|iqr|count|n|\d\d ?%|n ?[=:] ?\d+)[.:]?"
 )
 """These could be someone's initials."""
 MOST_HEADER_LINES = 3
