@@ -11,7 +11,7 @@ from smsma_viz.analysis.detached import detached
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.records import Details
 from smsma_viz.analysis.result import Live, Result
-from smsma_viz.analysis.small_groups import InBlock, Levels, SmallGroups, obstacle
+from smsma_viz.analysis.small_groups import InBlock, SmallGroups, obstacle
 from smsma_viz.analysis.workspace import covariates_of
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.privacy import LEAST_GROUP
@@ -22,9 +22,9 @@ from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.model.block import Block
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Sample
+from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.cohort import Cohort
-
-WITHHELD = "(withheld"
+from smsma_viz.tables.cells import level_key
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ def anonymous(result: Result) -> Result:
     return replace(
         result,
         spaces={name: _without_outskirts(space) for name, space in result.spaces.items()},
+        covariate_space=result.covariate_space and _without_small_sites(result.covariate_space),
         people=None,
         origin=replace(result.origin, nested_scores={}, roster=None),
         findings=coarse_findings(result.findings, result.about),
@@ -98,7 +99,7 @@ def _without_small_groups(result: Result, live: Live) -> Result:
     )
 
 
-def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[np.ndarray, ColumnSpace | None]:
+def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[np.ndarray, Adjustment | None]:
     """Those whom the covariates single out get everyone else's average, so that no slope is theirs."""
     problem, space = live.problem, result.covariate_space
     covariates = problem.covariates.copy()
@@ -112,7 +113,7 @@ def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[
         space = replace(space, ancestry=space.ancestry | {"loadings": np.where(theirs, 0, loadings)})
     others = covariates[np.setdiff1d(problem.rows, small.rows)]
     covariates[small.rows] = others[0] + (others - others[0]).mean(axis=0) if len(others) else 0
-    return covariates, _unnamed(space, small.levels)
+    return covariates, space.withholding(small.levels)
 
 
 def _without_rare_parts(model: Model, small: SmallGroups) -> Model:
@@ -160,19 +161,20 @@ def _selection(selection: Selection, small: SmallGroups) -> Selection:
 
 def _without_rare_features(space: Space, block: InBlock) -> Space:
     if isinstance(space, ColumnSpace):
-        return _unnamed(space, block.levels)
+        return space.withholding(block.levels)
     if isinstance(space, ImageSpace) and block.features.any():
         reached = space.volume(block.features.astype(np.float32)) != 0
         return replace(space, mean_image=np.where(reached, 0, space.mean_image))
     return space
 
 
-def _unnamed(space: ColumnSpace, rare: Levels) -> ColumnSpace:
-    levels = {
-        column: [f"{WITHHELD} {k})" if level in rare.get(column, ()) else level for k, level in enumerate(found, 1)]
-        for column, found in space.levels.items()
+def _without_small_sites(space: Adjustment) -> Adjustment:
+    """A site that was pooled becomes one that the model does not know."""
+    sites = {
+        column: {value: level for value, level in pools.items() if level_key(value) == level_key(level)}
+        for column, pools in space.sites.items()
     }
-    return replace(space, levels=levels)
+    return replace(space, sites=sites)
 
 
 def _without_outskirts(space: Space) -> Space:

@@ -1,5 +1,6 @@
 """The parts of a fit that describe fewer people than may be shared."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ from smsma_viz.analysis.result import Live, Result
 from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.model.problem import Problem
+from smsma_viz.study.adjustment import Adjustment
 
 Levels = dict[str, list[str]]
 
@@ -38,18 +40,18 @@ class SmallGroups:
     def find(cls, result: Result, live: Live) -> Self:
         problem, fit = live.problem, live.fit
         rows, people = problem.rows, people_in(problem, problem.rows)
+        everyone = people_in(problem, live.workspace.everyone.rows)
         alone = singled_out(problem.covariates[rows], people)
         blocks = {}
         for name, values in problem.values(result.blocks()).items():
             features = rare_features(values, rows, people)
-            levels, hidden = _rare_levels(result.spaces[name], values, rows, people)
-            features[hidden] = True
+            features[_complements(result.spaces[name], values, rows, people)] = True
             gapped = np.intersect1d(fit.model.blocks[name].scaler.features, (problem.x | problem.y)[name].incomplete)
             cells = _lone_cells(problem, values, gapped[~features[gapped]], rows[~alone])
             loadings = np.array([rests_on_few(each, people) for each in fit.blocks[name].dual])
-            blocks[name] = InBlock(features, levels, cells, loadings)
+            blocks[name] = InBlock(features, _rare_levels(result.spaces[name], values, everyone), cells, loadings)
         components = [[rests_on_few(each, people) for each in fit.scores(side).T] for side in fit.model.sides]
-        levels = _rare_levels(result.covariate_space, problem.covariates.T, rows, people)[0]
+        levels = _rare_levels(result.covariate_space, problem.covariates.T, everyone)
         return cls(rows[alone], levels, np.any(components, axis=0), blocks)
 
     @property
@@ -82,24 +84,37 @@ def obstacle(result: Result, live: Live) -> str | None:
     return None
 
 
-def _rare_levels(space: object, values: np.ndarray, rows: np.ndarray, people: np.ndarray) -> tuple[Levels, list[int]]:
-    """By text column, its rare levels; and the features whose sum would give away a rare level that has none."""
-    rare: Levels = {}
-    complements: list[int] = []
+def _holders(space: object, values: np.ndarray) -> Iterator[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
+    """For each text column: its name, who has each level, and the feature of each level that has one."""
     if not isinstance(space, ColumnSpace):
-        return rare, complements
+        return
     place = {name: number for number, name in enumerate(space.names)}
     for column, levels in space.levels.items():
         coded = {level: place[name] for level in levels if (name := f"{column}={level}") in place}
-        indicators = values[np.ix_(list(coded.values()), rows)]
-        has = dict(zip(coded, indicators == 1, strict=True))
-        uncoded = (indicators == 0).all(axis=0)
-        if found := [level for level in levels if len(np.unique(people[has.get(level, uncoded)])) < LEAST_GROUP]:
-            rare[column] = found
-        common = [level for level in coded if level not in found]
-        if common and set(found) - set(coded):
-            complements.append(coded[min(common, key=lambda level: has[level].sum())])  # noqa: B023
-    return rare, complements
+        uncoded = (values[list(coded.values())] == 0).all(axis=0)
+        yield column, {level: values[coded[level]] == 1 if level in coded else uncoded for level in levels}, coded
+
+
+def _rare_levels(space: object, values: np.ndarray, people: np.ndarray) -> Levels:
+    """By text column: the levels whose very names are a few people's values. Small sites are pooled already."""
+    sites = space.sites if isinstance(space, Adjustment) else {}
+    rare = {
+        column: [level for level, holders in has.items() if is_small(people[holders])]
+        for column, has, _ in _holders(space, values)
+    }
+    return {column: levels for column, levels in rare.items() if levels and column not in sites}
+
+
+def _complements(space: object, values: np.ndarray, rows: np.ndarray, people: np.ndarray) -> list[int]:
+    """A rare first level has no feature, but the other levels' would sum to it: the smallest of them goes too."""
+    features = []
+    for _, has, coded in _holders(space, values):
+        sizes = {level: len(np.unique(people[holders[rows]])) for level, holders in has.items()}
+        common = [(sizes.pop(level), feature) for level, feature in coded.items()]
+        common = [(size, feature) for size, feature in common if size >= LEAST_GROUP]
+        if common and 0 < sum(sizes.values()) < LEAST_GROUP:
+            features.append(min(common)[1])
+    return features
 
 
 def _lone_cells(problem: Problem, values: np.ndarray, features: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:

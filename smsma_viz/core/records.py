@@ -13,9 +13,9 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-import psutil
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.memory import available_memory
 
 Record = dict[str, Any]
 """JSON values, with NumPy arrays of numbers or text at any depth."""
@@ -76,7 +76,7 @@ def read_record(path: Path) -> Record:
             if {member.compress_type for member in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise ValueError("it is compressed in another way")
             size = sum(member.file_size for member in archive.infolist())
-            if size > psutil.virtual_memory().available:
+            if size > available_memory():
                 raise ValueError(f"it unpacks to {size / 1e9:,.1f} GB, more than the free memory")
             arrays: dict[str, np.ndarray] = {}
 

@@ -46,7 +46,7 @@ def _subjects(result: Result) -> list[str]:
         f"The outcome was {about.outcome_name}.": about.outcome_name,
         f"Every block and the outcome were adjusted for {listing(about.covariates, 50)}.": about.covariates,
     }
-    return [text for text, applies in sentences.items() if applies]
+    return [*(text for text, applies in sentences.items() if applies), *about.confounding.done]
 
 
 def _block(result: Result, name: str) -> str:

@@ -1,5 +1,7 @@
 """What is written without scores gives no small group's values. Most tests change those values, or try to read them."""
 
+import zipfile
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -52,7 +54,7 @@ def test_a_large_group_is_many_people():
     assert len(set(people_of(np.r_[[0] * 3, [1] * 40]))) == 41
 
 
-@pytest.mark.parametrize("column", [first(1), first(4), first(1, "Aarau", "Bern"), first(1, 999.0, np.arange(N) % 3)])
+@pytest.mark.parametrize("column", [first(1), first(4), first(1, "Aarau", "Bern"), first(1, 500.0, np.arange(N) % 3)])
 def test_slopes_and_design_owe_nothing_to_those_singled_out(column, tmp_path):
     x, y, clinical = tables()
     clinical["flag"] = column
@@ -86,7 +88,7 @@ def test_a_sites_only_measurement_is_not_its_slope():
 
 def test_rare_features_and_levels_are_left_out(tmp_path):
     x, y, clinical = tables()
-    common = np.resize(["b", "c", "c"], N)
+    common = np.resize(["b", "c", "c", "c"], N)
     y["d"] = y["d"].assign(drug=first(2, 40.0), test=first(3, np.arange(N), np.nan), cause=first(1, "ALS", common))
     result = sv.fit(study_of(x, y, clinical), lambda_y=0, n_components=2)
     sv.stability(result, 3)
@@ -96,6 +98,20 @@ def test_rare_features_and_levels_are_left_out(tmp_path):
         assert list(values.index[values == 0]) == ["drug", "test", "cause=b"]
     assert "ALS" not in str(loaded.space("d").levels) and "3 of the features of d" in loaded.notes[-1]
     assert len(loaded.model.blocks["d"].scaler.centre) == len(result.model.blocks["d"].scaler.centre) - 3
+
+
+def test_small_sites_and_levels_are_not_named_and_everyone_is_still_scored(tmp_path):
+    x, y, clinical = tables()
+    clinical = clinical.assign(site=first(2, "Zurich", clinical.site), diet=first(1, "vegan", ["fish", "meat"] * 30))
+    study = study_of(x, y, clinical, covariates=["diet"])
+    result = sv.fit(study, n_components=2)
+    loaded = shared(result, tmp_path)
+    text = zipfile.ZipFile(tmp_path / "shared.smsma").read("record.json")
+    assert b"north" in text and b"Zurich" not in text and b"vegan" not in text
+    change = (loaded.predict(study)["probability"] - result.predict(study)["probability"]).abs()
+    assert change.notna().all() and change[2:].mean() < 0.03
+    with pytest.raises(sv.InputError, match="never saw"):
+        loaded.predict(study_of(x, y, clinical.replace("meat", "beef"), covariates=["diet"]))
 
 
 def test_a_component_of_one_outlier_is_not_their_data():

@@ -1,7 +1,7 @@
 """Table columns as features: numbers as they are, text as 0/1 indicators."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import ClassVar, Self
@@ -16,6 +16,7 @@ from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.grid import name_key
 
 MOST_LEVELS = 100
+WITHHELD = "(withheld"
 
 
 def find_columns(wanted: Iterable[str], columns: Iterable[str], patterns: bool = True) -> list[str]:
@@ -104,6 +105,14 @@ class ColumnSpace(Space):
         found = find_columns(names, [*index, *self.levels])
         return np.array([index[name] for column in found for name in self._names_of(column)], dtype=int)
 
+    def withholding(self, rare: Mapping[str, list[str]]) -> Self:
+        """With these levels, by column, in their places but without their names."""
+        levels = {
+            column: [f"{WITHHELD} {k})" if level in rare.get(column, ()) else level for k, level in enumerate(found, 1)]
+            for column, found in self.levels.items()
+        }
+        return replace(self, levels=levels)
+
     def to_record(self) -> Record:
         return {"columns": self.columns, "levels": self.levels}
 
@@ -125,10 +134,12 @@ class ColumnSpace(Space):
         levels = self.levels[str(cells.name)]
         by_key = {level_key(level): level for level in levels}
         level_of = {cell: cell if cell in levels else by_key.get(level_key(cell)) for cell in cells.dropna().unique()}
-        if new := [cell for cell, level in level_of.items() if level is None]:
+        new = [cell for cell, level in level_of.items() if level is None]
+        withheld = [level for level in levels if level.startswith(WITHHELD)]
+        if len(new) > len(withheld):
             raise InputError(
                 f"Column {cells.name!r} holds {listing(new)}, which the model never saw. It knows {listing(levels)}. "
                 "Use those values, or leave these subjects out."
             )
-        known = cells.map(level_of)
+        known = cells.map(level_of | dict(zip(new, withheld, strict=False)))
         return np.array([np.where(cells.isna(), np.nan, known == level) for level in self._coded(str(cells.name))])
