@@ -146,6 +146,10 @@ def test_nobody_is_taken_for_a_margin(table):
     assert len(read.labels()) == 76 and read.rows.frame.age.count() == 6
 
 
+def test_a_pasted_copy_of_the_ids_is_no_feature(table):
+    assert table("lh.area,lh_a,rh.area,rh_a\n101,5,101,6\n102,7,102,8\n").features() == ["lh_a", "rh_a"]
+
+
 def test_tables_pasted_in_different_orders_are_refused(table):
     with pytest.raises(InputError, match="differ on line 2"):
         table("id,a,id,b\ns1,1,s2,5\ns2,2,s1,6\n").labels()

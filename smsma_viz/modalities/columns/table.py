@@ -182,7 +182,7 @@ class Table(Source):
         return None if column is None else self._find([column], header, patterns=False)[0]
 
     def _from_grid(self, grid: Sheet) -> Rows:
-        id_column = self._stated(self.id, _distinct(grid.header)[0]) or default_id_column(grid.header, grid.cells)
+        id_column = self._stated(self.id, grid.header) or default_id_column(grid.header, grid.cells)
         grid, margins = without_margins(self.name, grid, id_column)
         header, repeated = _distinct(grid.header)
         ids = grid.cells[:, header.index(id_column)].tolist()
@@ -212,7 +212,10 @@ class Table(Source):
             columns[name] = column
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, index=range(len(ids)))
         rows = self._keyed(frame, ids, id_column, places, columns, repeated)
-        return replace(rows, counts=margins | rows.counts, value_labels=grid.value_labels)
+        # Tables pasted side by side each bring the IDs, under headings of their own.
+        alike = np.flatnonzero(grid.cells[0] == ids[0]) if len(ids) > 1 else []
+        id_copies = [header[at] for at in alike if header[at] != id_column and grid.cells[:, at].tolist() == ids]
+        return replace(rows, counts=margins | rows.counts, keys=rows.keys + id_copies, value_labels=grid.value_labels)
 
     def _from_frame(self, given: pd.DataFrame) -> Rows:
         header, repeated = _distinct([str(name) for name in given.columns])
