@@ -94,7 +94,7 @@ def _without_small_groups(result: Result, live: Live) -> Result:
         summary=replace(result.summary, notes=[*result.notes, *_notes(small)]),
         spaces={name: _without_rare_features(space, small.blocks[name]) for name, space in result.spaces.items()},
         covariate_space=covariate_space,
-        origin=Shareable(**vars(result.origin) | {"loadings": loadings, "ranges": ranges}, display=live.study.display),
+        origin=replace(Shareable(**vars(result.origin)), loadings=loadings, ranges=ranges, display=live.study.display),
         findings=replace(result.findings, selection=selection and _selection(selection, small)),
     )
 

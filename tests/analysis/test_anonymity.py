@@ -97,7 +97,7 @@ def test_rare_features_and_levels_are_left_out(tmp_path):
         values = pd.Series(loaded.feature_values("d", 1, layer), loaded.space("d").names)
         assert list(values.index[values == 0]) == ["drug", "test", "cause=b"]
     assert "ALS" not in str(loaded.space("d").levels) and "3 of the features of d" in loaded.notes[-1]
-    assert len(loaded.model.blocks["d"].scaler.centre) == len(result.model.blocks["d"].scaler.centre) - 3
+    assert list(loaded.model.blocks["d"].scaler.features[-2:]) == list(loaded.space("d").find(["d29", "cause=c"]))
 
 
 def test_small_sites_and_levels_are_not_named_and_everyone_is_still_scored(tmp_path):
