@@ -213,7 +213,7 @@ class Table(Source):
         frame = pd.DataFrame({name: column.values for name, column in columns.items()}, index=range(len(ids)))
         rows = self._keyed(frame, ids, id_column, places, columns, repeated)
         # Tables pasted side by side each bring the IDs, under headings of their own.
-        alike = np.flatnonzero(grid.cells[0] == ids[0]) if len(ids) > 1 else []
+        alike = np.flatnonzero(grid.cells[0] == ids[0]).tolist() if len(ids) > 1 else []
         id_copies = [header[at] for at in alike if header[at] != id_column and grid.cells[:, at].tolist() == ids]
         return replace(rows, counts=margins | rows.counts, keys=rows.keys + id_copies, value_labels=grid.value_labels)
 
