@@ -55,7 +55,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     pairs = population.relatives[:, :2].astype(int)
     if n_parted := int((groups[pairs[:, 0]] != groups[pairs[:, 1]]).sum()):
         done.append(
-            "A pedigree of more than a tenth of the subjects is held out branch by branch, which parts "
+            "A pedigree of over a tenth of the subjects counts as ancestry, and is held out by branches, which parts "
             f"{counted(n_parted, 'pair')} of relatives."
         )
     cohort = replace(

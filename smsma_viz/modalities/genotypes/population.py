@@ -14,7 +14,7 @@ from smsma_viz.modalities.genotypes.genotypes import Genotypes
 from smsma_viz.modalities.genotypes.kinship import related_pairs
 from smsma_viz.modalities.genotypes.qc import Thresholds, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
-from smsma_viz.tables.families import families_of
+from smsma_viz.tables.families import families_of, joined
 
 ENOUGH_SNPS = 2000
 """With fewer independent SNPs, a component could as well be a gene's effect as ancestry."""
@@ -46,11 +46,18 @@ def find_population(
     del passed
     relatives, axes = related_pairs(calls, progress), None
     if n_components or (n_components is None and len(rows) >= ENOUGH_SNPS):
-        families = families_of(np.arange(len(labels)), relatives)
-        axes = AncestryAxes.learn(variants, calls, families, n_components, progress)
+        axes = AncestryAxes.learn(variants, calls, _whole_families(len(labels), relatives), n_components, progress)
     if axes is None:
         return Population(len(rows), relatives, np.zeros((len(labels), 0)), None)
     return Population(len(rows), relatives, axes.scores(calls), axes.to_record())
+
+
+def _whole_families(n_people: int, relatives: np.ndarray) -> np.ndarray:
+    """A code for each person. Those of a pedigree that folds must part count singly, so the components remove it."""
+    people = np.arange(n_people)
+    linked, branches = joined(people, relatives), families_of(people, relatives)
+    is_parted = np.bincount(branches)[branches] < np.bincount(linked)[linked]
+    return np.where(is_parted, n_people + people, linked)
 
 
 def project_ancestry(source: Genotypes, labels: Sequence[str], axes: AncestryAxes, progress: Progress) -> np.ndarray:

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from smsma_viz.core.cluster import active_client, sent
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.memory import available_memory
 from smsma_viz.core.progress import Progress
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.image_file import ImageFile
@@ -100,7 +100,7 @@ def stream(
     from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 
     n_features = len(reducer.basis.knots) if reducer else 0
-    free = psutil.virtual_memory().available - 4 * n_features * len(scans)
+    free = available_memory() - 4 * n_features * len(scans)
     if free < 0:
         raise InputError(
             f"{len(scans):,} images of {n_features:,} features need {4 * n_features * len(scans) / 1e9:,.1f} GB, "
