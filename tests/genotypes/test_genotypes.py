@@ -111,7 +111,17 @@ def test_cancelling(bed, at_step):
 
 
 def test_options_survive_study_toml(tmp_path, bed):
-    source = Genotypes([bed], ld_blocks="snp", build=37, restrict=["1", "rs5"], min_maf=0.1, autosomes_only=False)
+    source = Genotypes(
+        [bed],
+        ld_blocks="snp",
+        build=37,
+        restrict=["1", "rs5"],
+        min_maf=0.1,
+        autosomes_only=False,
+        always_keep=["rs7"],
+        min_imputation_r2=0.8,
+        passed_filter_only=False,
+    )
     Study(x={"snps": source}).to_toml(tmp_path / "study.toml")
     study = Study.from_toml(tmp_path / "study.toml")
     assert study.x["snps"].options() | {"genotypes": bed} == source.options()

@@ -103,8 +103,9 @@ class Genotypes(Source):
     def __repr__(self) -> str:
         return f"Genotypes({listing(self.paths, 2)})"
 
-    def keeping(self, snps: Iterable[str]) -> Self:
-        """The same genotypes, with these SNPs among `always_keep`."""
+    def keeping(self, forced: object) -> Self:
+        """The same genotypes, with the SNP IDs among a model's forced features added to `always_keep`."""
+        snps = [each for each in forced if isinstance(each, str)] if isinstance(forced, list | tuple) else []
         source = copy(self)
         source.always_keep = list(dict.fromkeys([*(self.always_keep or []), *snps])) or None
         return source
