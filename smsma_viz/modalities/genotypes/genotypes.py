@@ -144,9 +144,9 @@ class Genotypes(Source):
         fileset = Fileset(self.paths)
         own_genes = None if self.genes is None else read_gene_table(self.genes)
         restriction = self._restriction(fileset, labels, own_genes, progress)
+        named = NamedSnps([*map(snp_name, self.always_keep or []), *(restriction.snps if restriction else [])])
 
         # Few files have a poor sample, so SNPs are screened at once, and only then again without those samples.
-        named = NamedSnps([*map(snp_name, self.always_keep or []), *(restriction.snps if restriction else [])])
         survey = survey_of(fileset, labels, progress, self.thresholds)
         passed = screen(survey, self.thresholds, restriction, named)
         build, shown_by = survey.build.settle(self.build, fileset.name)

@@ -43,15 +43,15 @@ class NamedSnps:
         settled = {None, *self._names_of(passed.variants[self(passed.variants)], build)}
         fates, back = defaultdict(list), []
         for row in np.argsort(~failed.only_rare, kind="stable"):  # a SNP can have several rows; the best one speaks
-            if names[row] not in settled:
-                settled.add(names[row])
-                fates["but kept by name" if failed.only_rare[row] else "and so left out", failed.reason[row]].append(
-                    names[row]
-                )
-                back += [row] if failed.only_rare[row] else []
-        counts = passed.counts | {
-            f"{reason}, {fate}: {listing(snps, MOST_LISTED)}": len(snps) for (fate, reason), snps in fates.items()
-        }
+            if names[row] in settled:
+                continue
+            settled.add(names[row])
+            fate = "and so left out"
+            if failed.only_rare[row]:
+                fate = "but kept by name"
+                back.append(row)
+            fates[f"{failed.reason[row]}, {fate}"].append(names[row])
+        counts = passed.counts | {f"{fate}: {listing(snps, MOST_LISTED)}": len(snps) for fate, snps in fates.items()}
         if not back:
             return replace(passed, counts=counts)
         variants = Variants.join([passed.variants, failed.variants[np.array(back)]])
