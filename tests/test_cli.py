@@ -115,7 +115,7 @@ def test_check_says_who_was_left_out_and_the_cache_can_be_cleared(tmp_path, monk
     toml = write_study(tmp_path / "data")
     (toml.parent / "mri" / "SUBJ007.nii").unlink()
     assert "SUBJ007" in run("check", toml, "--quick").stdout and ": 0 entries" in run("cache").stdout
-    assert run("check", toml).exit_code == 0 and ": 2 entries" in run("cache").stdout
+    assert run("check", toml).exit_code == 0 and ": 3 entries" in run("cache").stdout
     (mine := tmp_path / "cache" / "mine.txt").write_text("mine")
     (tmp_path / "cache" / ".partial-killed").write_text("half")
     assert ": 0 entries" in run("cache", "--clear").stdout and list(mine.parent.iterdir()) == [mine]

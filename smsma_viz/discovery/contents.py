@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import pandas as pd
+
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
@@ -16,16 +18,15 @@ from smsma_viz.modalities.volumes.pattern import files_by_subject, find_patterns
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study.config import confine, is_under
 from smsma_viz.study.study import FEWEST_SUBJECTS
-from smsma_viz.tables.grid import TABLE_SUFFIXES, name_key, read_grid
+from smsma_viz.tables.grid import TABLE_SUFFIXES, read_grid
+from smsma_viz.tables.key_columns import default_id_column, other_id_columns
 from smsma_viz.tables.lists import read_rows
-from smsma_viz.tables.rows import ID_NAMES
 
 MOST_OF_A_KIND = 60
 MOST_BYTES_READ = 50_000_000
-MOST_ID_COLUMNS = 12
+MOST_ID_COLUMNS = 100
 ROWS_SAMPLED = 20
 HEADERS_SAMPLED = 6
-ID_WORD = re.compile(r"(?<![a-z])(id|code)$")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 REGION = re.compile(r"mask|template|atlas|region|roi|pons|cereb", re.IGNORECASE)
 
@@ -134,16 +135,13 @@ def table_file(path: Path) -> TableFile:
         grid = read_grid(path)
     except (InputError, OSError):
         return TableFile(path)
-    places = {name_key(name): place for place, name in reversed(list(enumerate(grid.header)))}
-    usual = [places[name] for name in ID_NAMES if name in places]
-    worded = [place for name, place in reversed(places.items()) if ID_WORD.search(name)]
-    varied = [place for place in worded if 2 * len(set(grid.cells[:, place].tolist())) > len(grid.cells)]
-    chosen = list(dict.fromkeys([*usual, *varied, *range(len(grid.header))]))[:MOST_ID_COLUMNS]
+    leading = {name: grid.cells[:, place].tolist() for place, name in enumerate(grid.header[:MOST_ID_COLUMNS])}
+    usual = default_id_column(grid.header, grid.cells)
+    keys = {usual: grid.cells[:, grid.header.index(usual)].tolist()}
+    keys |= other_id_columns(pd.DataFrame(leading, dtype=object).drop(columns=usual, errors="ignore"), keys[usual])
     sample = grid.cells[:: len(grid.cells) // ROWS_SAMPLED + 1].T.tolist()
     numeric = [name for name, cells in zip(grid.header, sample, strict=True) if any(map(NUMBER.fullmatch, cells))]
-    return TableFile(
-        path, grid.header, {grid.header[place]: grid.cells[:, place].tolist() for place in chosen}, numeric
-    )
+    return TableFile(path, grid.header, keys, numeric)
 
 
 def _participants_above(folder: Path, root: Path) -> list[Path]:

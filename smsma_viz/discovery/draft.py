@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
-from smsma_viz.discovery.roles import passed_over
+from smsma_viz.discovery.roles import groupings, levels
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.account import Account
@@ -20,7 +20,8 @@ from smsma_viz.study.assembly import check_memory
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.config import KINDS, confine, is_under, study_arguments
 from smsma_viz.study.study import Study
-from smsma_viz.tables.grid import name_key, read_grid
+from smsma_viz.tables.grid import read_grid
+from smsma_viz.tables.visits import in_time_order
 
 
 @dataclass(eq=False)
@@ -137,8 +138,14 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
             raise InputError("Choose its columns.", empty[0].key)
         study = Study(**arguments)
-        check_memory(study.matching())
-        study.notes = draft.notes + (passed_over(study.clinical.rows, draft.clinical) if study.clinical else [])
+        matching = study.matching()
+        check_memory(matching)
+        unstated = [] if "diagnosis" in draft.clinical else groupings(matching.clinical.frame)[:1]
+        study.notes = draft.notes + [
+            f"{name} may be the diagnosis, with the values {listing(levels(matching.clinical.frame[name]))}. "
+            "To use it, state `diagnosis`, and with `case` which value marks a case."
+            for name in unstated
+        ]
         account = study.account(read=False)
         return Review(columns, study, account)
     except InputError as error:
@@ -167,12 +174,14 @@ def columns_of(table: Table) -> Columns:
         with suppress(InputError):
             return Columns(read_grid(table.origin, table.sheet, table.id).header)
         return Columns()
-    visits = rows.visits if rows.visits and len(set(rows.people)) < len(rows.people) else []
+    every = rows
     if table.visit is not None:  # the rows of the other visits are gone
-        grid = read_grid(table.origin, table.sheet, table.id)
-        visits = grid.cells[:, list(map(name_key, grid.header)).index(name_key(rows.visit_column))].tolist()
+        reading = {key: value for key, value in table.options().items() if key not in ("table", "visit")}
+        every = Table(table.origin, **reading).rows
+    chosen_among = table.visit is not None or len(set(every.people)) < len(every.people)
+    visits = in_time_order(every.visits, every.people, every.frame) if every.visits and chosen_among else []
     header = [*filter(None, [rows.id_column]), *rows.frame.columns]
-    return Columns(header, rows.frame, rows.id_column, rows.visit_column, list(dict.fromkeys(filter(None, visits))))
+    return Columns(header, rows.frame, rows.id_column, rows.visit_column, visits)
 
 
 def _confine(paths: list[Path], roots: Sequence[Path]) -> None:

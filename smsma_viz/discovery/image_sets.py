@@ -8,6 +8,7 @@ from smsma_viz.discovery.contents import Offer
 from smsma_viz.discovery.roles import overlap
 from smsma_viz.modalities.volumes.image_file import image_suffix
 from smsma_viz.modalities.volumes.pattern import STEP_PREFIX, SUBJECT, TISSUE_PREFIX
+from smsma_viz.tables.visits import in_time_order
 
 KNOT_MM = 6
 """As in the 2017 paper."""
@@ -50,6 +51,11 @@ def image_name(pattern: str, folder: Path) -> str:
     return (folders[-1] if folders else own or "images")[:40]
 
 
+def session_of(name: str) -> str:
+    """The BIDS session that a pattern or a scan's name ends in, such as ``ses-2`` or ``ses-*``; else nothing."""
+    return ["", *re.findall(r"(?<![^\W_])ses-(?:[^\W_]+|\*)", name)][-1]
+
+
 def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bool) -> list[Offer]:
     """One set for each modality, leaving out masks, sets that are not normalised, and those of few subjects."""
     names = {id(offer): image_name(offer.table["images"], folder) for offer in offers}
@@ -63,11 +69,13 @@ def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bo
         chosen = [offer for offer in chosen if re.search("space-(MNI|Ixi)", offer.table["images"])] or chosen
     chosen = [offer for offer in chosen if offer.grid and offer.grid.looks_like_mni()] or chosen
     most = max((sizes[id(offer)] for offer in chosen), default=0)
+    sessions = ["", *in_time_order(sorted({session_of(offer.table["images"]) for offer in chosen}))]
 
-    def preference(offer: Offer) -> tuple[int, int, int, str]:
+    def preference(offer: Offer) -> tuple[int, int, int, int, str]:
         name, prefix = names[id(offer)], PREFIX.match(PurePosixPath(offer.table["images"]).name)
         steps = len(prefix[0]) if prefix else 0  # smwp1 is mwp1 smoothed, and mwp1 is wp1 modulated
-        return ANATOMY.index(name) if name in ANATOMY else 1, -steps, -sizes[id(offer)], offer.table["images"]
+        session = sessions.index(session_of(offer.table["images"]))
+        return ANATOMY.index(name) if name in ANATOMY else 1, -steps, session, -sizes[id(offer)], offer.table["images"]
 
     by_modality: dict[str, Offer] = {}
     for offer in sorted(chosen, key=preference):

@@ -10,17 +10,17 @@ from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
 from smsma_viz.discovery.contents import Contents, Offer, TableFile
 from smsma_viz.discovery.draft import Draft, Modality, kind_of
-from smsma_viz.discovery.image_sets import choose_images, image_name, image_table
+from smsma_viz.discovery.image_sets import choose_images, image_name, image_table, session_of
 from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import Table, as_list
-from smsma_viz.modalities.volumes.pattern import ADNI_ID
+from smsma_viz.modalities.volumes.pattern import ADNI_ID, SUBJECT, files_by_subject
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
 from smsma_viz.tables.sites import site_columns
+from smsma_viz.tables.visits import first_visit, visit_key
 
 PRESETS = {"": "No preset", "adni": "ADNI export", "bids": "BIDS derivatives"}
-ADNI_MISSING = [-1, -4]
 ADNI_OUTCOME = {"CDRSB": 3.17, "ADAS13": 0.11, "MMSE": -0.57}
 """The composite of Kawaguchi and Yamashita (2017)."""
 CLINICAL_FILE = re.compile(r"clinic|klini|participants|pheno|demogr|adnimerge|subjects|patient|design", re.IGNORECASE)
@@ -72,18 +72,16 @@ def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Recor
     clinical: Record = {"path": table.path.as_posix()}
     if column := guess.guess_id(table, _sources(table, contents))[0]:
         clinical["id"] = column
-    if preset == "adni":
-        clinical["missing"] = list(ADNI_MISSING)
     rows = _rows(clinical)
     # A scan belongs to one visit, so only a study of tables keeps them all.
     if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (contents.images or preset == "adni"):
-        clinical["visit"] = guess.guess_baseline(rows.visits)
+        clinical["visit"] = first_visit(rows.visits, rows.people, rows.frame)
         rows = _rows(clinical)
     if rows is None:
         return clinical
-    usable = rows.frame.drop(columns=list(rows.problems), errors="ignore")
-    clinical |= guess.guess_roles(usable)
-    if preset == "adni" and set(ADNI_OUTCOME) <= set(usable.select_dtypes("number")):
+    # A column with a faulty cell keeps its role, and the review names the cell: to drop age would change the result.
+    clinical |= guess.guess_roles(rows.frame)
+    if preset == "adni" and set(ADNI_OUTCOME) <= set(rows.frame.select_dtypes("number")):
         clinical["outcome"] = dict(ADNI_OUTCOME)
     return clinical
 
@@ -114,10 +112,9 @@ def _table_offer(table: TableFile, people: list[str]) -> Offer:
     """A table as a block, with the column that holds these people's IDs, and without its clinical columns."""
     block: Record = {"table": table.path.as_posix()}
     column = guess.guess_id(table, [[people]] if people else [])[0]
-    if column is None:
-        return Offer(block)
-    block["id"] = column
-    if measurements(table) and (rows := _rows({"path": block["table"], "id": column})):
+    if column is not None:
+        block["id"] = column
+    if measurements(table) and (rows := _rows(block | {"path": block["table"]})):
         texts = [name for name in rows.frame.select_dtypes(exclude="number") if name != rows.visit_column]
         if others := [*guess.role_columns(list(rows.frame)), *site_columns(rows.frame), *texts]:
             block["exclude"] = list(dict.fromkeys(others))
@@ -151,7 +148,7 @@ def _rows(clinical: Record) -> Rows | None:
     if not clinical:
         return None
     with suppress(InputError):  # the review names what is at fault
-        options = {key: clinical[key] for key in ("id", "visit", "missing") if key in clinical}
+        options = {key: clinical[key] for key in ("id", "visit") if key in clinical}
         return Table(clinical["path"], **options).rows
     return None
 
@@ -184,12 +181,19 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
 
 
 def _follow_session(draft: Draft) -> None:
-    """Where the images are of one BIDS session, take the table's rows of that session."""
-    patterns = "/".join(each.table["images"] for each in draft.modalities if each.kind == "images")
-    sessions = set(re.findall(r"ses-([^\W_]+)", patterns))
-    if "visit" in draft.clinical and len(sessions) == 1:
-        session = sessions.pop()
-        for visit in (f"ses-{session}", session):
-            if _rows(draft.clinical | {"visit": visit}):
-                draft.clinical["visit"] = visit
-                return
+    """Pair BIDS images with the table's rows of their own session, which need not be the first."""
+    sets = [each.table for each in draft.modalities if each.kind == "images" and session_of(each.table["images"])]
+    every = _rows({key: value for key, value in draft.clinical.items() if key != "visit"}) if sets else None
+    if "visit" not in draft.clinical or every is None:
+        return
+    visits = {visit_key(visit): visit for visit in every.visits or []}
+    for table in sets:
+        folders, _, name = table["images"].rpartition("/")
+        by_scan = f"{folders.replace(SUBJECT, '*')}/{name.replace(f'{SUBJECT}_ses-*', SUBJECT)}"
+        if (session := visit_key(session_of(table["images"]))) in visits:
+            draft.clinical["visit"] = visits[session]
+        elif any(visit_key(session_of(label)) in visits for label in files_by_subject(Path(by_scan))):
+            table["images"] = by_scan  # Each name now gives its person and its session.
+            draft.clinical.pop("visit", None)
+        else:
+            draft.notes.append(f"No visit in the table is named as the session of {name}: check `visit`.")

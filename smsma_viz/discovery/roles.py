@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import TableFile
 from smsma_viz.tables.cells import level_key
+from smsma_viz.tables.evidence import CLOSE, rank_id_columns
 from smsma_viz.tables.grid import cell_text, name_key
-from smsma_viz.tables.ids import pair_ids
-from smsma_viz.tables.rows import Rows
+from smsma_viz.tables.key_columns import sounds_like_id
 
 MOST_LEVELS = 8
 COMPLETE_SHARE = 0.9
@@ -62,27 +61,27 @@ CONTROLS = [
     ),
     *("healthy|gesund", "(cognitively )?(normal|unimpaired)", "non?[ -]?dement(ia|ed)", "0", "n", "false"),
 ]
-BASELINES = ["bl", "baseline", "sc", "screening"]
 
 
 def overlap(ids: Sequence[str], spellings: Sequence[Sequence[str]]) -> int:
-    """How many of `ids` a source has; 0 if they cannot be told apart."""
-    try:
-        return len(pair_ids(ids, spellings).found) if ids and spellings else 0
-    except InputError:
-        return 0
+    """How many of a source's entries belong to `ids`."""
+    fits = rank_id_columns({"id": ids}, [spellings])
+    return fits[0].reach if fits else 0
 
 
 def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str | None, int]:
     """The column whose values are the sources' IDs, and how many of those it has.
 
-    The likeliest column by name stands unless another does twice as well, as row numbers match some IDs by chance.
+    A running number, a chance match or a column that ties with another is not proposed: matching then asks.
     """
-    reach = {name: max((overlap(table.ids(name), each) for each in sources), default=0) for name in table.keys}
-    best = max(reach.values(), default=0)
-    fitting = (name for name, count in reach.items() if 2 * count >= best)
-    chosen = next(fitting if best > MOST_LEVELS else iter(reach), None)
-    return chosen, reach.get(chosen or "", 0)
+    fits = rank_id_columns(table.keys, sources)
+    if not fits:
+        return None, 0
+    best = fits[0]
+    meant = sounds_like_id(best.column) or best.column == next(iter(table.keys))
+    in_bulk = best.reach >= CLOSE * min(len(best.ours.entries), len(best.theirs.entries))
+    sure = (meant or in_bulk) and not best.ours.doubtful and not any(fit.tied for fit in fits)
+    return best.column if sure else None, best.reach
 
 
 def named(columns: Iterable[str], words: Sequence[str]) -> list[str]:
@@ -152,19 +151,6 @@ def guess_roles(frame: pd.DataFrame) -> Record:
     return roles | ({"covariates": covariates} if covariates else {})
 
 
-def passed_over(rows: Rows, clinical: Record) -> list[str]:
-    """Notes on the columns that would have had a role, but for a faulty cell or codes that say nothing."""
-    faulty = dict.fromkeys(role_columns(list(rows.problems)))
-    notes = [f"Not used: column {name!r} {rows.problems[name]}" for name in faulty]
-    if "diagnosis" not in clinical:
-        notes += [
-            f"{name} may be the diagnosis, but its values ({listing(levels(rows.frame[name]))}) do not tell who is "
-            "a case. To use it, state `diagnosis` and `case`."
-            for name in groupings(rows.frame)[:1]
-        ]
-    return notes
-
-
 def groupings(frame: pd.DataFrame) -> list[str]:
     """The columns that could be the diagnosis, the likeliest first."""
     return [name for name in diagnosis_columns(frame) if 2 <= frame[name].nunique() <= MOST_LEVELS]
@@ -181,14 +167,3 @@ def _coded_classes(frame: pd.DataFrame, name: str) -> Record:
         if len(patients) == 1:
             return {"case": [cell_text(patients.pop())]}
     return {}
-
-
-def guess_baseline(visits: Iterable[str]) -> str:
-    """The first visit: one that is named so, or else the one with the least number."""
-
-    def order(visit: str) -> tuple[int, list[int], str]:
-        key = level_key(visit).removeprefix("ses-")
-        place = BASELINES.index(key) if key in BASELINES else len(BASELINES) + (not key)
-        return place, [int(number) for number in re.findall(r"\d{1,9}", key)], key
-
-    return min(visits, key=order)

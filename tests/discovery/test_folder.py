@@ -106,6 +106,73 @@ def test_a_table_s_clinical_columns_are_no_features(folder):
     assert study.y["lh_aparc"].features() == [f"lh_{n}" for n in range(12)]
 
 
+def scans_of(study, block="grey_matter"):
+    return study.matching().matches[block].labels
+
+
+def test_neither_a_running_number_nor_an_age_is_the_id(tmp_path):
+    frame = clinical_frame().rename(index="SIM{}".format).iloc[::-1].rename_axis("Scan code").reset_index()
+    frame.assign(AGE=np.roll(np.arange(1, N + 1), 5)).set_axis(range(1, N + 1)).rename_axis("No.").to_csv(
+        tmp_path / "clinical.csv"
+    )
+    write_images(tmp_path, "mwp1SIM{}.nii")
+    study = sv.propose(tmp_path)
+    assert study.clinical.id == "Scan code" and scans_of(study) == {f"SIM{n}": f"SIM{n}" for n in IDS}
+
+
+def test_two_columns_that_fit_the_scans_alike_are_asked_about(tmp_path):
+    frame = clinical_frame().rename(index="P{}".format)
+    frame.assign(scan_id=np.roll(frame.index, 1)).to_csv(tmp_path / "clinical.csv")
+    write_images(tmp_path, "mwp1P{}.nii")
+    with pytest.raises(sv.InputError, match=r"PTID.*scan_id|scan_id.*PTID"):
+        sv.propose(tmp_path)
+
+
+def test_ids_of_several_words_are_taken_whole(tmp_path):
+    names = [f"ST1_0{n}_MR1" for n in IDS[:-2]] + [f"ST1_0{n}_MR2" for n in IDS[:2]]
+    clinical_frame().set_axis(pd.Index(names, name="ID")).to_csv(tmp_path / "clinical.csv")
+    write_images(tmp_path, "mwp1{}.nii", names)
+    assert set(scans_of(sv.propose(tmp_path)).values()) == set(names[:-2])
+
+
+def write_visits(folder, visits, column="session"):
+    frames = [clinical_frame().assign(**{column: visit}) for visit in visits]
+    pd.concat(frames).to_csv(folder / "clinical.csv")
+
+
+def test_the_first_visit_is_first_in_time(tmp_path):
+    write_visits(tmp_path, ["final_visit_arm_1", "screening_arm_1", "followup_arm_1"], "redcap_event_name")
+    write_images(tmp_path, "mwp1{}.nii")
+    assert sv.propose(tmp_path).clinical.visit == "screening_arm_1"
+
+
+def test_the_first_session_is_first_in_time(tmp_path):
+    write_visits(tmp_path, ["post", "pre"])
+    for session in ("post", "pre"):
+        write_images(tmp_path, f"mwp1sub-{{}}_ses-{session}.nii")
+    study = sv.propose(tmp_path)
+    assert (study.clinical.visit, study.y["grey_matter"].path.name) == ("pre", "mwp1sub-{subject}_ses-pre.nii")
+
+
+def test_each_scan_gets_the_row_of_its_own_session(tmp_path):
+    write_visits(tmp_path, ["ses-1", "ses-2"])
+    for session in (1, 2):
+        write_images(tmp_path, f"sub-{{0}}/ses-{session}/sub-{{0}}_ses-{session}_GM.nii", IDS[session - 1 :: 2])
+    scans = scans_of(sv.propose(tmp_path))
+    assert len(scans) == N and all(row == scan for row, scan in scans.items())
+
+
+def test_a_faulty_age_is_asked_about_and_an_unclear_diagnosis_is_named(tmp_path):
+    frame = clinical_frame().assign(DX=np.arange(N) % 2 + 1).astype({"AGE": object})
+    frame.to_csv(tmp_path / "clinical.csv")
+    write_images(tmp_path, "mwp1{}.nii")
+    assert "DX may be the diagnosis" in sv.propose(tmp_path).account(read=False).text()
+    frame.loc["003", "AGE"] = "about seventy"
+    frame.to_csv(tmp_path / "clinical.csv")
+    with pytest.raises(sv.InputError, match=r"AGE.*about seventy"):
+        sv.propose(tmp_path)
+
+
 CODES = np.arange(N) % 2 + 1.0
 SCORE = np.arange(N) % 7.0
 

@@ -1,5 +1,7 @@
 """Proposed studies for synthetic folders in the layouts that users have, and for public data."""
 
+import shutil
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from smsma_viz.core.progress import Cancelled
 from smsma_viz.discovery.contents import scan
 from smsma_viz.discovery.draft import Draft, Modality, review
 from smsma_viz.discovery.proposal import ADNI_OUTCOME, propose
-from smsma_viz.discovery.roles import guess_baseline, guess_classes, guess_roles
+from smsma_viz.discovery.roles import guess_classes, guess_roles
 from smsma_viz.discovery.table_blocks import families
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.study.study import Study
@@ -86,7 +88,7 @@ def test_an_adni_export(tmp_path):
     assert draft.clinical["path"].endswith("ADNIMERGE_01Jan2024.csv")
     assert [draft.clinical[key] for key in ("id", "visit", "outcome")] == ["PTID", "bl", ADNI_OUTCOME]
     assert reviewed.account.dropped == {"002_S_0602": "no value for MMSE (outcome)"}
-    assert "missing" not in proposed(tmp_path, preset="")[0].clinical
+    assert proposed(tmp_path, preset="")[0].clinical["outcome"] != ADNI_OUTCOME
 
 
 def test_bids_derivatives_use_the_participants_above_them(tmp_path):
@@ -186,11 +188,6 @@ def test_roles_that_would_lose_subjects_are_not_guessed():
     assert guess_roles(frame) == {"diagnosis": "DX", "case": ["AD"], "outcome": "MMSE", "covariates": ["SEX"]}
 
 
-@given(st.permutations(["m12", "bl", "m06"]), st.permutations(["V10", "V2", ""]))
-def test_the_baseline_does_not_depend_on_row_order(named, numbered):
-    assert (guess_baseline(named), guess_baseline(numbered)) == ("bl", "V2")
-
-
 @given(st.lists(st.text("aAb_ [*?.", min_size=1, max_size=3), max_size=4), st.lists(st.text("ab_1", max_size=4)))
 def test_a_family_names_exactly_its_columns(stems, others):
     columns = list(dict.fromkeys([*(f"{stem}{n}" for stem in stems for n in range(6)), *others]))
@@ -204,9 +201,24 @@ def test_a_family_names_exactly_its_columns(stems, others):
         ("soop_stroke", ["y.lesions"], 944),
         ("dti_ms_tracts", ["x.cca", "y.rcst"], 382),
         ("nutrimouse", ["x.gene", "y.lipid"], 40),
+        ("fcon1000", ["y.thickness", "y.subcortical_volume"], 1078),
+        ("geuvadis_chr22", ["x.snps", "y.expression"], 358),
         ("kg_eur_chr17_22", ["x.snps"], 379),
     ],
 )
 def test_public_data(public_data, name, blocks, n_subjects):
     draft, reviewed = proposed(public_data / name)
     assert (list(sources(draft)), reviewed.account.n_subjects) == (blocks, n_subjects)
+
+
+def test_abide_s_original_files_give_everyone(public_data, tmp_path):
+    for path in (public_data / "abide_freesurfer").iterdir():
+        if path.name != "participants.csv":
+            shutil.copyfile(path, tmp_path / path.name)
+    draft, reviewed = proposed(tmp_path)
+    assert (reviewed.account.n_subjects, [each.side for each in draft.modalities]) == (1035, ["y"] * 5)
+    assert "outcome" not in draft.clinical and draft.clinical["covariates"] == ["AGE_AT_SCAN", "SEX"]
+    matching = reviewed.study.matching()
+    autism = pd.read_csv(public_data / "abide_freesurfer" / "participants.csv", index_col="id").autism
+    scans = [matching.matches["aseg"].labels[subject] for subject in matching.subjects]
+    assert list(matching.clinical.diagnosis[matching.subjects]) == list(autism[scans])
