@@ -1,6 +1,7 @@
 """What a folder holds that a study could use: sets of images, genotypes, tables and the files that serve them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.genotype_sets import group_genotypes, unreadable_genotypes
@@ -25,6 +26,7 @@ from smsma_viz.tables.lists import read_rows
 MOST_OF_A_KIND = 60
 MOST_BYTES_READ = 50_000_000
 MOST_ID_COLUMNS = 100
+MOST_NUMBERED_TABLES = 12
 ROWS_SAMPLED = 20
 HEADERS_SAMPLED = 6
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
@@ -96,7 +98,8 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
     def ending(*suffixes: str) -> list[Path]:
         return inside([path for path in files if path.name.lower().endswith(suffixes)])
 
-    tables, table_paths = [], list(dict.fromkeys([*_participants_above(folder, root), *ending(*TABLE_SUFFIXES)]))
+    shared, personal = _part_tables([path for path in files if path.name.lower().endswith(TABLE_SUFFIXES)])
+    tables, table_paths = [], list(dict.fromkeys([*_participants_above(folder, root), *inside(shared)]))
     for done, path in enumerate(table_paths):
         progress("Reading tables", done, len(table_paths))
         table = table_file(path)
@@ -105,6 +108,11 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
     progress("Reading the genotypes' IDs", 0, 0)
     genotypes = [_genotype_set(*each, root) for each in group_genotypes(files, folder, root)[:MOST_OF_A_KIND]]
     notes = unreadable_genotypes(files)
+    if personal := personal + [path for path in files if path.suffix == ".stats"]:
+        notes.append(
+            f"Not used: {listing((path.relative_to(folder).as_posix() for path in personal), 2)}, which seem to hold "
+            "one subject each. Gather them in a table with a row for each subject, as FreeSurfer's asegstats2table does."
+        )
     for path in ending(*SURFACE_SUFFIXES)[:1]:
         notes += [f"Not used, like others of its kind: {fault}" for fault in _headers([path], root)[1]]
 
@@ -142,6 +150,14 @@ def table_file(path: Path) -> TableFile:
     sample = grid.cells[:: len(grid.cells) // ROWS_SAMPLED + 1].T.tolist()
     numeric = [name for name, cells in zip(grid.header, sample, strict=True) if any(map(NUMBER.fullmatch, cells))]
     return TableFile(path, grid.header, keys, numeric)
+
+
+def _part_tables(paths: list[Path]) -> tuple[list[Path], list[Path]]:
+    """The tables of the whole study, and those that are so many of one name that each must be one subject's."""
+    shapes = {path: re.sub(r"\d+", "", str(path)) for path in paths}
+    counts = Counter(shapes.values())
+    personal = {path: None for path in paths if counts[shapes[path]] > MOST_NUMBERED_TABLES}
+    return [path for path in paths if path not in personal], list(personal)
 
 
 def _participants_above(folder: Path, root: Path) -> list[Path]:

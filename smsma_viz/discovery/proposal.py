@@ -28,6 +28,7 @@ NOTHING_FOUND = (
     "No images, genotypes or tables were found here. Images need to be NIfTI, Analyze or MGH files, one for "
     "each subject; convert DICOM files and normalise them first."
 )
+MOST_NAMED = 5
 MOST_TABLE_BLOCKS = 8
 FULL_SHARE = 0.75
 """Of the subjects of the fullest table. Only those in every block are analysed, so an emptier one is not proposed."""
@@ -48,10 +49,11 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
         draft.clinical = propose_clinical(table, contents, preset)
     people = _people(draft, contents)
     genotypes = sorted(contents.genotypes, key=lambda offer: _genotype_merit(offer, people), reverse=True)
-    if others := [Path(as_list(offer.table["genotypes"])[0]).name for offer in genotypes[1:]]:
-        draft.notes.append(f"Other genotypes in the folder: {listing(others, 5)}.")
-    for offer in genotypes[:1] + choose_images(contents.images, folder, people, preset == "bids"):
+    offers = genotypes[:1] + choose_images(contents.images, folder, people, preset == "bids")
+    for offer in offers:
         draft.modalities.append(propose_modality(draft, offer, contents))
+    if others := [_name(offer, folder) for offer in [*genotypes, *contents.images] if offer not in offers]:
+        draft.notes.append(f"Also in the folder: {listing(others, MOST_NAMED)}.")
     if rows := _rows(draft.clinical):
         if not any(each.kind == "images" for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
@@ -100,6 +102,11 @@ def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> Modality
     else:
         name = table[kind][0].strip("*_.- ") if len(table[kind]) == 1 else ""
     return Modality(draft.free_name(name[:40] or "clinical"), "x", table)
+
+
+def _name(offer: Offer, folder: Path) -> str:
+    first = as_list(offer.table[kind_of(offer.table)])[0]
+    return f"{first.removeprefix(f'{folder.as_posix()}/')} ({offer.n_subjects:,} subjects)"
 
 
 def _people(draft: Draft, contents: Contents) -> list[str]:
@@ -171,7 +178,7 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
         if reach >= FULL_SHARE * max(reaches) and len(blocks) < MOST_TABLE_BLOCKS:
             blocks.append((propose_modality(draft, offer, contents), measurements(table)))
         else:
-            draft.notes.append(f"Also in the folder: {table.path.name}, with {reach:,} of the subjects.")
+            draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")
     has_brain = any(is_of_brain(columns) for _, columns in blocks)
     for modality, columns in sorted(blocks, key=lambda block: -len(block[1])):
         faces_brain = has_brain and not any(each.kind == "genotypes" for each in draft.modalities)

@@ -80,7 +80,9 @@ def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str 
     best = fits[0]
     meant = sounds_like_id(best.column) or best.column == next(iter(table.keys))
     in_bulk = best.reach >= CLOSE * min(len(best.ours.entries), len(best.theirs.entries))
-    sure = (meant or in_bulk) and not best.ours.doubtful and not any(fit.tied for fit in fits)
+    if not (meant or in_bulk):
+        return None, 0
+    sure = not best.ours.doubtful and not any(fit.tied for fit in fits)
     return best.column if sure else None, best.reach
 
 

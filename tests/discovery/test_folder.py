@@ -34,7 +34,7 @@ def test_check_prints_a_study_file_that_gives_the_proposal(folder):
     study = sv.Study.from_toml(folder / "study.toml")
     assert study.toml_text() == sv.propose(folder).toml_text()
     assert (list(study.x), list(study.y), study.roles.covariates) == ([], ["grey_matter"], ["AGE", "SEX"])
-    assert f"{N - 1} subjects" in printed
+    assert f"{N - 1} subjects" in printed and f"mwp2{{subject}}.nii ({N} subjects)" in printed
     with pytest.raises(sv.InputError, match="is not a folder"):
         sv.propose(folder / "clinical.csv")
 
@@ -171,6 +171,13 @@ def test_a_faulty_age_is_asked_about_and_an_unclear_diagnosis_is_named(tmp_path)
     frame.to_csv(tmp_path / "clinical.csv")
     with pytest.raises(sv.InputError, match=r"AGE.*about seventy"):
         sv.propose(tmp_path)
+
+
+def test_tables_of_one_subject_each_are_named_and_not_read(folder):
+    for subject in IDS:
+        (folder / f"matrix_{subject}.csv").write_text("0,1\n1,0\n")
+    with pytest.raises(sv.InputError, match=rf"matrix_001.csv.* and {N - 2} more, which seem to hold one subject each"):
+        sv.propose(folder)
 
 
 CODES = np.arange(N) % 2 + 1.0
