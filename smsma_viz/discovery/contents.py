@@ -107,14 +107,7 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
             tables.append(table)
     progress("Reading the genotypes' IDs", 0, 0)
     genotypes = [_genotype_set(*each, root) for each in group_genotypes(files, folder, root)[:MOST_OF_A_KIND]]
-    notes = unreadable_genotypes(files)
-    if personal := personal + [path for path in files if path.suffix == ".stats"]:
-        notes.append(
-            f"Not used: {listing((path.relative_to(folder).as_posix() for path in personal), 2)}, which seem to hold "
-            "one subject each. Gather them in a table with a row for each subject, as FreeSurfer's asegstats2table does."
-        )
-    for path in ending(*SURFACE_SUFFIXES)[:1]:
-        notes += [f"Not used, like others of its kind: {fault}" for fault in _headers([path], root)[1]]
+    notes = unreadable_genotypes(files) + _unusable(files, personal, folder, root)
 
     known = {label for table in tables for column in table.keys for label in table.ids(column)}
     patterns = list(find_patterns(folder, known))[:MOST_OF_A_KIND]
@@ -158,6 +151,18 @@ def _part_tables(paths: list[Path]) -> tuple[list[Path], list[Path]]:
     counts = Counter(shapes.values())
     personal = {path: None for path in paths if counts[shapes[path]] > MOST_NUMBERED_TABLES}
     return [path for path in paths if path not in personal], list(personal)
+
+
+def _unusable(files: list[Path], personal: list[Path], folder: Path, root: Path) -> list[str]:
+    """Notes on surface files, and on tables of one subject each."""
+    surfaces = [path for path in files if path.name.lower().endswith(SURFACE_SUFFIXES)]
+    notes = [f"Not used: {fault}" for fault in _headers(surfaces[:1], root)[1]]
+    if tables := personal + [path for path in files if path.suffix == ".stats"]:
+        notes.append(
+            f"Not used: {listing((path.relative_to(folder).as_posix() for path in tables), 2)}, which seem to hold "
+            "one subject each. Gather them in a table with a row for each subject."
+        )
+    return notes
 
 
 def _participants_above(folder: Path, root: Path) -> list[Path]:
