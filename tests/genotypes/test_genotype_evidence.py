@@ -117,7 +117,7 @@ def test_named_snps_are_kept_if_only_rare(tmp_path):
     assert list(reduce(path, restrict=["b", *(f"rs{number}" for number in range(1000)), "a"]).space.snp) == ["a"]
 
 
-def as_version_1(space):
+def without_frequencies(space):
     return GenotypeSpace.from_record({key: value for key, value in space.to_record().items() if key != "frequency"})
 
 
@@ -130,15 +130,15 @@ def stranded(tmp_path_factory):
     return panel, reduce(path, ld_blocks="snp")
 
 
-@pytest.mark.parametrize("version_1", [False, True])
+@pytest.mark.parametrize("medians_only", [False, True])
 @pytest.mark.parametrize("n_people", [1, 200])
-def test_after_plink_flip_no_snp_is_reversed(tmp_path, stranded, n_people, version_1):
+def test_after_plink_flip_no_snp_is_reversed(tmp_path, stranded, n_people, medians_only):
     panel, trained = stranded
     other = np.arange(2000) % 2 == 0
     write_bed(panel.restranded(other).columns(range(n_people)), tmp_path / "raw")
     (tmp_path / "flip").write_text("\n".join(panel.snps.snp[other & (panel.snps.ref == "G")]))
     run("plink1.9", "--bfile", tmp_path / "raw", "--flip", tmp_path / "flip", "--make-bed", "--out", tmp_path / "b")
-    ours = project(tmp_path / "b.bed", as_version_1(trained.space) if version_1 else trained.space)
+    ours = project(tmp_path / "b.bed", without_frequencies(trained.space) if medians_only else trained.space)
     right = (ours.values == trained.values[:, :n_people]).all(axis=1)
     assert (right | (ours.values == trained.space.fill[:, None]).all(axis=1)).all()
     assert ours.counts["A/T and C/G SNPs of uncertain strand, and filled"] < (250 if n_people > 1 else 401)
@@ -150,7 +150,7 @@ def test_another_ancestry_is_not_taken_for_another_strand(tmp_path, stranded, n_
     frequency, fst = panel.calls.mean(axis=1) / 2, 0.15
     drifted = np.random.default_rng(2).beta(frequency * (1 - fst) / fst, (1 - frequency) * (1 - fst) / fst)
     path = write_bed(replace(independent(drifted, n_people), snps=panel.snps), tmp_path / "a")
-    for space in (trained.space, as_version_1(trained.space)):
+    for space in (trained.space, without_frequencies(trained.space)):
         assert set(project(path, space).counts) == {"SNPs of the model", "SNPs found"}
 
 
@@ -161,4 +161,4 @@ def test_new_peoples_poor_sites_are_filled_unless_the_model_is_older(tmp_path, s
     ours = project(path, trained.space)
     assert ours.counts["SNPs with imputation R2 < 0.3, and filled"] == 1
     assert (ours.values[0] == trained.space.fill[0]).all() and (ours.values[1:] == trained.values[1:]).all()
-    np.testing.assert_array_equal(project(path, as_version_1(trained.space)).values, trained.values)
+    np.testing.assert_array_equal(project(path, without_frequencies(trained.space)).values, trained.values)

@@ -40,7 +40,7 @@ class GenotypeSpace(Space):
     own_genes : DataFrame or None
         The user's gene table.
     frequency : ndarray or None
-        Of the minor allele, to two decimals. Files of version 1 do not have it.
+        Of the minor allele, to two decimals. A saved model may lack it.
     """
 
     kind: ClassVar[str] = "genotypes"
