@@ -1,7 +1,7 @@
 """Who is in every source, found from names and headers alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
 from smsma_viz.tables.evidence import Reading, name_readings, table_readings
-from smsma_viz.tables.ids import Ids
+from smsma_viz.tables.ids import Ids, weigh_ids
 from smsma_viz.tables.key_columns import is_running_number
 from smsma_viz.tables.links import link, person_codes
 from smsma_viz.tables.visits import split_visits
@@ -144,7 +144,10 @@ def _match(block: Block, reference: Source, readings: list[Reading], reference_n
     stated = [isinstance(each, Table) and each.id is not None for each in (reference, source)]
     # A genotype is of no visit, and FID_IID would pass for an ID and a visit's number.
     visits = [] if block.kind == "genotypes" else readings[0].visits or []
-    found = link(readings, _readings(source, visits), labels, (stated[0], stated[1]))
+    try:
+        found = link(readings, _readings(source, visits), labels, (stated[0], stated[1]))
+    except InputError as error:
+        raise InputError(f"it cannot be matched to {reference_name}. {error}") from None
     if found is None:
         raise InputError(
             f"none of its IDs ({listing(labels, 3)}) matches one in {reference_name} "
@@ -185,17 +188,17 @@ def _following(block: Block, old: Table, new: Table) -> Block:
 
 def _unlisted(matches: Iterable[Match], reference_name: str) -> dict[str, str]:
     """Each entry that has no row, once however many blocks have it and however they spell it."""
-    found: dict[Hashable, tuple[str, bool, list[str]]] = {}
+    homes: dict[str, list[str]] = {}
+    known = set()
     for match in matches:
-        for label, key in zip(match.strangers, Ids(match.strangers).unpadded, strict=True):
-            twin = key in found and match.block.name in found[key][2]
-            entry = found.setdefault(label if twin else key, (label, label in match.other_visits, []))
-            entry[2].append(match.block.name)
-    return {
-        label: f"in {' and '.join(blocks)}, but "
-        + (f"{reference_name} lacks this visit" if known else f"not in {reference_name}")
-        for label, known, blocks in found.values()
-    }
+        earlier, labels = sorted(homes), sorted(match.strangers)
+        pairing = weigh_ids(Ids(earlier), [Ids(labels)])
+        same = {} if pairing.clash else {labels[j]: earlier[i] for i, j in pairing.pairs}
+        for label in labels:
+            homes.setdefault(same.get(label, label), []).append(match.block.name)
+        known |= match.other_visits
+    reasons = {True: f"{reference_name} lacks this visit", False: f"not in {reference_name}"}
+    return {label: f"in {listing(blocks)}, but {reasons[label in known]}" for label, blocks in homes.items()}
 
 
 def check_enough(subjects: list[str], dropped: dict[str, str], fewest: int) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from smsma_viz.tables.ids import LOOSE, Ids, Pairing, weigh_ids
-from smsma_viz.tables.key_columns import clean_ids, is_running_number, sounds_like_id
+from smsma_viz.tables.key_columns import clean_ids, is_counter_name, is_running_number, sounds_like_id
 from smsma_viz.tables.rows import Rows
 from smsma_viz.tables.visits import split_visits
 
@@ -47,6 +47,10 @@ class Reading:
     @cached_property
     def counts_rows(self) -> bool:
         return self.column is not None and is_running_number(self.spellings[0].texts)
+
+    @cached_property
+    def could_be_a_measure(self) -> bool:
+        return not (self.usual or sounds_like_id(self.column or "")) and "".join(self.ids).isdecimal()
 
     @property
     def doubtful(self) -> bool:
@@ -103,8 +107,8 @@ def table_readings(rows: Rows) -> list[Reading]:
 
 def name_readings(spellings: Sequence[Sequence[str]], known_visits: Iterable[str] = ()) -> list[Reading]:
     """Names as a person and a visit, if they can be, and as they stand."""
-    whole = Reading(spellings[0], aliases=spellings[1:])
     split = split_visits(spellings[0], known_visits)
+    whole = Reading(spellings[0], aliases=spellings[1:], of_scans=split is not None)
     return [whole] if split is None else [Reading(*split), whole]
 
 
@@ -115,7 +119,7 @@ def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Fit]:
     pairs the most entries, or else comes first in the lists.
     """
     fits = [Fit(one, other, weigh_ids(one.spellings[0], other.spellings)) for one in ours for other in theirs]
-    fits = [fit for fit in fits if _beyond_chance(fit)]
+    fits = [fit for fit in fits if _beyond_chance(fit, (ours[0], theirs[0]))]
     most = max((fit.reach for fit in fits), default=0)
     fits = [fit for fit in fits if 2 * fit.reach >= most]
     if not fits:
@@ -140,16 +144,20 @@ def rank_id_columns(columns: Mapping[str, Sequence[str]], sources: Sequence[Sequ
     return list(best.values())
 
 
-def _beyond_chance(fit: Fit) -> bool:
+def _beyond_chance(fit: Fit, usual: tuple[Reading, Reading]) -> bool:
     """Some numbers of any column are IDs by chance, so one that was not meant as the ID must match in bulk."""
-    if fit.ours.usual and fit.theirs.usual:
+    others = [reading for reading in (fit.ours, fit.theirs) if not reading.usual]
+    if not others:
         return fit.reach > 0
-    paired = len({j for _, j in fit.pairing.pairs})
-    possible = min(len(fit.ours.entries), len(fit.theirs.entries))
-    named = all(each.usual or sounds_like_id(each.column or "") for each in (fit.ours, fit.theirs))
-    if not named and (fit.ours.doubtful or fit.theirs.doubtful or fit.pairing.clash):
+    if any(reading.counts_rows and is_counter_name(reading.column or "") for reading in others):
         return False
-    return paired >= FEWEST_BEYOND_CHANCE and paired >= possible * (0.5 if named else CLOSE)
+    paired = len({j for _, j in fit.pairing.pairs})
+    fewer, more = sorted([len(fit.ours.entries), len(fit.theirs.entries)])
+    needed = fewer / 2
+    for reading, default in zip((fit.ours, fit.theirs), usual, strict=True):
+        if reading.could_be_a_measure:  # in doubt between it and a running number, it is better to ask
+            needed = max(needed, CLOSE * fewer, 0 if default.counts_rows else more / 2)
+    return paired >= max(needed, FEWEST_BEYOND_CHANCE)
 
 
 def _doubt(fit: Fit) -> tuple[bool, int, int]:
@@ -169,6 +177,8 @@ def _names_the_scan(fit: Fit, strictest: Fit) -> bool:
 def _ties(rival: Fit, best: Fit) -> bool:
     if (rival.ours.column, rival.theirs.column) == (best.ours.column, best.theirs.column):
         return False
+    if best.ours.could_be_a_measure or best.theirs.could_be_a_measure:
+        return True
     if _doubt(rival)[0] > _doubt(best)[0] or (rival.pairing.clash and not best.pairing.clash):
         return False
     if rival.pairing.looseness == best.pairing.looseness:

@@ -95,7 +95,7 @@ def weigh_ids(ids: Ids, spellings: Sequence[Ids]) -> Pairing:
             consider("the same ID, with its separators left out", LOOSE, _run_together(ids, spelling), spelling)
             if best.pairs:
                 break
-    clash = _collisions(best, ids.texts, labels) or _entered_twice(best, ids)
+    clash = _entered_twice(best, ids) or _collisions(best, ids.texts, labels)
     return Pairing(best.rule, best.looseness, best.pairs, clash)
 
 
@@ -183,13 +183,14 @@ def _collisions(pairing: Pairing, ids: Sequence[str], labels: Sequence[str]) -> 
 
 
 def _entered_twice(pairing: Pairing, ids: Ids) -> str:
-    """An ID without a partner that is another's, spelled differently: either row could be the right one."""
-    if len(pairing.pairs) in (0, len(ids.texts)):
+    """Spellings of one ID that do not each have a partner of their own: either row could be the right one."""
+    if _reach(pairing.pairs, 0) == _reach(pairing.pairs, 1) == len(ids.texts):
         return ""
-    found = pairing.found
-    taken = {ids.unpadded[i]: ids.texts[i] for i in sorted(found)}
+    found = dict(sorted(pairing.pairs))
     twice = [
-        f"{taken[key]} and {ids.texts[i]}" for i, key in enumerate(ids.unpadded) if key in taken and i not in found
+        " and ".join(ids.texts[i] for i in alike)
+        for alike in _positions(ids.unpadded).values()
+        if 0 < len({found[i] for i in alike if i in found}) < len(alike)
     ]
     if not twice:
         return ""

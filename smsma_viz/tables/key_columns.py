@@ -23,7 +23,9 @@ PERSON = re.compile(
     r"[_.-]?(id|no\.?|nr\.?|num|number|code|key|label|name)?|(study|record|case)[_.-]?id|ptid|[re]?id|mrn"
 )
 SCAN = re.compile(r"(scan|image|mri?|pet|sample|file)[_.-]?(u?id|code|name|no\.?|nr\.?|number)?")
-IDENTIFIER = re.compile(r"(?<![a-z])(u?id|code)(?![a-z])|(scan|image|mri|sample|file)_?(u?id|name|no|nr|number)")
+IDENTIFIER = re.compile(
+    r"(?<![a-z])(u?id|code)(?![a-z])|^(scan|image|file)$|(scan|image|mri|file)_?(u?id|name|no|nr|num)"
+)
 NO_PERSON = re.compile(r"(?<![a-z])(fid|mid|pid|age|site|cent(er|re))(?![a-z])|fam|father|mother|twin|sib|spouse")
 COUNTER = re.compile(r"(no|nr|n°|num|number|#|row|index|x|unnamed.*|column_\d+|)\.?")
 VISIT_LIKE = re.compile(r"visit|session|event|follow|time_?point|(?<![a-z])(ses|wave|tp|time|month|week|year|day)$")
@@ -45,6 +47,10 @@ def usual_column(usual: Sequence[str], header: Sequence[str]) -> str | None:
 def sounds_like_id(name: str) -> bool:
     key = name_key(name)
     return (key in ID_NAMES or bool(PERSON.fullmatch(key) or IDENTIFIER.search(key))) and not NO_PERSON.search(key)
+
+
+def is_counter_name(name: str) -> bool:
+    return COUNTER.fullmatch(name_key(name)) is not None
 
 
 def is_running_number(ids: Sequence[str]) -> bool:
@@ -105,7 +111,7 @@ def other_id_columns(frame: pd.DataFrame, people: Sequence[str]) -> dict[str, li
 
 def is_label(name: str, ids: Sequence[str]) -> bool:
     """Whether one of `other_id_columns` is surely no measure."""
-    return sounds_like_id(name) or (bool(COUNTER.fullmatch(name_key(name))) and is_running_number(ids))
+    return sounds_like_id(name) or (is_counter_name(name) and is_running_number(ids))
 
 
 def person_column(frame: pd.DataFrame, ids: Sequence[str]) -> str | None:

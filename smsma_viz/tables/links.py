@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
-from smsma_viz.tables.evidence import Fit, Reading, rank_fits
+from smsma_viz.tables.evidence import INDEX, Fit, Reading, rank_fits
 from smsma_viz.tables.families import joined
 from smsma_viz.tables.ids import LOOSE
 from smsma_viz.tables.visits import serving, visit_key
@@ -68,19 +68,20 @@ def _choose(ranked: list[Fit], stated: tuple[bool, bool]) -> Fit | None:
     sure = best.pairing.looseness < LOOSE and not best.ours.counts_rows
     if not allowed or (sure and allowed[0].pairing.looseness == LOOSE and allowed[0].contradicts(best)):
         raise InputError(
-            f"its IDs are matched by {_columns(best)} ({best.rule}), and not by the column that `id` names. "
+            f"Its IDs are matched by {_columns(best)} ({best.rule}), and not by the column that `id` names. "
             "Correct `id`, or leave it out."
         )
     if allowed[0] is best and (tied := [fit for fit in allowed if fit.tied]):
         raise InputError(
-            f"its IDs match {_columns(best)} and {_columns(tied[0])} equally well, but these give its entries to "
+            f"Its IDs match {_columns(best)} and {_columns(tied[0])} equally well, but these give its entries to "
             "different people. Name the right column with `id`."
         )
     return allowed[0]
 
 
 def _columns(fit: Fit) -> str:
-    return " with ".join(f"column {each.column!r}" for each in (fit.ours, fit.theirs) if each.column)
+    named = [each.column for each in (fit.ours, fit.theirs) if each.column not in (None, INDEX)]
+    return " with ".join(f"column {column!r}" for column in named) or "the index"
 
 
 def _by_visit(
@@ -97,7 +98,7 @@ def _by_visit(
                 crowded[" and ".join(sorted(labels[entries[at]] for at in fitting))].append(row)
     if crowded:
         raise InputError(
-            f"some entries cannot be told apart, as they are of one person and visit: {listing(sorted(crowded))}. "
+            f"Some entries cannot be told apart, as they are of one person and visit: {listing(sorted(crowded))}. "
             "Narrow the file pattern, or remove the extra ones."
         )
     named = {(visit_key(ours[row]), visit_key(theirs[entry])) for row, entry in found.items()}
@@ -115,6 +116,6 @@ def _no_visit_to_choose_by(crowded: list[list[int]], fit: Fit, labels: Sequence[
     )
     visits = f"none is of the table's visits ({listing(sorted(set(fit.ours.visits)))})" if fit.ours.visits else ""
     return (
-        f"some people have several entries that cannot be told apart, as {visits or 'the table names no visits'}: "
+        f"Some people have several entries that cannot be told apart, as {visits or 'the table names no visits'}: "
         f"{who}. Keep one visit, with `visit` or in the file pattern, or name the visits the same way in both."
     )

@@ -1,10 +1,13 @@
 """REDCap's exports, which give each copy of a repeating form a row of its own."""
 
+import re
+
 import pandas as pd
 
 from smsma_viz.tables.key_columns import texts, usual_column
 
 FORM, INSTANCE = "redcap_repeat_instrument", "redcap_repeat_instance"
+ARM = re.compile(r"_arm_\d+$")
 
 
 def repeat_columns(frame: pd.DataFrame) -> list[str]:

@@ -142,9 +142,10 @@ def _of_visit(name: str, rows: pd.DataFrame, visit: str) -> list[int]:
     """The index of the rows that are of this visit, or serve for it."""
     if (rows.visit == "").all():
         raise InputError(f"{name} has no column of visits. Name it with `visit_column`.", "clinical.visit")
+    arm = redcap.ARM.search(visit)
     by_person: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for index, person, own in zip(rows.index, rows.person, rows.visit, strict=True):
-        if own:
+        if own and (arm is None or own.endswith(arm[0])):
             by_person[person].append((index, own))
     chosen = [own[at][0] for own in by_person.values() for at in serving([visit], [each for _, each in own])[0]]
     if not chosen:

@@ -17,10 +17,18 @@ NAMED = {
 DAYS = {"d": 1.0, "w": 7.0, "m": 30.4375, "y": 365.25}
 UNIT = r"(d|days?|w|wk|weeks?|m|mo|months?|y|yr|years?)"
 COUNTED = r"(?:v|t|tp|mri?|s|time ?point|time|wave|scan)? ?(\d{1,9})"
-EARLY = re.compile(r"\b(pre|before|enroll?ment|consent|intake|initial|init|first)\b")
-LATE = re.compile(r"\b(final|last|end|exit|eos)\b")
+STAGES = [
+    f"^{SCREENING}$",
+    f"^{BASELINE}$",
+    r"\b(pre|before|enroll?ment|consent|intake|initial|init|first)\b",
+    r"^(?!.*\b(final|last|end|exit|eos)\b)",
+    "",
+]
+"""A visit's key is of the first stage that it fits."""
 TIME_COLUMN = re.compile(r"date|(?<![a-z])(days?|weeks?|months?|years?|time|age|delay)(?![a-z])")
-IN_A_NAME = r"ses-[^\W_]+|(?:ses|session|visit|timepoint|tp|mr|v)[_-]?\d{1,2}|m\d{2,3}|bl|baseline|sc|screening"
+# Other numbers after an M are more often members of a family, or mice.
+MONTHS = "|".join(f"m0?{month:02}" for month in (3, *range(0, 241, 6)))
+IN_A_NAME = rf"ses-[^\W_]+|(?:ses|session|visit|timepoint|tp|mr|v)[_-]?\d{{1,2}}|{MONTHS}|bl|baseline|sc|screening"
 MOST_NAMED_VISITS = 200
 
 
@@ -54,6 +62,8 @@ def split_visits(labels: Sequence[str], known: Iterable[str] = ()) -> tuple[list
         return None
     people = [match[1] if match else label for match, label in zip(found, labels, strict=True)]
     visits = [match[2] if match else "" for match in found]
+    if 2 * len(split) < len(labels) and len(set(people)) == len(set(labels)):
+        return None
     # In UCL_MR01 to UCL_MR60, the number counts people.
     counts_people = len({match[2] for match in split}) > 2 * len({match[1] for match in split})
     if counts_people and not all(match[2].startswith("ses-") or match[2] in names for match in split):
@@ -112,15 +122,15 @@ def first_visit(visits: Sequence[str], people: Sequence[str] | None = None, fram
 
 
 def _stage(key: str) -> tuple[int, list[int]]:
-    stages = [key == SCREENING, key == BASELINE, EARLY.search(key), not LATE.search(key), True]
-    return [bool(stage) for stage in stages].index(True), [int(number) for number in re.findall(r"\d{1,9}", key)]
+    stage = next(place for place, words in enumerate(STAGES) if re.search(words, key))
+    return stage, [int(number) for number in re.findall(r"\d{1,9}", key)]
 
 
 def _times(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind == "f":
         return cells
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    return (dates - dates.min()).dt.total_seconds() if dates.notna().any() else dates.isna().map({True: float("nan")})
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
 
 
 def _rises(times: pd.Series, people: Sequence[str], typical: pd.Series) -> bool:

@@ -87,6 +87,11 @@ def test_an_age_is_no_id(saved):
         matching(table, block(NUMBERS + 40))
 
 
+def test_a_measure_that_happens_to_be_among_many_numbered_files_is_no_rival(saved):
+    table = saved({"id": NUMBERS * 3, "volume": SHUFFLED * 5, "who": NUMBERS * 3 + 0.25})
+    assert rightly_paired(matching(table, block(range(200), range(200)))) == N
+
+
 def test_placeholders_are_nobody(saved):
     ids = [*PEOPLE, "withdrawn", "withdrawn"]
     found = matching(
@@ -180,6 +185,19 @@ def test_rows_keyed_by_scan_stay_with_their_person(saved, column, stated):
     assert found.groups.tolist() == found.people.tolist() == [*range(N), *range(N)]
 
 
+def test_names_that_only_seem_to_end_in_a_visit(saved):
+    members = [f"F{family}_M0{member}" for family in range(5) for member in range(1, 5)]
+    assert len(set(matching(None, block(members)).groups)) == N
+    names = [f"{person}_Scaled_2" if person == "P01" else f"{person}_Scaled" for person in PEOPLE]
+    assert len(matching(saved(visits_of(1, 2)), block(names)).subjects) == 2 * N
+
+
+def test_one_arm_of_a_redcap_event_can_be_chosen(saved):
+    events = [f"baseline_arm_{1 + n % 2}" for n in NUMBERS]
+    path = saved({"record_id": PEOPLE, "redcap_event_name": events})
+    assert [len(Table(path, visit=visit).labels()) for visit in ("baseline_arm_1", "baseline")] == [N // 2, N]
+
+
 def test_sites_families_and_diagnoses_are_not_people(saved):
     ids = [f"UCL_MR{n:02}" for n in NUMBERS]
     table = saved({"id": ids, "site_id": NUMBERS % 7, "family_id": NUMBERS // 2, "patient": NUMBERS % 2})
@@ -188,12 +206,12 @@ def test_sites_families_and_diagnoses_are_not_people(saved):
 
 def test_everyone_is_listed_once_with_every_reason(saved):
     table = saved({"id": PEOPLE, "score": [None, *NUMBERS[1:]]})
-    blocks = {"mri": block([*PEOPLE[1:], "P77"]), "pet": block([*PEOPLE[2:], "sub-p077", "P88"])}
+    blocks = {"mri": block([*PEOPLE[1:], "P77"]), "pet": block([f"{p}_pet" for p in [*PEOPLE[2:], "P77", "P88"]])}
     found = Study(y=blocks, clinical=table, outcome="score").matching()
     assert found.dropped == {"P01": "not in mri; not in pet; no value for score (outcome)", "P02": "not in pet"}
     assert found.unlisted == {
-        "P77": "in mri and pet, but not in clinical.csv",
-        "P88": "in pet, but not in clinical.csv",
+        "P77": "in mri, pet, but not in clinical.csv",
+        "P88_pet": "in pet, but not in clinical.csv",
     }
     assert len(found.subjects) + len(found.dropped) + len(found.unlisted) == N + 2
 
