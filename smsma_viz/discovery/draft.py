@@ -23,6 +23,8 @@ from smsma_viz.study.study import Study
 from smsma_viz.tables.grid import read_grid
 from smsma_viz.tables.visits import in_time_order
 
+NO_MODALITY = "Add at least one modality. It can be images, genotypes, a table of measurements or a table's columns."
+
 
 @dataclass(eq=False)
 class Modality:
@@ -134,7 +136,7 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
                 if isinstance(source, Table):
                     columns[key] = columns_of(source)
         if not draft.modalities:
-            raise InputError(" ".join(["Add at least one modality.", *draft.notes]), "blocks")
+            raise InputError("\n".join([NO_MODALITY, *draft.notes]), "blocks")
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
             raise InputError("Choose its columns.", empty[0].key)
         study = Study(**arguments)

@@ -40,7 +40,7 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
     `preset` is one of `PRESETS`; by default it is recognised from the files.
     """
     if not (contents.images or contents.genotypes or contents.tables):
-        raise InputError(" ".join(contents.notes) or NOTHING_FOUND)
+        raise InputError("\n".join(contents.notes) or NOTHING_FOUND)
     progress("Choosing the clinical table", 0, 0)
     preset = recognise(contents) if preset is None else preset
     draft = Draft(folder, rest={"title": folder.name}, preset=preset, notes=list(contents.notes))

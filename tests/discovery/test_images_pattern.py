@@ -109,6 +109,12 @@ def test_a_second_run_of_some_people_is_asked_about(folder):
         match_pattern(pattern)
 
 
+def test_folders_join_only_if_they_hold_different_people(folder):
+    touch(folder, "a/AD1.nii", "a/AD2.nii", "b/CN1.nii", "b/CN2.nii")
+    assert find_patterns(folder) == {folder / "a/{subject}.nii": 2, folder / "b/{subject}.nii": 2}
+    assert find_patterns(folder, ["AD1", "AD2", "CN1", "CN2"]) == {folder / "*/{subject}.nii": 4}
+
+
 def test_rejected_scans_join_no_set(folder):
     touch(folder, "good/P1.nii", "good/P2.nii", "good/P3.nii", "failed_qc/P4.nii", "failed_qc/P5.nii")
     assert find_patterns(folder) == {folder / "good/{subject}.nii": 3, folder / "failed_qc/{subject}.nii": 2}

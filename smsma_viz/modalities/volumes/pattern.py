@@ -89,7 +89,7 @@ def find_patterns(folder: Path, ids: Collection[str] = ()) -> dict[Path, int]:
     sets = _joined(sets, _any_session, partial(_none_has, NEARLY_ALL))
     sets = _joined(sets, lambda pattern: _any_run(_any_session(pattern)), partial(_none_has, NEARLY_ALL))
     for depth in range(max((pattern.count("/") for pattern in sets), default=0)):
-        sets = _joined(sets, partial(_any_folder, depth), _are_groups)
+        sets = _joined(sets, partial(_any_folder, depth), partial(_are_groups, known))
     sizes = {}
     for pattern, files in sets.items():
         subjects, endings = map(set, zip(*files, strict=True))
@@ -136,11 +136,15 @@ def _none_has(share: float, subjects: dict[str, set[str]]) -> bool:
     return _are_apart(subjects) or max(map(len, subjects.values())) < share * len(set().union(*subjects.values()))
 
 
-def _are_groups(subjects: dict[str, set[str]]) -> bool:
+def _are_groups(known: set[str], subjects: dict[str, set[str]]) -> bool:
     """Folders of different people, such as patients and controls or sites, and not of masks or rejected scans."""
-    numbered = all(re.search(r"\d", subject) for each in subjects.values() for subject in each)
+
+    def form(name: str) -> str:  # gm01 and pet01 may be one person; AD01 and CN01 are two, if a table lists both
+        return "known" if name.casefold() in known else re.sub(r"\d", "0", name)
+
+    alike = set.intersection(*(set(map(form, each)) for each in subjects.values()))
     several = all(len(each) > 1 for each in subjects.values())
-    return numbered and several and _are_apart(subjects) and not any(map(SET_ASIDE.search, subjects))
+    return bool(alike) and several and _are_apart(subjects) and not any(map(SET_ASIDE.search, subjects))
 
 
 def list_files(folder: Path) -> list[Path]:
