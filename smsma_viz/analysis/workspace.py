@@ -26,7 +26,7 @@ class Workspace:
         rows = np.arange(len(cohort.subjects))
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
         self.everyone = Problem(
-            x, y, rows, covariates_of(cohort), outcome_of(cohort), cohort.diagnosis, groups_of(cohort)
+            x, y, rows, covariates_of(cohort), outcome_of(cohort), cohort.diagnosis, groups_of(cohort), cohort.pedigree
         )
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)

@@ -88,7 +88,10 @@ def p_value(statistics: np.ndarray) -> float:
 
 
 def _shuffler(problem: Problem, nuisance: np.ndarray) -> Shuffler:
-    return Shuffler(nuisance, group_codes(problem), problem.covariates[problem.rows])
+    members, relationship = problem.pedigree or (np.zeros(0, int), np.zeros((0, 0)))
+    _, rows, kept = np.intersect1d(problem.rows, members, return_indices=True)
+    pedigree = rows, relationship[np.ix_(kept, kept)]
+    return Shuffler(nuisance, group_codes(problem), problem.covariates[problem.rows], pedigree)
 
 
 def _strongest(step: SideStep) -> list[float]:

@@ -19,11 +19,20 @@ class Shuffler:
     """Draws orthogonal maps that leave `nuisance` (k x rows) alone and exchange whole groups of equal size.
 
     Groups also stay within the levels of the two-valued `covariates` (rows x columns), such as site and sex:
-    regression removes a site's mean, but not its spread. A family with too few of its size to exchange with, such as
-    a branch of a pedigree, is also given a random sign.
+    regression removes a site's mean, but not its spread. A family with too few of its size to exchange with is also
+    given a random sign.
+
+    The rows of a `pedigree` cannot be exchanged, as everyone resembles someone. Along the axes of its relationship
+    matrix the values are independent, however heritable they are, so each axis is given a random sign.
     """
 
-    def __init__(self, nuisance: np.ndarray, groups: np.ndarray, covariates: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        nuisance: np.ndarray,
+        groups: np.ndarray,
+        covariates: np.ndarray | None = None,
+        pedigree: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
         by_group = np.argsort(groups, kind="stable")
         basis = orth(nuisance.T, 1e-8)
         rank = basis.shape[1]
@@ -34,7 +43,13 @@ class Shuffler:
         self._mirror = basis @ (left @ right).T
         self._mirror[given_up] += np.eye(rank)
         self._dual = np.linalg.solve(self._mirror[given_up], self._mirror.T)
-        free = by_group[~np.isin(by_group, given_up)]
+        rows, relationship = pedigree or (np.zeros(0, int), np.zeros((0, 0)))
+        is_free = ~np.isin(rows, given_up)
+        reflection = (np.eye(len(rows)) - self._mirror[rows] @ self._dual[:, rows])[is_free]
+        self._related = rows[is_free]
+        self._axes = np.linalg.eigh(reflection @ (relationship - np.eye(len(rows))) @ reflection.T)[1]
+
+        free = by_group[~np.isin(by_group, np.r_[given_up, rows])]
         sizes = np.bincount(groups[free])[groups[free]]
         self._alike = [free[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
         self._turned = [members for members in self._alike if len(members) < LEAST_IN_STRATUM and members.shape[1] > 1]
@@ -42,7 +57,16 @@ class Shuffler:
             if len(np.unique(column)) == 2:
                 self._alike = [part for members in self._alike for part in _split(members, column == column.max())]
 
-    def reflect(self, vector: np.ndarray) -> np.ndarray:
+    def to_independent(self, vector: np.ndarray) -> np.ndarray:
+        coordinates = self._reflect(vector)
+        coordinates[self._related] = self._axes.T @ coordinates[self._related]
+        return coordinates
+
+    def from_independent(self, coordinates: np.ndarray) -> np.ndarray:
+        coordinates[self._related] = self._axes @ coordinates[self._related]
+        return self._reflect(coordinates)
+
+    def _reflect(self, vector: np.ndarray) -> np.ndarray:
         return vector - self._mirror @ (self._dual @ vector)
 
     def draw(self, seed: tuple[int, ...] | None) -> "Shuffle":
@@ -54,6 +78,7 @@ class Shuffler:
                 order[members] = rng.permutation(members)
             for members in self._turned:
                 signs[members] = rng.choice([-1, 1], (len(members), 1))
+            signs[self._related] = rng.choice([-1, 1], len(self._related))
         return Shuffle(self, order, order.argsort(), signs)
 
 
@@ -72,10 +97,10 @@ class Shuffle:
     signs: np.ndarray
 
     def apply(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.reflect(self.shuffler.reflect(vector)[self.order] * self.signs)
+        return self.shuffler.from_independent(self.shuffler.to_independent(vector)[self.order] * self.signs)
 
     def undo(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.reflect((self.shuffler.reflect(vector) * self.signs)[self.inverse])
+        return self.shuffler.from_independent((self.shuffler.to_independent(vector) * self.signs)[self.inverse])
 
 
 @dataclass(frozen=True)

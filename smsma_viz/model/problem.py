@@ -29,6 +29,8 @@ class Problem:
     """1, 0, or NaN."""
     groups: np.ndarray | None = None
     """Codes of the people or families whose rows stay together; resampling follows their order, not the rows'."""
+    pedigree: tuple[np.ndarray, np.ndarray] | None = None
+    """The subjects, in order, of pedigrees so large that `groups` parts them, and their genetic relationship matrix."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Block]:

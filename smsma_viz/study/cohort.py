@@ -52,6 +52,8 @@ class Cohort:
     """Subjects left out, with the reason."""
     relatives: list[tuple[str, str, float]] = field(default_factory=list)
     """The pairs that the genotypes show, with their kinship."""
+    pedigree: tuple[np.ndarray, np.ndarray] | None = None
+    """The rows of pedigrees so large that `groups` parts them, and their genetic relationship matrix."""
     confounding: Confounding = field(default_factory=Confounding)
     remarks: list[str] = field(default_factory=list)
     """For new people: what the model had to take as average."""

@@ -46,7 +46,8 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     sites = {name: pool for name, pool in pools.items() if len(set(pool.values())) > 1}
     levels = pd.DataFrame({name: cells[name].map(pool) for name, pool in sites.items()}, cells.index)
 
-    population, unchecked = Population(0, np.zeros((0, 3)), np.zeros((len(subjects), 0)), None), []
+    population = Population(0, np.zeros((0, 3)), np.zeros((len(subjects), 0)), None, np.zeros(0, int), np.zeros((0, 0)))
+    unchecked = []
     if block := widest_genotypes([match.block for match in matching.matches.values()]):
         population = _population(matching.matches[block.name], subjects, n_ancestry, progress)
         done += _population_remarks(population, n_ancestry)
@@ -55,13 +56,14 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     pairs = population.relatives[:, :2].astype(int)
     if n_parted := int((groups[pairs[:, 0]] != groups[pairs[:, 1]]).sum()):
         done.append(
-            "A pedigree of over a tenth of the subjects counts as ancestry, and is held out by branches, which parts "
+            "A pedigree of more than a tenth of the subjects is held out branch by branch, which parts "
             f"{counted(n_parted, 'pair')} of relatives."
         )
     cohort = replace(
         cohort,
         groups=groups if groups.max() + 1 < len(subjects) else None,
         relatives=[(subjects[int(one)], subjects[int(other)], kinship) for one, other, kinship in population.relatives],
+        pedigree=(population.pedigree, population.relationship) if len(population.pedigree) else None,
         confounding=Confounding(done, unchecked, _inseparable(cohort, levels)),
     )
     with blaming("clinical.covariates"):
@@ -171,7 +173,10 @@ def _population(match: Match, subjects: list[str], n_ancestry: int | None, progr
         )
     first_rows = np.unique(places, return_index=True)[1]
     relatives = np.column_stack([first_rows[found.relatives[:, :2].astype(int)], found.relatives[:, 2]])
-    return replace(found, relatives=relatives, scores=found.scores[places])
+    pedigree = np.flatnonzero(np.isin(places, found.pedigree))
+    within = np.searchsorted(found.pedigree, places[pedigree])
+    relationship = found.relationship[np.ix_(within, within)]
+    return Population(found.n_independent, relatives, found.scores[places], found.axes, pedigree, relationship)
 
 
 def _population_remarks(population: Population, n_ancestry: int | None) -> list[str]:

@@ -223,6 +223,9 @@ class Study:
                     if self.clinical is None:
                         raise InputError(f"Block {name!r} names columns, but there is no clinical table.", "clinical")
                     source = self.clinical.choosing(source)
+                if hasattr(source, "keeping"):  # a forced SNP is kept, however rare
+                    forced = self.model.get(f"forced_{side}")
+                    source = source.keeping(forced.get(name) if isinstance(forced, Mapping) else forced)
                 blocks.append(Block(name, side, source))
         return blocks
 

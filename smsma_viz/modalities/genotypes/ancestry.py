@@ -41,8 +41,7 @@ class AncestryAxes:
         `families` holds a code for each person. Without `n_components`, there are as many axes as the genotypes
         show, and None stands for no axis at all.
         """
-        tally = calls.tally()
-        mean = ((tally[1] + 2 * tally[2]) / tally.sum(axis=0)).astype(np.float32)
+        mean = _mean(calls)
         unrelated = np.unique(families, return_index=True)[1]
         panel = unrelated[np.linspace(0, len(unrelated) - 1, min(len(unrelated), PANEL)).round().astype(int)]
         halves = _relationships(calls, mean, panel, progress)
@@ -66,7 +65,8 @@ class AncestryAxes:
             loadings, scores = _power_step(calls, mean, scores / np.bincount(families)[families, None])
         loadings /= scores.std(axis=0, ddof=1)
         loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(n_components)])
-        return cls(GenotypeSpace.of(variants, np.arange(len(mean), dtype=np.int32), mean), loadings.astype(np.float32))
+        snps = GenotypeSpace.of(variants, np.arange(len(mean), dtype=np.int32), mean, frequency=mean / 2)
+        return cls(snps, loadings.astype(np.float32))
 
     def scores(self, calls: Calls) -> np.ndarray:
         """People x components, from calls at `snps`."""
@@ -98,6 +98,16 @@ def pruned(variants: Variants, calls: Calls) -> np.ndarray:
         usable &= (variants.chromosome != chromosome) | (variants.position < start) | (variants.position > end)
     rows = prune(calls.bits, calls.n_people, variants.locus, np.flatnonzero(usable))
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_SNPS)).round().astype(int)]
+
+
+def relationship_of(calls: Calls, people: np.ndarray, progress: Progress) -> np.ndarray:
+    """The genetic relationship matrix of some people, with about 1 on its diagonal."""
+    return np.add(*_relationships(calls, _mean(calls), people, progress)) / len(calls.bits)
+
+
+def _mean(calls: Calls) -> np.ndarray:
+    tally = calls.tally()
+    return ((tally[1] + 2 * tally[2]) / tally.sum(axis=0)).astype(np.float32)
 
 
 def _relationships(calls: Calls, mean: np.ndarray, panel: np.ndarray, progress: Progress) -> list[np.ndarray]:

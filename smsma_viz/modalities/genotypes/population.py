@@ -8,7 +8,7 @@ import numpy as np
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.genotypes.ancestry import AncestryAxes, pruned
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes, pruned, relationship_of
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genotypes import Genotypes
 from smsma_viz.modalities.genotypes.kinship import related_pairs
@@ -16,6 +16,7 @@ from smsma_viz.modalities.genotypes.qc import Thresholds, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
 from smsma_viz.tables.families import families_of, joined
 
+LARGEST_PEDIGREE = 10_000
 ENOUGH_SNPS = 2000
 """With fewer independent SNPs, a component could as well be a gene's effect as ancestry."""
 
@@ -29,6 +30,10 @@ class Population:
     scores: np.ndarray
     """People x ancestry components."""
     axes: Record | None
+    pedigree: np.ndarray
+    """The positions of the people in pedigrees so large that folds must part them."""
+    relationship: np.ndarray
+    """The genetic relationship matrix of those."""
 
 
 def find_population(
@@ -44,27 +49,26 @@ def find_population(
     rows = pruned(passed.variants, passed.calls)
     variants, calls = passed.variants[rows], passed.calls[rows]
     del passed
-    relatives, axes = related_pairs(calls, progress), None
+    relatives, people, axes = related_pairs(calls, progress), np.arange(len(labels)), None
+    families, linked = families_of(people, relatives), joined(people, relatives)
+    pedigree = np.flatnonzero(np.bincount(families)[families] < np.bincount(linked)[linked])
+    if len(pedigree) > LARGEST_PEDIGREE:
+        raise InputError(
+            f"{len(pedigree):,} people of {fileset.name} are linked in one pedigree, and the limit is "
+            f"{LARGEST_PEDIGREE:,}. Leave out close relatives, as `plink2 --king-cutoff 0.088` does."
+        )
+    relationship = relationship_of(calls, pedigree, progress) if len(pedigree) else np.zeros((0, 0))
     if n_components or (n_components is None and len(rows) >= ENOUGH_SNPS):
-        axes = AncestryAxes.learn(variants, calls, _whole_families(len(labels), relatives), n_components, progress)
-    if axes is None:
-        return Population(len(rows), relatives, np.zeros((len(labels), 0)), None)
-    return Population(len(rows), relatives, axes.scores(calls), axes.to_record())
-
-
-def _whole_families(n_people: int, relatives: np.ndarray) -> np.ndarray:
-    """A code for each person. Those of a pedigree that folds must part count singly, so the components remove it."""
-    people = np.arange(n_people)
-    linked, branches = joined(people, relatives), families_of(people, relatives)
-    is_parted = np.bincount(branches)[branches] < np.bincount(linked)[linked]
-    return np.where(is_parted, n_people + people, linked)
+        axes = AncestryAxes.learn(variants, calls, families, n_components, progress)
+    scores = axes.scores(calls) if axes else np.zeros((len(labels), 0))
+    return Population(len(rows), relatives, scores, axes.to_record() if axes else None, pedigree, relationship)
 
 
 def project_ancestry(source: Genotypes, labels: Sequence[str], axes: AncestryAxes, progress: Progress) -> np.ndarray:
     """New people x the ancestry components of an earlier study; NaN for those who lack too many of its SNPs."""
     fileset = Fileset(source.paths)
     try:
-        calls = aligned_to(survey_of(fileset, labels, progress), axes.snps, fileset).calls
+        calls = aligned_to(survey_of(fileset, labels, progress, source.thresholds), axes.snps, fileset).calls
     except InputError:  # such as a panel of the model's own genes
         return np.full((len(labels), axes.loadings.shape[1]), np.nan)
     scores = axes.scores(calls)
