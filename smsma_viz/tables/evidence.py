@@ -49,8 +49,12 @@ class Reading:
         return self.column is not None and is_running_number(self.spellings[0].texts)
 
     @cached_property
+    def only_numbers(self) -> bool:
+        return all(part.isdecimal() for parts in self.spellings[0].parts for part in parts)
+
+    @property
     def could_be_a_measure(self) -> bool:
-        return not (self.usual or sounds_like_id(self.column or "")) and "".join(self.ids).isdecimal()
+        return not (self.usual or sounds_like_id(self.column or "")) and self.only_numbers
 
     @property
     def doubtful(self) -> bool:
@@ -75,6 +79,16 @@ class Fit:
     @property
     def rule(self) -> str:
         return self.pairing.rule
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.ours.counts_rows or self.theirs.counts_rows
+
+    @property
+    def looseness(self) -> int:
+        """The rule's; but a bare number inside a name is weaker evidence than a whole ID there."""
+        bare = self.pairing.looseness == LOOSE and (self.ours.only_numbers or self.theirs.only_numbers)
+        return LOOSE + 1 if bare else self.pairing.looseness
 
     @cached_property
     def rows_of(self) -> dict[int, list[int]]:
@@ -120,7 +134,8 @@ def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Fit]:
     """
     fits = [Fit(one, other, weigh_ids(one.spellings[0], other.spellings)) for one in ours for other in theirs]
     fits = [fit for fit in fits if _beyond_chance(fit, (ours[0], theirs[0]))]
-    most = max((fit.reach for fit in fits), default=0)
+    # A running number reaches numbered files whoever they are of, so it sets no standard.
+    most = max((fit.reach for fit in fits if not fit.counts_rows), default=0)
     fits = [fit for fit in fits if 2 * fit.reach >= most]
     if not fits:
         return []
@@ -153,7 +168,8 @@ def _beyond_chance(fit: Fit, usual: tuple[Reading, Reading]) -> bool:
         return False
     paired = len({j for _, j in fit.pairing.pairs})
     fewer, more = sorted([len(fit.ours.entries), len(fit.theirs.entries)])
-    needed = fewer / 2
+    lettered = not (fit.ours.only_numbers or fit.theirs.only_numbers)
+    needed = 0 if lettered and fit.pairing.looseness < LOOSE else fewer / 4
     for reading, default in zip((fit.ours, fit.theirs), usual, strict=True):
         if reading.could_be_a_measure:  # in doubt between it and a running number, it is better to ask
             needed = max(needed, CLOSE * fewer, 0 if default.counts_rows else more / 2)
@@ -161,7 +177,7 @@ def _beyond_chance(fit: Fit, usual: tuple[Reading, Reading]) -> bool:
 
 
 def _doubt(fit: Fit) -> tuple[bool, int, int]:
-    return fit.ours.doubtful or fit.theirs.doubtful, fit.pairing.looseness, -fit.reach
+    return fit.ours.doubtful or fit.theirs.doubtful, fit.looseness, -fit.reach
 
 
 def _needless_clash(fit: Fit, strictest: Fit) -> bool:
@@ -179,12 +195,12 @@ def _ties(rival: Fit, best: Fit) -> bool:
         return False
     if best.ours.could_be_a_measure or best.theirs.could_be_a_measure:
         return True
-    if _doubt(rival)[0] > _doubt(best)[0] or (rival.pairing.clash and not best.pairing.clash):
+    if rival.reach > 2 * best.reach:
+        return True
+    if _doubt(rival)[0] > _doubt(best)[0]:
         return False
-    if rival.pairing.looseness == best.pairing.looseness:
-        return rival.reach >= CLOSE * best.reach
     # That a running number is spelled more like the files' numbers proves little.
-    return any(
-        one.counts_rows and not other.counts_rows
-        for one, other in ((best.ours, rival.ours), (best.theirs, rival.theirs))
-    )
+    if best.ours.counts_rows > rival.ours.counts_rows or best.theirs.counts_rows > rival.theirs.counts_rows:
+        return True
+    collides = bool(rival.pairing.clash) and not best.pairing.clash
+    return rival.looseness == best.looseness and rival.reach >= CLOSE * best.reach and not collides

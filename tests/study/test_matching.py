@@ -75,6 +75,14 @@ def test_a_tie_between_columns_is_asked_about(saved, rival):
     assert rightly_paired(matching(Table(table, id="Scan ID"), block(NUMBERS, NUMBERS))) == N
 
 
+def test_a_running_number_does_not_win_where_the_true_ids_collide_or_few_were_scanned(saved):
+    grouped = saved({"ID": NUMBERS, "Code": [f"{group}{n}" for group in ("AD", "CN") for n in range(10)]})
+    with pytest.raises(InputError, match="equally well"):
+        matching(grouped, block(range(10)))
+    table = saved({"ID": NUMBERS, "Code": [f"P{n + 10}" for n in SHUFFLED], "who": SHUFFLED + 10.25})
+    assert rightly_paired(matching(table, block([f"w_P{n}_T1" for n in NUMBERS], NUMBERS))) == 10
+
+
 def test_a_stated_column_does_not_pair_loosely_against_one_that_matches_exactly(saved):
     table = saved({"No": NUMBERS, "Code": [f"P{n:02}" for n in SHUFFLED]})
     with pytest.raises(InputError, match="column 'Code'"):
