@@ -17,7 +17,7 @@ from smsma_viz.study import cache
 from smsma_viz.study.adjustment import UNKNOWN_SITE, Adjustment
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort, Confounding
-from smsma_viz.study.matching import Block, Match, Matching
+from smsma_viz.study.matching import Match, Matching, NamedSource
 from smsma_viz.tables.families import SAME_PERSON, families_of
 
 SMALL_SITES = "(small sites)"
@@ -25,12 +25,12 @@ DECIDES = 0.8
 """The share of the diagnosis's variance that lies between sites, past which little is left to compare within them."""
 
 
-def widest_genotypes(blocks: list[Block]) -> Block | None:
+def widest_genotypes(blocks: list[NamedSource]) -> NamedSource | None:
     """The block that tells most about ancestry and kinship."""
     return max((block for block in blocks if block.kind == "genotypes"), key=_file_size, default=None)
 
 
-def _file_size(block: Block) -> int:
+def _file_size(block: NamedSource) -> int:
     return sum(path.stat().st_size for path in block.source.files())
 
 
@@ -208,7 +208,7 @@ def _unchecked(population: Population, n_ancestry: int | None) -> list[str]:
     ]
 
 
-def check_ancestry(blocks: list[Block], n_ancestry: int | None) -> None:
+def check_ancestry(blocks: list[NamedSource], n_ancestry: int | None) -> None:
     if n_ancestry and not widest_genotypes(blocks):
         raise InputError(
             "Adjusting for ancestry needs a block of genotypes. Add one, or leave out `ancestry`.", "clinical.ancestry"

@@ -18,7 +18,7 @@ from smsma_viz.tables.visits import split_visits
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class NamedSource:
     name: str
     side: str
     source: Source
@@ -37,7 +37,7 @@ class Block:
 class Match:
     """How one block's labels were paired with the study's subjects."""
 
-    block: Block
+    block: NamedSource
     rule: str
     n_labels: int
     labels: dict[str, str]
@@ -74,7 +74,7 @@ class Matching:
         return f"<Matching: {len(self.subjects):,} subjects, {len(self.dropped):,} left out>"
 
 
-def match_subjects(blocks: list[Block], table: Table | None, roles: Roles, training: bool = True) -> Matching:
+def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles, training: bool = True) -> Matching:
     """Match the blocks to the clinical table, or else to one of themselves. New subjects need no outcome."""
     for block in blocks:
         with blaming(block.key):
@@ -136,7 +136,7 @@ def _shares_rows(source: Source, reference: Source) -> bool:
     )
 
 
-def _match(block: Block, reference: Source, readings: list[Reading], reference_name: str) -> Match:
+def _match(block: NamedSource, reference: Source, readings: list[Reading], reference_name: str) -> Match:
     source, rows, labels = block.source, reference.labels(), block.source.labels()
     if block.kind == "matrix" or _shares_rows(source, reference):
         rule = "row order, as all blocks are arrays" if block.kind == "matrix" else "identical IDs"
@@ -179,7 +179,7 @@ def _true_id_column(table: Table, matches: Iterable[Match]) -> str | None:
     return reading.column if not reading.usual and loses_nobody else None
 
 
-def _following(block: Block, old: Table, new: Table) -> Block:
+def _following(block: NamedSource, old: Table, new: Table) -> NamedSource:
     """A block of clinical columns follows the table to its new ID column."""
     if isinstance(block.source, Table) and _shares_rows(block.source, old):
         return replace(block, source=new.choosing(block.source.features()))

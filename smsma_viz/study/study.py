@@ -22,7 +22,7 @@ from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
-from smsma_viz.study.matching import Block, Matching, check_enough, check_variation, match_subjects
+from smsma_viz.study.matching import Matching, NamedSource, check_enough, check_variation, match_subjects
 
 if TYPE_CHECKING:
     from smsma_viz.study.account import Account
@@ -212,7 +212,7 @@ class Study:
 
         return study_html(self)
 
-    def _blocks(self) -> list[Block]:
+    def _blocks(self) -> list[NamedSource]:
         if self.clinical is not None:
             with blaming("clinical"):
                 self.clinical.labels()
@@ -226,7 +226,7 @@ class Study:
                 if hasattr(source, "keeping"):  # a forced SNP is kept, however rare
                     forced = self.model.get(f"forced_{side}")
                     source = source.keeping(forced.get(name) if isinstance(forced, Mapping) else forced)
-                blocks.append(Block(name, side, source))
+                blocks.append(NamedSource(name, side, source))
         return blocks
 
     def _read(self, progress: Progress) -> Cohort:

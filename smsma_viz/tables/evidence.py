@@ -63,7 +63,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Agreement:
     """How a reading of the study's rows pairs with a reading of a source."""
 
     ours: Reading
@@ -101,7 +101,7 @@ class Fit:
         """How many of the source's entries are paired. Several IDs that fit one count once."""
         return sum(len(self.theirs.entries[j]) for j in set(dict(sorted(self.pairing.pairs)).values()))
 
-    def contradicts(self, other: "Fit") -> bool:
+    def contradicts(self, other: "Agreement") -> bool:
         shared = self.rows_of.keys() & other.rows_of.keys()
         return not shared or any(set(self.rows_of[entry]).isdisjoint(other.rows_of[entry]) for entry in shared)
 
@@ -126,13 +126,13 @@ def name_readings(spellings: Sequence[Sequence[str]], known_visits: Iterable[str
     return [whole] if split is None else [Reading(*split), whole]
 
 
-def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Fit]:
+def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Agreement]:
     """The fits that pair at least half as many entries as any other, best first.
 
     The strictest rule says who is who. Of the fits that agree with it, the best names the very scan, or else
     pairs the most entries, or else comes first in the lists.
     """
-    fits = [Fit(one, other, weigh_ids(one.spellings[0], other.spellings)) for one in ours for other in theirs]
+    fits = [Agreement(one, other, weigh_ids(one.spellings[0], other.spellings)) for one in ours for other in theirs]
     fits = [fit for fit in fits if _beyond_chance(fit, (ours[0], theirs[0]))]
     # A running number reaches numbered files whoever they are of, so it sets no standard.
     most = max((fit.reach for fit in fits if not fit.counts_rows), default=0)
@@ -146,20 +146,22 @@ def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Fit]:
     return agreeing + [replace(fit, tied=_ties(fit, strictest)) for fit in rivals]
 
 
-def rank_id_columns(columns: Mapping[str, Sequence[str]], sources: Sequence[Sequence[Sequence[str]]]) -> list[Fit]:
+def rank_id_columns(
+    columns: Mapping[str, Sequence[str]], sources: Sequence[Sequence[Sequence[str]]]
+) -> list[Agreement]:
     """A table's candidate ID columns, likeliest first, ranked against the source whose IDs they match best.
 
     Each source is given as its spellings. Columns that match too little are left out.
     """
-    ours = [Reading(clean_ids(ids), column=name) for name, ids in columns.items()]
+    ours = [Reading(clean_ids(ids), column=name, usual=not place) for place, (name, ids) in enumerate(columns.items())]
     rankings = [ranked for spellings in sources if spellings and (ranked := rank_fits(ours, name_readings(spellings)))]
-    best: dict[str, Fit] = {}
+    best: dict[str, Agreement] = {}
     for fit in max(rankings, key=lambda ranked: ranked[0].reach, default=[]):
         best.setdefault(fit.column, fit)
     return list(best.values())
 
 
-def _beyond_chance(fit: Fit, usual: tuple[Reading, Reading]) -> bool:
+def _beyond_chance(fit: Agreement, usual: tuple[Reading, Reading]) -> bool:
     """Some numbers of any column are IDs by chance, so one that was not meant as the ID must match in bulk."""
     others = [reading for reading in (fit.ours, fit.theirs) if not reading.usual]
     if not others:
@@ -176,21 +178,21 @@ def _beyond_chance(fit: Fit, usual: tuple[Reading, Reading]) -> bool:
     return paired >= max(needed, FEWEST_BEYOND_CHANCE)
 
 
-def _doubt(fit: Fit) -> tuple[bool, int, int]:
+def _doubt(fit: Agreement) -> tuple[bool, int, int]:
     return fit.ours.doubtful or fit.theirs.doubtful, fit.looseness, -fit.reach
 
 
-def _needless_clash(fit: Fit, strictest: Fit) -> bool:
+def _needless_clash(fit: Agreement, strictest: Agreement) -> bool:
     """A loose rule's collisions say nothing against a strict one, but a person entered twice does."""
     return bool(fit.pairing.clash) and fit.pairing.looseness == LOOSE and not strictest.pairing.clash
 
 
-def _names_the_scan(fit: Fit, strictest: Fit) -> bool:
+def _names_the_scan(fit: Agreement, strictest: Agreement) -> bool:
     as_strict = fit.pairing.looseness < LOOSE or strictest.pairing.looseness == LOOSE
     return fit.ours.of_scans and as_strict and not fit.ours.counts_rows
 
 
-def _ties(rival: Fit, best: Fit) -> bool:
+def _ties(rival: Agreement, best: Agreement) -> bool:
     if (rival.ours.column, rival.theirs.column) == (best.ours.column, best.theirs.column):
         return False
     if best.ours.could_be_a_measure or best.theirs.could_be_a_measure:

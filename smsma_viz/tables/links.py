@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
-from smsma_viz.tables.evidence import INDEX, Fit, Reading, rank_fits
+from smsma_viz.tables.evidence import INDEX, Agreement, Reading, rank_fits
 from smsma_viz.tables.families import joined
 from smsma_viz.tables.ids import LOOSE
+from smsma_viz.tables.key_columns import is_counter_name
 from smsma_viz.tables.visits import serving, visit_key
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    fit: Fit
+    fit: Agreement
     rule: str
     entries: dict[int, int]
     """For each row that has one, the position of its entry."""
@@ -60,7 +61,7 @@ def person_codes(people: Sequence[str], families: pd.Series | None = None) -> np
     return pd.factorize(joined(codes, np.column_stack([members, founders[family[members]]])))[0]
 
 
-def _choose(ranked: list[Fit], stated: tuple[bool, bool]) -> Fit | None:
+def _choose(ranked: list[Agreement], stated: tuple[bool, bool]) -> Agreement | None:
     allowed = [fit for fit in ranked if (fit.ours.usual or not stated[0]) and (fit.theirs.usual or not stated[1])]
     if not ranked:
         return None
@@ -76,10 +77,24 @@ def _choose(ranked: list[Fit], stated: tuple[bool, bool]) -> Fit | None:
             f"Its IDs match {_columns(best)} and {_columns(tied[0])} equally well, but these give its entries to "
             "different people. Name the right column with `id`."
         )
-    return allowed[0]
+    fit = allowed[0]
+    for reading, named in zip((fit.ours, fit.theirs), stated, strict=True):
+        if fit.pairing.looseness == LOOSE and not named and _only_counts(reading):
+            raise InputError(
+                f"Only a running number ({reading.column}) resembles the IDs, and it may just count the rows. Add a "
+                "column of IDs or, if these numbers are the IDs, name their column with `id`."
+            )
+    return fit
 
 
-def _columns(fit: Fit) -> str:
+def _only_counts(reading: Reading) -> bool:
+    """Whether the IDs are row numbers by their name too, or are those that pandas gives by default."""
+    return reading.counts_rows and (
+        "0" in reading.ids if reading.column == INDEX else is_counter_name(reading.column or "")
+    )
+
+
+def _columns(fit: Agreement) -> str:
     named = [each.column for each in (fit.ours, fit.theirs) if each.column not in (None, INDEX)]
     return " with ".join(f"column {column!r}" for column in named) or "the index"
 
@@ -109,7 +124,7 @@ def _by_visit(
     return found, ", and the same visit" + (" (screening serves for baseline)" if stand_in else "")
 
 
-def _no_visit_to_choose_by(crowded: list[list[int]], fit: Fit, labels: Sequence[str]) -> str:
+def _no_visit_to_choose_by(crowded: list[list[int]], fit: Agreement, labels: Sequence[str]) -> str:
     who = listing(
         f"{fit.theirs.ids[entries[0]]} fits {' and '.join(sorted(labels[entry] for entry in entries)[:3])}"
         for entries in crowded

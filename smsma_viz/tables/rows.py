@@ -8,10 +8,8 @@ import pandas as pd
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.tables import key_columns, redcap
 from smsma_viz.tables.grid import name_key
-from smsma_viz.tables.key_columns import ID_NAMES, clean_ids, texts, usual_column
+from smsma_viz.tables.key_columns import clean_ids, texts, usual_column
 from smsma_viz.tables.visits import serving, split_visits
-
-__all__ = ["ID_NAMES", "Rows", "key_rows"]
 
 SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average", "median", "grand total"}
 FAMILY_NAMES = ["fid", "#fid"]

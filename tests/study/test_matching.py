@@ -89,6 +89,13 @@ def test_a_stated_column_does_not_pair_loosely_against_one_that_matches_exactly(
         matching(Table(table, id="No"), block(PEOPLE))
 
 
+def test_a_running_number_alone_is_not_found_inside_names_unless_stated(saved):
+    table = saved({"No.": NUMBERS, "who": NUMBERS + 0.25})
+    with pytest.raises(InputError, match=r"running number \(No.\).*`id`"):
+        matching(table, block(PEOPLE, NUMBERS))
+    assert rightly_paired(matching(Table(table, id="No."), block(PEOPLE, NUMBERS))) == N
+
+
 def test_an_age_is_no_id(saved):
     table = saved({"id": PEOPLE, "Age": NUMBERS + 40, "points": NUMBERS + 50})
     with pytest.raises(InputError, match="none of its IDs"):
