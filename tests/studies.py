@@ -101,7 +101,7 @@ def click_through_messy_folder(page, name):
     The study has 22 subjects, `snps` on side X, and `grey_matter` and `fdg_pet` on side Y.
     """
     open_folder(page, name)
-    page.get_by_text("subjects can be analysed; 2 left out").wait_for()
+    page.get_by_text("subjects can be analysed; 3 left out").wait_for()
     pick(page, "Covariates", "BMI")
     page.get_by_text("Adjusted for: Age, Sex, BMI").wait_for()
     load_study(page)
