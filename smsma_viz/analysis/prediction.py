@@ -15,6 +15,7 @@ from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.readout import side_scores
+from smsma_viz.modalities.columns.column_space import WITHHELD, ColumnSpace
 from smsma_viz.model.logistic import probability
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
@@ -199,6 +200,13 @@ class Scored:
             notes.append(f"The model also has {listing(absent)}, which these people lack.")
         if both_have_cases(about, cohort) and cohort.case_name != about.case_name:
             notes.append(f"Here a case is {cohort.case_name}; for the model it was {about.case_name}.")
+        spaces = [cohort.covariate_space, *(block.space for block in cohort.blocks.values())]
+        levels = [each for space in spaces if isinstance(space, ColumnSpace) for each in space.levels.items()]
+        if unnamed := [column for column, found in levels if any(level.startswith(WITHHELD) for level in found)]:
+            notes.append(
+                f"The model does not name the rare values of {listing(unnamed)}, so an unknown value there is taken "
+                "for one of them: check the spelling."
+            )
         if self.result.origin.ranges is None:
             notes.append("This model holds no training ranges, so a wrong scan or value would go unnoticed.")
         return notes

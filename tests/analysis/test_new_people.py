@@ -111,6 +111,13 @@ def test_a_saved_model_refuses_the_same_people(result, tmp_path, scores):
     assert (loaded.origin.roster is not None) == scores
 
 
+def test_a_model_that_withholds_a_rare_value_says_so(tmp_path):
+    clinical = CLINICAL.assign(hand=["both", *np.resize(["left", "right"], 99)])
+    fitted = sv.fit(study_of(X, Y, clinical, OLD, covariates=["hand"]))
+    loaded, new = sv.load(sv.save(fitted, tmp_path / "run.smsma", scores=False)), study_of(X, Y, clinical, NEW)
+    assert ["rare values of hand" in " ".join(each.predict(new).attrs["notes"]) for each in (fitted, loaded)] == [0, 1]
+
+
 def test_a_fit_learns_no_ranges_until_they_are_needed():
     assert "ranges" not in vars(sv.fit(study_of(X, Y, CLINICAL, OLD)).origin)
 
