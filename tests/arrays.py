@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from smsma_viz.model.block import Block
 from smsma_viz.model.problem import Problem
+from smsma_viz.model.stores.store import Store
 
 
 def as_problem(x, y, z=None, diagnosis=None, covariates=None, groups=None):
     n = len(next(iter((x | y).values())))
-    x, y = ({name: Block(values.T) for name, values in side.items()} for side in (x, y))
+    x, y = ({name: Store(values.T) for name, values in side.items()} for side in (x, y))
     covariates = np.zeros((n, 0)) if covariates is None else covariates
     return Problem(x, y, np.arange(n), covariates, None if z is None else z.reshape(n, -1), diagnosis, groups)
 

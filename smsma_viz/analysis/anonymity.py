@@ -19,9 +19,9 @@ from smsma_viz.evaluation.stability import Selection
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.space import Space
 from smsma_viz.modalities.volumes.image_space import ImageSpace
-from smsma_viz.model.block import Block
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Sample
+from smsma_viz.model.stores.store import Store
 from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.tables.cells import level_key
@@ -140,7 +140,7 @@ def _merged_cohort(cohort: Cohort, covariates: np.ndarray, small: SmallGroups) -
 
 def _adjusted_again(model: Model, live: Live, cohort: Cohort) -> Model:
     """The same weights, with centres, slopes and scales learned from `cohort`."""
-    used = {name: Block(cohort.blocks[name].values[block.scaler.features]) for name, block in model.blocks.items()}
+    used = {name: Store(cohort.blocks[name].values[block.scaler.features]) for name, block in model.blocks.items()}
     problem = replace(live.problem, x=used, y={}, covariates=covariates_of(cohort))
     sample = Sample(problem, problem.rows, live.fit.settings.scale)
     blocks = {

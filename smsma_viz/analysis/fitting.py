@@ -11,10 +11,10 @@ from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
+from smsma_viz.core.threads import serial_blas
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import summarise
-from smsma_viz.model.threads import serial_blas
 from smsma_viz.study.study import Study
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from smsma_viz.analysis.result import Live, Result
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.model.problem import Problem
@@ -43,7 +44,7 @@ class SmallGroups:
         everyone = people_in(problem, live.workspace.everyone.rows)
         alone = singled_out(problem.covariates[rows], people)
         blocks = {}
-        for name, values in problem.values(result.blocks()).items():
+        for name, values in problem.stores(result.blocks()).items():
             features = rare_features(values, rows, people)
             features[_complements(result.spaces[name], values, rows, people)] = True
             gapped = np.intersect1d(fit.model.blocks[name].scaler.features, (problem.x | problem.y)[name].incomplete)
@@ -84,7 +85,7 @@ def obstacle(result: Result, live: Live) -> str | None:
     return None
 
 
-def _holders(space: object, values: np.ndarray) -> Iterator[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
+def _holders(space: object, values: Indexable) -> Iterator[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
     """For each text column: its name, who has each level, and the feature of each level that has one."""
     if not isinstance(space, ColumnSpace):
         return
@@ -95,7 +96,7 @@ def _holders(space: object, values: np.ndarray) -> Iterator[tuple[str, dict[str,
         yield column, {level: values[coded[level]] == 1 if level in coded else uncoded for level in levels}, coded
 
 
-def _rare_levels(space: object, values: np.ndarray, people: np.ndarray) -> Levels:
+def _rare_levels(space: object, values: Indexable, people: np.ndarray) -> Levels:
     """By text column: the levels whose very names are a few people's values. Small sites are pooled already."""
     sites = space.sites if isinstance(space, Adjustment) else {}
     rare = {
@@ -105,7 +106,7 @@ def _rare_levels(space: object, values: np.ndarray, people: np.ndarray) -> Level
     return {column: levels for column, levels in rare.items() if levels and column not in sites}
 
 
-def _complements(space: object, values: np.ndarray, rows: np.ndarray, people: np.ndarray) -> list[int]:
+def _complements(space: object, values: Indexable, rows: np.ndarray, people: np.ndarray) -> list[int]:
     """A rare first level has no feature, but the other levels' would sum to it: the smallest of them goes too."""
     features = []
     for _, has, coded in _holders(space, values):
@@ -117,7 +118,7 @@ def _complements(space: object, values: np.ndarray, rows: np.ndarray, people: np
     return features
 
 
-def _lone_cells(problem: Problem, values: np.ndarray, features: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:
+def _lone_cells(problem: Problem, values: Indexable, features: np.ndarray, rows: np.ndarray) -> dict[int, np.ndarray]:
     cells: dict[int, np.ndarray] = {}
     if not problem.covariates.size or not len(rows):
         return cells

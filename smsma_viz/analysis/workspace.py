@@ -10,9 +10,9 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.resampling import set_aside, without
-from smsma_viz.model.block import Block
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
+from smsma_viz.model.stores.store import Store
 from smsma_viz.study.cohort import Cohort
 
 LARGEST_TEST_SIZE = 0.5
@@ -22,7 +22,7 @@ REVEALED = -1.0
 
 class Workspace:
     def __init__(self, cohort: Cohort) -> None:
-        x, y = ({name: Block(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
+        x, y = ({name: Store(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
         rows = np.arange(len(cohort.subjects))
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
         self.everyone = Problem(

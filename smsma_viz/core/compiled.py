@@ -1,25 +1,63 @@
 """Loops that Numba compiles. It is imported at the first call, which a study read from the cache never makes."""
 
-from collections.abc import Callable
-from functools import cache, wraps
+import pickle
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial, update_wrapper
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from smsma_viz.core.progress import announce_compilation
 
-Loop = Callable[..., Any]
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compiled(**options: Any) -> Callable[[Loop], Loop]:
-    """As `numba.njit`, for a function that only Python calls. Scratch arrays made by the caller shorten compilation."""
+class CompiledLoop:
+    """A function that Python and other compiled loops can call."""
 
-    def decorate(function: Loop) -> Loop:
-        @cache
-        def build() -> Loop:
-            from numba import njit
+    def __init__(self, function: Any, is_inner: bool, **options: Any) -> None:
+        update_wrapper(self, function)
+        self._function, self._is_inner, self._options = function, is_inner, _OPTIONS | options
+        self._source = Path(function.__code__.co_filename).read_bytes()
 
-            announce_compilation()
-            return njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function)
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments) if self._is_inner else self._dispatcher(*arguments)
 
-        return wraps(function)(lambda *arguments: build()(*arguments))
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks of an object that it meets in a loop."""
+        from numba import typeof
 
-    return decorate
+        return typeof(self._dispatcher)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from numba import njit
+
+        announce_compilation()
+        # Numba watches only a function's own file, but names its cache after the function.
+        digest = sha256(b"".join(self._ingredients())).hexdigest()[:12]
+        self._function.__qualname__ = f"{self._function.__name__}_{digest}"
+        made = njit(cache=not self._is_inner, no_cpython_wrapper=self._is_inner, **self._options)(self._function)
+        return vars(self).setdefault("_dispatcher", made)  # Of threads that race here, all must use the same one.
+
+    def _ingredients(self) -> Iterator[bytes]:
+        """All that may be compiled into this loop: its file, and the loops and constants that the file imports."""
+        yield self._source + repr(self._options).encode()
+        for value in list(self._function.__globals__.values()):
+            if isinstance(value, CompiledLoop) and value.__module__ != self.__module__:
+                yield from value._ingredients()
+            elif isinstance(value, int | float | tuple | np.generic | np.ndarray):
+                yield pickle.dumps(value)
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], CompiledLoop]:
+    """As `numba.njit`, kept on disk and without the GIL. Scratch arrays made by the caller shorten compilation."""
+    return partial(CompiledLoop, is_inner=False, **options)
+
+
+def inner(**options: Any) -> Callable[[Callable[..., Any]], CompiledLoop]:
+    """For a loop that compiled ones call, which saves compile time. Called from Python, it runs as plain Python."""
+    return partial(CompiledLoop, is_inner=True, **options)

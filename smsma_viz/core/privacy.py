@@ -5,6 +5,8 @@
 
 import numpy as np
 
+from smsma_viz.core.indexable import Indexable
+
 LEAST_GROUP = 5
 NEARLY_ALL = 0.9
 MOST_VISITS = 12
@@ -29,7 +31,7 @@ def rests_on_few(deviations: np.ndarray, people: np.ndarray) -> bool:
     return bool(squares[: LEAST_GROUP - 1].sum() > NEARLY_ALL * squares.sum())
 
 
-def rare_features(values: np.ndarray, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
+def rare_features(values: Indexable, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
     """For features x subjects: whether too few of `rows` have a value, or have any but the commonest value."""
     # Where at most four people differ, most of any nine agree, so nearly every feature is settled by a glance.
     glance = values[:, rows[np.unique(people, return_index=True)[1][: 2 * LEAST_GROUP - 1]]]

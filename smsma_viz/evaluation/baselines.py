@@ -7,11 +7,11 @@ import numpy as np
 from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.held_out import Predictions, actual_outcome, evidence_for_case, predict_rows
 from smsma_viz.evaluation.resampling import without
-from smsma_viz.model.block import GRAM_UP_TO
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.logistic import fit_logistic
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
+from smsma_viz.model.stores.store import GRAM_UP_TO
 
 
 def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
@@ -47,9 +47,9 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
 
 def ridge(problem: Problem, sample: Sample, held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Held-out rows x targets. Each target's penalty minimises generalised cross-validation on the training rows."""
-    views = sample.side(problem.main_side)
+    blocks = sample.side(problem.main_side)
     free = np.linalg.svd(sample.nuisance)[2][len(sample.nuisance) :].T
-    gram = sum(view.gram for view in views.values())[np.ix_(sample.rows, sample.rows)]  # type: ignore[index]
+    gram = sum(scaled.gram for scaled in blocks.values())[np.ix_(sample.rows, sample.rows)]  # type: ignore[index]
     sizes, axes = np.linalg.eigh(free.T @ gram @ free)
     axes, sizes = free @ axes, np.maximum(sizes, 0)
     rotated = axes.T @ targets
@@ -57,8 +57,6 @@ def ridge(problem: Problem, sample: Sample, held_out: np.ndarray, targets: np.nd
     left = penalties[:, None] / (sizes + penalties[:, None])
     best = penalties[(left**2 @ rotated**2 / left.sum(axis=1, keepdims=True) ** 2).argmin(axis=0)]
     dual = axes @ (rotated / (sizes[:, None] + best))
-    design, values = sample.design.columns(problem.covariates[held_out]), problem.values(views)
-    parts = [
-        view.scaler().project(values[name], held_out, design, view.gradients(dual)) for name, view in views.items()
-    ]
+    design, stores = sample.design.columns(problem.covariates[held_out]), problem.stores(blocks)
+    parts = [x.scaler().project(stores[name], held_out, design, x.gradients(dual)) for name, x in blocks.items()]
     return np.sum(parts, axis=0)

@@ -26,7 +26,7 @@ LOWER_IS_BETTER = ("bic", "reconstruction")
 
 
 @dataclass(frozen=True)
-class Scored:
+class CriterionValues:
     value: np.ndarray
     """By number of components."""
     by_fold: np.ndarray
@@ -35,14 +35,14 @@ class Scored:
 
 def score(
     criterion: str, problem: Problem, candidates: list[Settings], folds: list[np.ndarray], step: str, progress: Progress
-) -> list[Scored]:
+) -> list[CriterionValues]:
     if criterion == "bic":
-        return [Scored(bic, bic[None]) for bic in resample(_bic, problem, candidates, step, progress)]
+        return [CriterionValues(bic, bic[None]) for bic in resample(_bic, problem, candidates, step, progress)]
     measure = {"reconstruction": _reconstruction, "q2": _prediction_squares}.get(criterion)
     task = partial(_in_fold, measure or partial(_prediction_quality, criterion), candidates)
     by_candidate = np.array(list(resample(task, problem, folds, step, progress))).swapaxes(0, 1)
     if criterion != "q2":
-        return [Scored(np.nanmean(each, axis=0), each) for each in by_candidate]
+        return [CriterionValues(np.nanmean(each, axis=0), each) for each in by_candidate]
     residuals = resample(_fitted_squares, problem, candidates, step, progress)
     return [_cumulative_q2(press, rss) for press, rss in zip(by_candidate, list(residuals), strict=True)]
 
@@ -98,16 +98,16 @@ def _prediction_quality(criterion: str, problem: Problem, fit: Fit, held_out: np
 def _squares_left(problem: Problem, fit: Fit, rows: np.ndarray, source: Side, target: Side) -> np.ndarray:
     """The sum of squares of the target's rows after regression on the source's first 0, 1, ... scores."""
     model, sample = fit.model, fit.sample
-    values = problem.values(model.blocks)
+    values = problem.stores(model.blocks)
     trained, tested = fit.scores(source), model.scores(model.project(values, problem.covariates, rows))[source]
     axes = orthonormal(trained.T).T
     along = tested @ np.linalg.pinv(axes.T @ trained)
     design = sample.design.columns(problem.covariates[rows])
     total, cross, overlap = 0.0, np.zeros(along.shape[1]), np.zeros((along.shape[1],) * 2)
-    for name, view in sample.side(target).items():
-        loadings = view.gradients(axes)
+    for name, scaled in sample.side(target).items():
+        loadings = scaled.gradients(axes)
         overlap += (along.T @ along) * (loadings.T @ loadings)
-        for part, chunk in view.scaler().chunks(values[name], rows, design):
+        for part, chunk in scaled.scaler().chunks(values[name], rows, design):
             total += np.vdot(chunk, chunk)
             cross += (along * (chunk.T @ loadings[part])).sum(axis=0)
     left = np.r_[total, total - 2 * cross.cumsum() + overlap.cumsum(axis=0).cumsum(axis=1).diagonal()]
@@ -127,9 +127,9 @@ def _fitted_squares(problem: Problem, settings: Settings) -> np.ndarray:
     return _prediction_squares(problem, Fit(problem.whole(settings.scale), settings), problem.rows)
 
 
-def _cumulative_q2(press_by_fold: np.ndarray, rss: np.ndarray) -> Scored:
+def _cumulative_q2(press_by_fold: np.ndarray, rss: np.ndarray) -> CriterionValues:
     press = press_by_fold.sum(axis=0)
     unexplained = (press[1:] / rss[:-1]).cumprod()
     # Each fold's first-order effect on the product, net of how much variance the fold had to begin with.
     shares = press_by_fold / press
-    return Scored(1 - unexplained, 1 - unexplained * (1 + (shares[:, 1:] / shares[:, :1] - 1).cumsum(axis=1)))
+    return CriterionValues(1 - unexplained, 1 - unexplained * (1 + (shares[:, 1:] / shares[:, :1] - 1).cumsum(axis=1)))

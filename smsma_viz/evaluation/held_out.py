@@ -73,7 +73,7 @@ def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predict
 def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int]) -> list[Predictions]:
     """Predictions from the first k components, for each k in `sizes`. Each side uses only its own blocks."""
     model, sample = fit.model, fit.sample
-    projections = model.project(problem.values(model.blocks), problem.covariates, rows)
+    projections = model.project(problem.stores(model.blocks), problem.covariates, rows)
     trained = {side: side_scores(model, fit.projections, model.names(side)) for side in model.sides}
     tested = {side: side_scores(model, projections, model.names(side)) for side in model.sides}
     standardised = {side: tested[side] * inverse_sd(trained[side]) for side in model.sides}

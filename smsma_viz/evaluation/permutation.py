@@ -79,11 +79,11 @@ def p_value(statistics: np.ndarray) -> float:
 
     Rows are ranked by their most extreme standardised statistic. All rows are treated alike, so the test is exact.
     """
-    spread = statistics.std(axis=0)
-    varies = spread > 1e-5 * np.abs(statistics).max(axis=0)
+    deviation = statistics.std(axis=0)
+    varies = deviation > 1e-5 * np.abs(statistics).max(axis=0)
     if not varies.any():
         return 1.0
-    extreme = ratio(statistics - statistics.mean(axis=0), spread)[:, varies].max(axis=1)
+    extreme = ratio(statistics - statistics.mean(axis=0), deviation)[:, varies].max(axis=1)
     return float((extreme >= extreme[0] - 1e-6).mean())
 
 

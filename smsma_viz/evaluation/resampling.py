@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from smsma_viz.core.cluster import active_client, sent
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, checkpoint
-from smsma_viz.model.block import Block
+from smsma_viz.core.threads import serial_blas
+from smsma_viz.core.workers import Workers
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.threads import serial_blas
+from smsma_viz.model.stores.store import Store
 
 Plan = TypeVar("Plan")
 Answer = TypeVar("Answer")
 
-MOST_THREADS = 8
 THREADS_FROM = 200_000  # values; a smaller fit is all Python, and threads only queue for the interpreter
 
 
@@ -36,28 +35,26 @@ def resample(
         finally:
             checkpoint.reset(outer)
 
-    blocks = [*problem.x.values(), *problem.y.values()]
-    config: dict[str, Any] = {"backend": "threading", "n_jobs": min(cpu_count(), MOST_THREADS)}
-    calls = (delayed(after_a_check)(plan) for plan in plans)
-    if client := active_client():
-        # The blocks travel apart from the rest, as every fold's and every later call's problem shares them.
-        hollow = replace(problem, x=dict.fromkeys(problem.x), y=dict.fromkeys(problem.y))  # type: ignore[arg-type]
-        futures = [sent(client, each) for each in (hollow, *blocks)]
-        config = {"backend": "dask", "n_jobs": -1}
-        calls = (delayed(_on_a_worker)(task, plan, *futures) for plan in plans)
-    elif sum(block.values.size for block in blocks) < THREADS_FROM:
-        config["n_jobs"] = 1
-    with serial_blas(), parallel_config(**config):
-        for answer in Parallel(return_as="generator")(calls):
+    stores = [*problem.x.values(), *problem.y.values()]
+    is_small = sum(store.n_features * store.n_subjects for store in stores) < THREADS_FROM
+    workers = Workers(most_threads=1) if is_small else Workers()
+    with serial_blas():
+        if workers.are_remote:
+            # The stores travel apart from the rest, as every fold's and every later call's problem shares them.
+            rest = replace(problem, x=dict.fromkeys(problem.x), y=dict.fromkeys(problem.y))  # type: ignore[arg-type]
+            answers = workers.map(partial(_on_a_worker, task), plans, rest, *stores)
+        else:
+            answers = workers.map(after_a_check, plans)
+        for answer in answers:
             done += 1
             progress(step, done, len(plans))
             yield answer
 
 
-def _on_a_worker(task: Callable[[Problem, Plan], Answer], plan: Plan, problem: Problem, *blocks: Block) -> Answer:
+def _on_a_worker(task: Callable[[Problem, Plan], Answer], plan: Plan, problem: Problem, *stores: Store) -> Answer:
     # Filled in place, so that the worker's tasks share the problem's scales and Gram matrices.
-    problem.x.update(zip(list(problem.x), blocks[: len(problem.x)], strict=True))
-    problem.y.update(zip(list(problem.y), blocks[len(problem.x) :], strict=True))
+    problem.x.update(zip(list(problem.x), stores[: len(problem.x)], strict=True))
+    problem.y.update(zip(list(problem.y), stores[len(problem.x) :], strict=True))
     return task(problem, plan)
 
 

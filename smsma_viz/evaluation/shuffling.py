@@ -113,8 +113,8 @@ class ShuffledSide:
     def restart(self) -> None:
         self.side.restart()
 
-    def update(self, target: np.ndarray) -> np.ndarray:
-        return self.shuffle.apply(self.side.update(self.shuffle.undo(target)))
+    def update(self, v: np.ndarray) -> np.ndarray:
+        return self.shuffle.apply(self.side.update(self.shuffle.undo(v)))
 
     def snapshot(self) -> SideStep:
         step = self.side.snapshot()

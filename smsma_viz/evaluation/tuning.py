@@ -6,7 +6,7 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, Scored, score
+from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, CriterionValues, score
 from smsma_viz.evaluation.held_out import has_two_classes
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
@@ -39,7 +39,7 @@ class Trial:
     """``"mu"``, a block's name, or ``"start"``."""
     level: float
     """The value of what was varied."""
-    scored: Scored
+    scored: CriterionValues
     log_kept: dict[str, float]
 
 
@@ -118,12 +118,12 @@ def _check(problem: Problem, search: Search) -> None:
 
 def _lambda_grid(fit: Fit, name: str) -> dict[int, float]:
     """Lambdas by the number of features that they would keep in a typical component of this fit."""
-    view = fit.blocks[name].view
-    counts = np.geomspace(1, view.n_features if view.n_features < WIDE_FROM else MOST_KEPT_OF_WIDE, GRID_SIZE + 1)
+    scaled = fit.blocks[name].scaled
+    counts = np.geomspace(1, scaled.n_features if scaled.n_features < WIDE_FROM else MOST_KEPT_OF_WIDE, GRID_SIZE + 1)
     directions = [step.direction for step in fit.blocks[name].steps if step.direction.any()]
     if not directions:
         return {}
-    gradients = np.abs(view.gradients(np.column_stack(directions)))
+    gradients = np.abs(scaled.gradients(np.column_stack(directions)))
     ranked = np.sort(gradients / np.linalg.norm(gradients, axis=0), axis=0)[::-1]
     return {
         count: float(f"{np.median(ranked[count]):.3g}") if count < len(ranked) else 0.0

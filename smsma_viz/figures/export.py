@@ -24,12 +24,12 @@ from smsma_viz.analysis.verdict import judge
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.memory import release_freed_memory
 from smsma_viz.core.progress import Progress, reporting
+from smsma_viz.core.threads import serial_blas
 from smsma_viz.figures import plot
 from smsma_viz.figures.files import as_text, csv_text, file_stems
 from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import DRAWERS, report_html
-from smsma_viz.model.threads import serial_blas
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes

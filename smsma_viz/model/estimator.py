@@ -11,12 +11,12 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.model.block import Block
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.inputs import check_rows, coded, is_vector, label, named, numbers, outcome_column
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import SIDES, Forced, PerBlock, Settings, Side
+from smsma_viz.model.stores.store import Store
 from smsma_viz.model.summary import summarise
 
 
@@ -93,10 +93,10 @@ class SMSMA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if hasattr(matrix, "columns")
         }
         x_blocks, y_blocks = (
-            {key: Block(block, _name(key)) for key, block in self._values(given[side], side).items()} for side in SIDES
+            {key: Store(block, _name(key)) for key, block in self._values(given[side], side).items()} for side in SIDES
         )
         outcome = None if z is None else outcome_column(z)
-        n_subjects = next(iter((x_blocks | y_blocks).values())).values.shape[1]
+        n_subjects = next(iter((x_blocks | y_blocks).values())).n_subjects
         problem = Problem(x_blocks, y_blocks, np.arange(n_subjects), np.zeros((n_subjects, 0)), outcome)
         settings = self._settings(given)
         self._publish(fit := Fit(problem.whole(settings.scale), settings))
@@ -186,8 +186,8 @@ class SMSMA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                     raise InputError(
                         f"{what} has {len(block)} features, but SMSMA is expecting {expected} features as input."
                     )
-                values[key] = Block(block, _name(key)).values
-        n_subjects = next(iter(values.values())).shape[1]
+                values[key] = Store(block, _name(key))
+        n_subjects = next(iter(values.values())).n_subjects
         scores = tuple(self._model.scores(self._model.project(values, np.zeros((n_subjects, 0)))).values())
         return scores if len(scores) > 1 else scores[0]
 

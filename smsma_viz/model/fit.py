@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.model.block import View
+from smsma_viz.core.threads import serial_blas
 from smsma_viz.model.fitted import BlockModel, Model
 from smsma_viz.model.lazy import lazy
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.side import BlockStep
 from smsma_viz.model.solver import Component, Solver
-from smsma_viz.model.threads import serial_blas
+from smsma_viz.model.stores.store import ScaledBlock
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class FittedBlock:
     """One block's course through a fit."""
 
     side: Side
-    view: View
+    scaled: ScaledBlock
     dual: np.ndarray
     """Components x rows: see `Deflation`."""
     steps: list[BlockStep]
@@ -69,7 +69,7 @@ class Fit:
         state = self.solver.side(side).blocks[number]
         return FittedBlock(
             side,
-            state.view,
+            state.scaled,
             state.deflation.dual[len(self.sample.nuisance) :],
             [component.side(side).blocks[number] for component in self.components],
             np.array([self.solver.deflator(component, side, number) for component in self.components]),
@@ -96,9 +96,9 @@ class Fit:
         return Model(blocks, self.sample.design, self.sample.outcome_scaler, stand_in)
 
     def _block_model(self, block: FittedBlock, projections: np.ndarray) -> BlockModel:
-        view, steps = block.view, block.steps
+        scaled, steps = block.scaled, block.steps
         dense = [k for k, step in enumerate(steps) if step.features is None]
-        used = view.inverse_scale > 0 if dense else np.zeros(view.n_features, bool)
+        used = scaled.inverse_scale > 0 if dense else np.zeros(scaled.n_features, bool)
         for step in steps:
             if step.features is not None:
                 used[step.features] = True
@@ -108,7 +108,7 @@ class Fit:
             if step.features is not None:
                 weights[np.searchsorted(features, step.features), k] = step.weights
         if dense:
-            gradients = view.gradients(np.column_stack([steps[k].direction for k in dense]))
+            gradients = scaled.gradients(np.column_stack([steps[k].direction for k in dense]))
             gradients = gradients if used.all() else gradients[features]
             gradients /= np.sqrt(np.einsum("jk,jk->k", gradients, gradients))
             if len(dense) == len(steps):
@@ -117,14 +117,14 @@ class Fit:
                 weights[:, dense] = gradients
         amounts = block.dual @ projections
         replay = np.triu(ratio(amounts, np.linalg.norm(block.deflators, axis=1, keepdims=True)), 1)
-        return BlockModel(block.side, view.n_features, view.scaler(features), weights, block.super_weights, replay)
+        return BlockModel(block.side, scaled.n_features, scaled.scaler(features), weights, block.super_weights, replay)
 
     def loadings(self, name: str) -> np.ndarray:
         """The regression of each deflated feature on the score that deflates it, features x components."""
         if name not in self._loadings:
             block = self.blocks[name]
-            scaled = ratio(block.dual.T, np.linalg.norm(block.deflators, axis=1))
-            self._loadings[name] = block.view.gradients(scaled).astype(block.view.block.values.dtype, copy=False)
+            per_length = ratio(block.dual.T, np.linalg.norm(block.deflators, axis=1))
+            self._loadings[name] = block.scaled.gradients(per_length).astype(block.scaled.dtype, copy=False)
         return self._loadings[name]
 
     def nested_scores(self) -> dict[Side, np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.model.design import Design
 from smsma_viz.model.problem import OutcomeScaler
 from smsma_viz.model.scaler import Scaler
@@ -56,7 +57,7 @@ class Model:
         return [name for name, block in self.blocks.items() if block.side == side]
 
     def project(
-        self, values: Mapping[str, np.ndarray], covariates: np.ndarray, subjects: np.ndarray | None = None
+        self, values: Mapping[str, Indexable], covariates: np.ndarray, subjects: np.ndarray | None = None
     ) -> dict[str, np.ndarray]:
         """Block scores before deflation, for the blocks given (each features x subjects)."""
         subjects = np.arange(len(covariates)) if subjects is None else subjects

@@ -4,12 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smsma_viz.model.compiled import inner, kernel
+from smsma_viz.core.compiled import compiled, inner
+from smsma_viz.model.settings import PENALTIES, Settings
 
-LASSO, HARD, SCAD, MCP = range(4)  # the order of settings.PENALTIES
+LASSO, SCAD, MCP = map(PENALTIES.index, ("lasso", "scad", "mcp"))
+NOTHING_FORCED = np.zeros(0, np.intp)
+LEAST_TIE = 1e-8
 
 
-class Rule(NamedTuple):
+class Shrinkage(NamedTuple):
+    """The method's `shrink` and its lambda, for one block or for one side's super weights."""
+
     penalty: int
     eta: float
     lam: float
@@ -23,7 +28,28 @@ class Rule(NamedTuple):
     """Sizes this close to the largest, relatively, count as equal to it."""
 
 
-@inner
+def make_rule(
+    settings: Settings, size: int, lam: float = 0, keep: int = 0, forced: np.ndarray = NOTHING_FORCED, noise: float = 0
+) -> Shrinkage:
+    """The rule for `size` features whose gradients carry `noise`, relatively."""
+    is_forced = np.zeros(size, bool)
+    is_forced[forced] = True
+    keep = int(keep) if keep + len(forced) < size else 0
+    penalty, tie = PENALTIES.index(settings.penalty), max(noise / 10, LEAST_TIE)
+    return Shrinkage(penalty, settings.penalty_shape, float(lam), keep, forced, is_forced, tie)
+
+
+def sparse_unit(rule: Shrinkage, gradient: np.ndarray) -> np.ndarray:
+    """``unit(shrink(unit(gradient), lambda))``, for a whole gradient that is not 0."""
+    size = len(gradient)
+    numbers, packed, weights = np.arange(size, dtype=np.uint32), gradient.copy(), np.zeros(size)
+    threshold, _, _ = find_threshold(rule, numbers, packed, size, float(np.linalg.norm(gradient)))
+    count = shrink(rule, numbers, packed, size, threshold)
+    weights[numbers[:count]] = packed[:count]
+    return weights
+
+
+@inner(fastmath=True)
 def nth_largest(sizes: np.ndarray, count: int, rank: int) -> float:
     """Quickselect among the first `count` sizes, which it overwrites; `rank` counts from 0.
 
@@ -42,13 +68,14 @@ def nth_largest(sizes: np.ndarray, count: int, rank: int) -> float:
         for i in range(count):
             sizes[kept] = size = sizes[i]
             kept += np.uint64(side * size > side * split)
-        rank -= (count - n_below) * (rank >= n_above)
+        if rank >= n_above:
+            rank -= count - n_below
         count = np.int64(kept)  # type: ignore[assignment]
 
 
-@kernel
+@compiled(fastmath=True)
 def find_threshold(
-    rule: Rule, features: np.ndarray, gradient: np.ndarray, count: int, norm: float
+    rule: Shrinkage, features: np.ndarray, gradient: np.ndarray, count: int, norm: float
 ) -> tuple[float, float, float]:
     """The threshold for part of a gradient whose whole length is `norm`, its pivot, and the largest size.
 
@@ -75,8 +102,8 @@ def find_threshold(
     return (largest + second) / 2, second, largest
 
 
-@kernel
-def shrink(rule: Rule, features: np.ndarray, gradient: np.ndarray, count: int, threshold: float) -> int:
+@compiled(fastmath=True)
+def shrink(rule: Shrinkage, features: np.ndarray, gradient: np.ndarray, count: int, threshold: float) -> int:
     """Turn a gradient, in place, into unit-length weights with the zeros packed away; return how many remain."""
     kept, squares, forces = 0, 0.0, len(rule.forced) > 0
     for i in range(count):

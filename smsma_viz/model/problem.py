@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.model.block import Block, View
 from smsma_viz.model.design import Design
 from smsma_viz.model.logistic import fit_logistic
 from smsma_viz.model.settings import Side
+from smsma_viz.model.stores.store import ScaledBlock, Store
 
 LEAST_SUBJECTS = 3
 
@@ -18,8 +18,8 @@ LEAST_SUBJECTS = 3
 class Problem:
     """Everything is by stored subject. Only `rows` may be learned from; the others are set aside."""
 
-    x: dict[str, Block]
-    y: dict[str, Block]
+    x: dict[str, Store]
+    y: dict[str, Store]
     rows: np.ndarray
     covariates: np.ndarray
     """Subjects x covariates; it may have no columns."""
@@ -33,7 +33,7 @@ class Problem:
     """The subjects, in order, of pedigrees so large that `groups` parts them, and their genetic relationship matrix."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
-    def side(self, side: Side) -> dict[str, Block]:
+    def side(self, side: Side) -> dict[str, Store]:
         return self.x if side == "x" else self.y
 
     @property
@@ -41,8 +41,8 @@ class Problem:
         """The side whose scores predict the diagnosis."""
         return "y" if self.y else "x"
 
-    def values(self, names: Iterable[str]) -> dict[str, np.ndarray]:
-        return {name: (self.x | self.y)[name].values for name in names}
+    def stores(self, names: Iterable[str]) -> dict[str, Store]:
+        return {name: (self.x | self.y)[name] for name in names}
 
     def whole(self, scale: bool) -> "Sample":
         """The sample of all `rows`, kept so that a refit starts from its scales and Gram matrices."""
@@ -80,8 +80,8 @@ class Sample:
         columns = self.design.columns(problem.covariates)
         self.nuisance = np.vstack([np.full(len(rows), len(rows) ** -0.5), columns[rows].T])
         """The intercept and covariates as orthonormal rows."""
-        self.x = {name: View(block, rows, columns, scale) for name, block in problem.x.items()}
-        self.y = {name: View(block, rows, columns, scale) for name, block in problem.y.items()}
+        self.x = {name: store.scaled(rows, columns, scale) for name, store in problem.x.items()}
+        self.y = {name: store.scaled(rows, columns, scale) for name, store in problem.y.items()}
         self.diagnosis = None if problem.diagnosis is None else problem.diagnosis[rows]
         self.outcome_scaler: OutcomeScaler | None = None
         self.z = np.zeros(len(rows))
@@ -89,7 +89,7 @@ class Sample:
             self.outcome_scaler = self._learn_outcome(problem.outcome[rows], columns[rows], scale)
             self.z = np.nan_to_num(self.outcome_scaler.apply(problem.outcome[rows], columns[rows]))
 
-    def side(self, side: Side) -> dict[str, View]:
+    def side(self, side: Side) -> dict[str, ScaledBlock]:
         return self.x if side == "x" else self.y
 
     def _learn_outcome(self, items: np.ndarray, columns: np.ndarray, scale: bool) -> OutcomeScaler:
@@ -97,7 +97,7 @@ class Sample:
         if items.shape[1] > 1:
             assert self.diagnosis is not None
             weights = fit_logistic(items, self.diagnosis, select=False).slopes
-        outcome = View(Block((items @ weights)[None], "outcome"), np.arange(len(items)), columns, scale)
+        outcome = Store((items @ weights)[None], "outcome").scaled(np.arange(len(items)), columns, scale)
         inverse_scale = outcome.inverse_scale[0]
         return OutcomeScaler(
             weights, float(outcome.centre[0]), outcome.slopes[0], float(1 / inverse_scale) if inverse_scale else np.inf

@@ -18,9 +18,9 @@ class Reconstruction:
 
     @classmethod
     def learn(cls, fit: Fit, name: str) -> Self:
-        view = (fit.sample.x | fit.sample.y)[name]
-        standardised = view.gradients(np.linalg.pinv(fit.scores("x")).T)
-        return cls(view.centre, ratio(standardised, view.inverse_scale[:, None]), view.slopes)
+        scaled = (fit.sample.x | fit.sample.y)[name]
+        standardised = scaled.gradients(np.linalg.pinv(fit.scores("x")).T)
+        return cls(scaled.centre, ratio(standardised, scaled.inverse_scale[:, None]), scaled.slopes)
 
     def predict(self, x_scores: np.ndarray, design: np.ndarray | None = None) -> np.ndarray:
         """Subjects x features. `design` holds the subjects' covariates, whose part is added back."""

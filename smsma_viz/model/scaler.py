@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smsma_viz.core.indexable import Indexable
+
 CHUNK = 1_000_000  # values standardised at a time
 
 
@@ -18,9 +20,7 @@ class Scaler:
     """Features x design columns."""
     inverse_scale: np.ndarray
 
-    def chunks(
-        self, values: np.ndarray, subjects: np.ndarray, design: np.ndarray
-    ) -> Iterator[tuple[slice, np.ndarray]]:
+    def chunks(self, values: Indexable, subjects: np.ndarray, design: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Parts of the features x `subjects`, standardised, with missing values at 0. `design` is those subjects'."""
         height = max(CHUNK // max(len(subjects), 1), 1)
         for first in range(0, len(self.features), height):
@@ -32,7 +32,7 @@ class Scaler:
             chunk[np.isnan(chunk)] = 0
             yield part, chunk
 
-    def project(self, values: np.ndarray, subjects: np.ndarray, design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def project(self, values: Indexable, subjects: np.ndarray, design: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Standardised values times weights (features x k): subjects x k."""
         products = (chunk.T @ weights[part] for part, chunk in self.chunks(values, subjects, design))
         return sum(products, np.zeros((len(subjects), weights.shape[1])))

@@ -6,40 +6,24 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh
 
-from smsma_viz.model.block import View
-from smsma_viz.model.penalties import Rule, find_threshold, shrink
-from smsma_viz.model.screening import LARGEST, THRESHOLD, new_screen, no_coarse
-from smsma_viz.model.settings import PENALTIES, Settings
-from smsma_viz.model.update import IMPLICIT, Deflation, update
+from smsma_viz.model.deflation import Deflation
+from smsma_viz.model.penalties import Shrinkage, sparse_unit
+from smsma_viz.model.stores.store import ScaledBlock
 
 DENSE_START_UP_TO = 200  # subjects; past this Lanczos beats a full eigensolver
-NOTHING_FORCED = np.zeros(0, np.intp)
-
-
-def make_rule(
-    settings: Settings, size: int, lam: float = 0, keep: int = 0, forced: np.ndarray = NOTHING_FORCED, noise: float = 0
-) -> Rule:
-    """The rule for `size` features whose gradients carry `noise`, relatively."""
-    is_forced = np.zeros(size, bool)
-    is_forced[forced] = True
-    keep = int(keep) if keep + len(forced) < size else 0
-    penalty = PENALTIES.index(settings.penalty)
-    return Rule(penalty, settings.penalty_shape, float(lam), keep, forced, is_forced, max(noise / 10, 1e-8))
 
 
 @dataclass(frozen=True)
 class BlockStep:
-    """One block's part in one component."""
+    """One block's part in one component: the fields of `SparseWeights`, then its scores."""
 
     features: np.ndarray | None
-    """Indices of the non-zero weights; None for dense weights still to be formed from `direction`."""
     weights: np.ndarray
     direction: np.ndarray
-    """The deflated unit target that gave the weights."""
-    undeflated: np.ndarray
-    score: np.ndarray
     threshold: float
     largest: float
+    undeflated: np.ndarray
+    score: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -59,52 +43,36 @@ class SideStep:
 
 
 class BlockState:
-    def __init__(self, view: View, rule: Rule, nuisance: np.ndarray) -> None:
-        self.view, self.rule = view, rule
+    def __init__(self, scaled: ScaledBlock, rule: Shrinkage, nuisance: np.ndarray) -> None:
+        self.scaled, self._stepper = scaled, scaled.stepper(rule)
         self.deflation = Deflation(np.ascontiguousarray(nuisance), np.ascontiguousarray(nuisance))
-        self.screen = new_screen(view.n_features, len(view.rows))
-        self.undeflated = np.zeros(len(view.rows))
-        self.count = 0
-        # A count of features fixes the threshold without the gradient's length.
-        gram = view.gram if view.has_gram and not rule.keep else np.zeros((0, 0))
-        screens = rule.keep or (rule.lam and view.has_gram)
-        self._fixed = view.features, view.block.coarse if screens else no_coarse(), gram
+        self._undeflated = np.zeros(len(scaled.rows))
 
-    def update(self, target: np.ndarray, score: np.ndarray) -> None:
-        self.count = update(*self._fixed, self.deflation, self.rule, self.screen, target, self.undeflated, score)
+    def update(self, v: np.ndarray, t_m: np.ndarray) -> None:
+        """Write ``t_m = X_m w_m``, where ``w_m = unit(shrink(unit(X_m' v), lambda_m))`` and X_m is deflated."""
+        self._undeflated = self._stepper.step(self.deflation.of_target(v))
+        self.deflation.of_score(self._undeflated, out=t_m)
 
     def snapshot(self, score: np.ndarray, is_in: bool) -> BlockStep:
-        screen, count = self.screen, self.count * is_in
-        features = None if count == IMPLICIT else screen.features[:count].astype(np.intp)
-        return BlockStep(
-            features,
-            screen.gradient[: max(count, 0)].copy(),
-            screen.direction * is_in,
-            self.undeflated * is_in,
-            score * is_in,
-            screen.ledger[THRESHOLD] * is_in,
-            screen.ledger[LARGEST] * is_in,
-        )
+        if is_in:
+            return BlockStep(*self._stepper.weights(), self._undeflated, score.copy())
+        zeros = np.zeros(len(score))
+        return BlockStep(np.zeros(0, np.intp), np.zeros(0), zeros, 0.0, 0.0, zeros, zeros)
 
     def remove(self, score: np.ndarray) -> None:
-        """Deflate by a score. A zero score removes nothing, but keeps one row per component."""
-        removed, dual = self.deflation
-        direction = unit(score)
-        self.deflation = Deflation(
-            np.vstack([removed, direction]), np.vstack([dual, direction - (removed @ direction) @ dual])
-        )
+        self.deflation = self.deflation.then(unit(score))
 
     def outer(self, vectors: np.ndarray) -> np.ndarray:
         """``X X' vectors`` for the deflated block."""
         removed, dual = self.deflation
-        product = self.view.outer(vectors - dual.T @ (removed @ vectors))
+        product = self.scaled.outer(vectors - dual.T @ (removed @ vectors))
         return product - removed.T @ (dual @ product)
 
 
 class SideState:
-    def __init__(self, blocks: list[BlockState], super_rule: Rule) -> None:
+    def __init__(self, blocks: list[BlockState], super_rule: Shrinkage) -> None:
         self.blocks, self.super_rule = blocks, super_rule
-        self.n_rows = len(blocks[0].view.rows)
+        self.n_rows = len(blocks[0].scaled.rows)
         self.block_scores = np.zeros((len(blocks), self.n_rows))
         self.super_weights = np.zeros(len(blocks))
         self.score = np.zeros(self.n_rows)
@@ -113,24 +81,20 @@ class SideState:
     def restart(self) -> None:
         self._still_in = list(zip(self.blocks, self.block_scores, strict=True))
 
-    def update(self, target: np.ndarray) -> np.ndarray:
-        """Fit every block to the target, and return the super score."""
-        for block, score in self._still_in:
-            block.update(target, score)
-        pulls = self.block_scores @ target
+    def update(self, v: np.ndarray) -> np.ndarray:
+        """Fit every block to the target v, and return the super score ``t = sum of b_m t_m``."""
+        for block, t_m in self._still_in:
+            block.update(v, t_m)
+        pulls = self.block_scores @ v
         self.super_weights = self._select_blocks(pulls) if self.super_rule.lam and pulls.any() else unit(pulls)
         self.score = self.super_weights @ self.block_scores
         return self.score
 
     def _select_blocks(self, pulls: np.ndarray) -> np.ndarray:
-        numbers = np.arange(len(pulls), dtype=np.uint32)
-        threshold, _, _ = find_threshold(self.super_rule, numbers, pulls, len(pulls), float(np.linalg.norm(pulls)))
-        count = shrink(self.super_rule, numbers, pulls, len(pulls), threshold)
-        weights = np.zeros(len(pulls))
-        weights[numbers[:count]] = pulls[:count]
-        self.block_scores[weights == 0] = 0
-        self._still_in = [(self.blocks[m], self.block_scores[m]) for m in numbers[:count]]
-        return weights
+        b = sparse_unit(self.super_rule, pulls)
+        self.block_scores[b == 0] = 0
+        self._still_in = [(self.blocks[m], self.block_scores[m]) for m in np.flatnonzero(b)]
+        return b
 
     def snapshot(self) -> SideStep:
         parts = zip(self.blocks, self.block_scores, self.super_weights, strict=True)

@@ -9,20 +9,22 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import checkpoint
-from smsma_viz.model.block import Block, View
+from smsma_viz.model.penalties import make_rule
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.shortcut import N_POINTS, jump
-from smsma_viz.model.side import BlockState, SideState, SideStep, make_rule, unit
+from smsma_viz.model.side import BlockState, BlockStep, SideState, SideStep, unit
+from smsma_viz.model.stores.store import ScaledBlock, Store
 
 CHECK_EVERY = 16  # iterations
 FLOAT32_TOL = 1e-10  # changes below this can be the round-off of float32 gradients
+BETTER_BY = 1e-4  # keeps round-off from choosing between two runs to the same solution
 
 
 class Updatable(Protocol):
     def restart(self) -> None: ...
 
-    def update(self, target: np.ndarray) -> np.ndarray: ...
+    def update(self, v: np.ndarray) -> np.ndarray: ...
 
     def snapshot(self) -> SideStep: ...
 
@@ -49,8 +51,8 @@ class Solver:
         if sample.outcome_scaler is None and (settings.supervised or settings.screen_x or settings.screen_y):
             raise InputError("mu_xz, mu_yz and screening need an outcome. Name one, or set them to 0.", "model.mu_yz")
         self.x, self.y = (self._side(side, (outcomes or {}).get(side, sample.z)) for side in SIDES)
-        is_narrow = any(view.block.values.dtype == np.float32 for view in (sample.x | sample.y).values())
-        self.tol = max(settings.tol, FLOAT32_TOL * is_narrow)
+        is_narrow = any(scaled.dtype == np.float32 for scaled in (sample.x | sample.y).values())
+        self.tol = max(settings.tol, FLOAT32_TOL) if is_narrow else settings.tol
         # A hard threshold, or a block dropping out, makes the result depend on every step of the path.
         self.may_jump = settings.penalty != "hard" and not (settings.lambda_x_super or settings.lambda_y_super)
 
@@ -58,20 +60,20 @@ class Solver:
         return self.x if side == "x" else self.y
 
     def _side(self, side: Side, outcome: np.ndarray) -> SideState:
-        settings, views, nuisance = self.settings, self.sample.side(side), self.sample.nuisance
-        if not views:
+        settings, of_side, nuisance = self.settings, self.sample.side(side), self.sample.nuisance
+        if not of_side:
             originals = (self.sample.x | self.sample.y).values()
-            copies = [BlockState(view, make_rule(settings, view.n_features), nuisance) for view in originals]
+            copies = [BlockState(scaled, make_rule(settings, scaled.n_features), nuisance) for scaled in originals]
             return SideState(copies, make_rule(settings, len(copies)))
-        settings.check_blocks(side, views)
+        settings.check_blocks(side, of_side)
         blocks = []
-        for name, view in views.items():
-            size = view.n_features
+        for name, scaled in of_side.items():
+            size = scaled.n_features
             forced = _forced_indices(settings, side, name, size)
             if (screen := settings.of("screen", side, name)) and screen < size:
-                view = view.screened(outcome, screen, forced)
+                scaled = scaled.screened(outcome, screen, forced)
             lam, keep = settings.of("lambda", side, name) or 0, settings.kept(side, name, size) or 0
-            blocks.append(BlockState(view, make_rule(settings, size, lam, keep, forced, view.features.noise), nuisance))
+            blocks.append(BlockState(scaled, make_rule(settings, size, lam, keep, forced, scaled.noise), nuisance))
         return SideState(blocks, make_rule(settings, len(blocks), getattr(settings, f"lambda_{side}_super")))
 
     def components(self) -> Iterator[Component]:
@@ -96,8 +98,7 @@ class Solver:
         best = self.alternate(x, y, z, -start if start @ z < 0 else start)
         for seed in range(1, settings.n_starts):
             other = self.alternate(x, y, z, _random_start(start, seed))
-            # The margin keeps round-off from choosing between two runs to the same solution.
-            if objective(other) > objective(best) * (1 + 1e-4):
+            if objective(other) > objective(best) * (1 + BETTER_BY):
                 best = other
         return best
 
@@ -139,12 +140,7 @@ class Solver:
         if not lean:
             side = "x" if self.sample.x else "y"
             steps = zip(self.side(side).blocks, component.side(side).blocks, strict=True)
-            weights = np.concatenate(
-                [
-                    unit(state.view.gradients(step.direction[:, None])[:, 0]) if step.features is None else step.weights
-                    for state, step in steps
-                ]
-            )
+            weights = np.concatenate([_weights(state.scaled, step) for state, step in steps])
             lean = weights[np.abs(weights).argmax()] if len(weights) else 0
         return replace(component, x=component.x.negated(), y=component.y.negated()) if lean < 0 else component
 
@@ -172,11 +168,15 @@ class Solver:
     def _nested_side(self, side: Side, earlier: list[Component]) -> SideState:
         scores = np.array([block.score for block in earlier[0].side(side).blocks])
         n_rows = scores.shape[1]
-        view = View(Block(scores), np.arange(n_rows), np.zeros((n_rows, 0)), scale=False)
-        state = BlockState(view, self.side(side).super_rule, self.sample.nuisance)
+        scaled = Store(scores).scaled(np.arange(n_rows), np.zeros((n_rows, 0)), scale=False)
+        state = BlockState(scaled, self.side(side).super_rule, self.sample.nuisance)
         for component in earlier:
             state.remove(component.side(side).score)
         return SideState([state], make_rule(self.settings, 1))
+
+
+def _weights(scaled: ScaledBlock, step: BlockStep) -> np.ndarray:
+    return unit(scaled.gradients(step.direction[:, None])[:, 0]) if step.features is None else step.weights
 
 
 def _random_start(usual: np.ndarray, seed: int) -> np.ndarray:

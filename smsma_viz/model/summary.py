@@ -56,20 +56,20 @@ def _cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _summarise_block(block: FittedBlock, weights: np.ndarray) -> BlockSummary:
-    view, steps = block.view, block.steps
+    scaled, steps = block.scaled, block.steps
     spanned = orthonormal(np.array([step.score for step in steps]))
     directions = np.array([step.direction for step in steps])
     vectors = np.vstack([spanned, block.dual, directions]).T
-    in_scores, removed, gradient_squares = np.maximum((vectors * view.outer(vectors)).sum(axis=0), 0).reshape(3, -1)
+    in_scores, removed, gradient_squares = np.maximum((vectors * scaled.outer(vectors)).sum(axis=0), 0).reshape(3, -1)
     lengths = np.sqrt(gradient_squares)
     largest = ratio(np.array([step.largest for step in steps]), lengths)
     if any(step.features is None for step in steps):
         largest = np.maximum(weights.max(axis=0), -weights.min(axis=0))
     return BlockSummary(
         np.array([len(weights) if step.features is None else len(step.features) for step in steps]),
-        ratio(in_scores.cumsum(), view.total),
-        view.total,
-        np.maximum(view.total - removed.cumsum(), 0),
+        ratio(in_scores.cumsum(), scaled.total),
+        scaled.total,
+        np.maximum(scaled.total - removed.cumsum(), 0),
         ratio(np.array([step.threshold for step in steps]), lengths),
         largest,
     )
@@ -86,7 +86,7 @@ def orthonormal(rows: np.ndarray) -> np.ndarray:
 
 
 def _bic(fit: Fit, blocks: list[BlockSummary], side: Side) -> np.ndarray:
-    cells = len(fit.sample.rows) * sum(view.n_features for view in fit.sample.side(side).values())
+    cells = len(fit.sample.rows) * sum(scaled.n_features for scaled in fit.sample.side(side).values())
     residual = np.sum([block.residual_squares for block in blocks], axis=0)
     parameters = np.sum([block.n_nonzero for block in blocks], axis=0).cumsum()
     return np.log(np.maximum(residual / cells, np.finfo(float).tiny)) + np.log(cells) / cells * parameters

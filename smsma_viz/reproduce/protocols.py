@@ -10,11 +10,11 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import evidence_for_case, measure, predict_fold
 from smsma_viz.evaluation.metrics import Estimate, auc
 from smsma_viz.evaluation.resampling import folds
-from smsma_viz.model.block import Block
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.logistic import fit_logistic, inverse_sd
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
+from smsma_viz.model.stores.store import Store
 from smsma_viz.reproduce.smsma_2017 import MU_YZ
 from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
 
@@ -26,7 +26,7 @@ SETTINGS = Settings(n_components=5, keep_x=10, keep_y=0.15)
 
 def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
     """With the sites as covariates, and the families as groups."""
-    y = {name: Block(values[rows].T) for name, values in data.blocks.items()}
+    y = {name: Store(values[rows].T) for name, values in data.blocks.items()}
     x, sites = {"x": y.pop("x")}, data.sites[rows]
     covariates = (sites[:, None] == np.arange(1, sites.max() + 1)).astype(float)
     groups = data.families[rows]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.progress import Progress
-from smsma_viz.reproduce.recovery import Maps, Shares, Trial, mean_and_error, square_basis, tally
+from smsma_viz.reproduce.recovery import Maps, Shares, Simulation, mean_and_error, square_basis, tally
 from smsma_viz.simulate.papers import rbf_spls_2013
 
 SPACINGS = (0, 2, 4, 8)
@@ -33,7 +33,7 @@ def knot_spacing(replicates: int, rng: np.random.Generator, progress: Progress) 
     for done, (noise, (p, n), replicate) in enumerate(runs, 1):
         data = rbf_spls_2013(rng, n=n, p=p, noise=noise)
         for spacing, basis in bases.items():
-            trial = Trial(data, basis)
+            trial = Simulation(data, basis)
             selection = trial.fit(deflation="regression")
             labels = {"noise": noise, "spacing": spacing, "p": p, "n": n, "replicate": replicate}
             rows += [labels | row for row in trial.accuracies(selection)]

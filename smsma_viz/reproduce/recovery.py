@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.modalities.volumes.basis import RadialBasis
-from smsma_viz.model.block import Block
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
+from smsma_viz.model.stores.store import Store
 from smsma_viz.simulate.papers import SIDE, Simulated
 
 THRESHOLD = 1.5
 """Lambda is ``THRESHOLD / sqrt(features)``: a feature stays if its gradient is this many times the root mean square."""
 
-Selection = dict[str, np.ndarray]
+Selected = dict[str, np.ndarray]
 """By block, "x" first: components x variables or components x `SIDE` x `SIDE`; True where selected."""
 Shares = dict[tuple[float, ...], dict[str, np.ndarray]]
-"""By setting, the share of replicates that selected each entry of a `Selection`."""
+"""By setting, the share of replicates that selected each entry of a `Selected`."""
 MEASURES = ["sensitivity", "specificity", "c_index", "c_index_by_side"]
 
 
@@ -28,7 +28,7 @@ MEASURES = ["sensitivity", "specificity", "c_index", "c_index_by_side"]
 class Maps:
     """The true images, and how often each pixel was selected."""
 
-    truth: Selection
+    truth: Selected
     probability: Shares
 
 
@@ -37,26 +37,26 @@ def square_basis(spacing: int) -> RadialBasis:
     return RadialBasis(np.ones((SIDE, SIDE), bool), spacing)
 
 
-class Trial:
+class Simulation:
     """One simulated data set in one basis."""
 
     def __init__(self, data: Simulated, basis: RadialBasis) -> None:
         self.basis = basis
-        self.truth: Selection = {"x": data.true_x} | data.true_images
+        self.truth: Selected = {"x": data.true_x} | data.true_images
         n = len(data.x)
-        x = {"x": Block(np.ascontiguousarray(data.x.T))}
-        y = {name: Block(np.column_stack([basis.reduce(i) for i in images])) for name, images in data.images.items()}
+        x = {"x": Store(np.ascontiguousarray(data.x.T))}
+        y = {name: Store(np.column_stack([basis.reduce(i) for i in images])) for name, images in data.images.items()}
         outcome = None if data.outcome is None else data.outcome[:, None]
         self.sample = Problem(x, y, np.arange(n), np.zeros((n, 0)), outcome).whole(scale=True)
         self.settings = Settings(
             n_components=2, lambda_x=THRESHOLD / data.x.shape[1] ** 0.5, lambda_y=THRESHOLD / len(basis.knots) ** 0.5
         )
 
-    def fit(self, **settings: Any) -> Selection:
+    def fit(self, **settings: Any) -> Selected:
         model = Fit(self.sample, replace(self.settings, **settings)).model
         return self.selection({name: block.full(block.weights) for name, block in model.blocks.items()})
 
-    def selection(self, weights: Mapping[str, np.ndarray]) -> Selection:
+    def selection(self, weights: Mapping[str, np.ndarray]) -> Selected:
         """What weights (features x components) select, in the order of components that fits the truth better.
 
         A pixel is selected where the composite function is not 0.
@@ -67,11 +67,11 @@ class Trial:
         }
         return self._better_order(found)
 
-    def _better_order(self, found: Selection) -> Selection:
+    def _better_order(self, found: Selected) -> Selected:
         swapped = {name: selected[::-1] for name, selected in found.items()}
         return max(found, swapped, key=lambda each: sum(accuracy(each[n], self.truth[n])[2].sum() for n in each))
 
-    def accuracies(self, selection: Selection) -> list[dict[str, Any]]:
+    def accuracies(self, selection: Selected) -> list[dict[str, Any]]:
         """A row per block and component. For `c_index_by_side`, each side's components take their own better order."""
         rows = []
         for side, names in {"x": ["x"], "y": list(self.truth)[1:]}.items():
@@ -90,7 +90,7 @@ def accuracy(selected: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.array([sensitivity, specificity, sensitivity + specificity - 1])
 
 
-def tally(probability: Shares, key: tuple[float, ...], selection: Selection, replicates: int) -> None:
+def tally(probability: Shares, key: tuple[float, ...], selection: Selected, replicates: int) -> None:
     """Count one replicate towards the shares under `key`."""
     shares = probability.setdefault(key, {})
     for name, selected in selection.items():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, reporting
-from smsma_viz.model.threads import serial_blas
+from smsma_viz.core.threads import serial_blas
 from smsma_viz.reproduce import drawing
 from smsma_viz.reproduce.calibration import (
     AUC_CASES,

@@ -11,7 +11,7 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.model.settings import SIDES
 from smsma_viz.model.side import unit
 from smsma_viz.model.solver import Solver
-from smsma_viz.reproduce.recovery import Maps, Selection, Shares, Trial, mean_and_error, square_basis, tally
+from smsma_viz.reproduce.recovery import Maps, Selected, Shares, Simulation, mean_and_error, square_basis, tally
 from smsma_viz.simulate.papers import smsma_2017
 
 SPACING = 2
@@ -50,7 +50,7 @@ def supervision(replicates: int, rng: np.random.Generator, progress: Progress) -
     runs = list(product(SCENARIOS, range(replicates)))
     for done, (scenario, replicate) in enumerate(runs, 1):
         data = smsma_2017(rng, **scenario)
-        trial = Trial(data, basis)
+        trial = Simulation(data, basis)
         for mu_xz, mu_yz in MUS:
             selection = trial.fit(mu_xz=mu_xz, mu_yz=mu_yz)
             labels = scenario | {"mu_xz": mu_xz, "mu_yz": mu_yz, "replicate": replicate}
@@ -76,7 +76,7 @@ def many_starts(n_starts: int, rng: np.random.Generator, progress: Progress) -> 
     basis = square_basis(SPACING)
     rows = []
     for done, scenario in enumerate(SCENARIOS, 1):
-        trial = Trial(smsma_2017(rng, **scenario), basis)
+        trial = Simulation(smsma_2017(rng, **scenario), basis)
         for mu_yz in MU_YZ:
             ends = Counter(_c_indices(trial, _from_random_start(trial, mu_yz, rng)) for _ in range(n_starts))
             usual = _c_indices(trial, trial.fit(mu_yz=mu_yz))
@@ -86,11 +86,11 @@ def many_starts(n_starts: int, rng: np.random.Generator, progress: Progress) -> 
     return pd.DataFrame(rows)
 
 
-def _c_indices(trial: Trial, selection: Selection) -> tuple[float, ...]:
+def _c_indices(trial: Simulation, selection: Selected) -> tuple[float, ...]:
     return tuple(round(row["c_index"], 2) for row in trial.accuracies(selection))
 
 
-def _from_random_start(trial: Trial, mu_yz: float, rng: np.random.Generator) -> Selection:
+def _from_random_start(trial: Simulation, mu_yz: float, rng: np.random.Generator) -> Selected:
     """The solver's own steps, as its `n_starts` reports only the best start and always includes the usual one."""
     sample, settings = trial.sample, replace(trial.settings, mu_yz=mu_yz)
     solver = Solver(sample, settings)

@@ -10,7 +10,7 @@ import panel as pn
 from panel.io.notebook import block_comm
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.model.threads import serial_blas
+from smsma_viz.core.threads import serial_blas
 from smsma_viz.ui.jobs import explained
 from smsma_viz.ui.state import State
 

@@ -101,7 +101,7 @@ def test_screening_equals_the_full_pass(penalty, by_count, seed, sweeps):
 
     with pytest.MonkeyPatch.context() as patch:
         if sweeps:
-            patch.setattr("smsma_viz.model.block.COARSE_FROM", 0)
+            patch.setattr("smsma_viz.model.stores.store.COARSE_FROM", 0)
         if by_count:
             patch.setattr(plain_smsma, "shrink", shrink_to_count)
         sparsity = {"keep_x": 12, "keep_y": 40} if by_count else {"lambda_x": 0.055, "lambda_y": 0.05}
@@ -119,7 +119,7 @@ def test_the_tail_shortcut_lands_where_the_plain_iteration_does(monkeypatch):
 
 
 def test_a_large_cohort_without_a_gram_matrix_gives_the_same_fit(monkeypatch):
-    monkeypatch.setattr("smsma_viz.model.block.GRAM_UP_TO", 0)
+    monkeypatch.setattr("smsma_viz.model.stores.store.GRAM_UP_TO", 0)
     x, y, z = factor_blocks(0, n=220, widths=(300, 20, 250, 30))
     assert_as_plain(SMSMA(2, mu_yz=0.5, lambda_x=0.05, lambda_y=0.05).fit(x, y, z), plain_fit(x, y, z, 0.05, 0.05))
 

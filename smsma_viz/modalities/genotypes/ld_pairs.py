@@ -2,15 +2,13 @@
 
 Haplotypes are named for the alleles they carry: 11, 10, 01 and 00. Only someone heterozygous at both SNPs is unphased.
 With allele frequencies p and q, and disequilibrium d, haplotype 11 has frequency pq + d, and D' is d over its limit.
-
-Numba inlines these functions into their callers' caches, and does not notice edits here: delete __pycache__ after one.
 """
 
 import math
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+
+from smsma_viz.core.compiled import compiled, inner
 
 # D' is in hundredths throughout.
 GRID = 101
@@ -29,9 +27,7 @@ MAX_R2, WINDOW_SNPS, WINDOW_BASES = 0.2, 50, 1_000_000  # for pruning
 Haplotypes = tuple[int, int, int, int, int]
 """Counts of 11, 10, 01 and 00, and of unphased people."""
 
-# Leaving out the wrappers that Python would call them through saves much of the time to compile.
-_helper = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
-_inlined = register_jitable(error_model="numpy", no_cfunc_wrapper=True, fastmath=True, forceinline=True)
+_inlined = inner(fastmath=True, forceinline=True)
 
 
 @_inlined
@@ -90,7 +86,7 @@ def _exchanged(counts: Haplotypes) -> Haplotypes:
     return n10, n11, n00, n01, unphased
 
 
-@_helper
+@inner()
 def _peak(counts: Haplotypes, p: float, q: float) -> float:
     """The highest log likelihood with d >= 0."""
     best = -math.inf
@@ -206,7 +202,7 @@ def lower_bound(bits: np.ndarray, a: int, b: int, n_people: int, workspace: np.n
     return point - 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def prune(bits: np.ndarray, n_people: int, loci: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Of `rows`, those in little LD with the ones kept before them."""
     kept, n_kept = np.empty(len(rows), np.int64), 0

@@ -17,7 +17,7 @@ from smsma_viz.modalities.genotypes.formats.variants import LAST_AUTOSOME, Varia
 PSEUDOAUTOSOMAL = 25
 SLACK = 1e-12  # a rate that equals its threshold passes, whichever way it was rounded
 
-Selection = Callable[[Variants], np.ndarray]
+VariantFilter = Callable[[Variants], np.ndarray]
 """Marks the variants that are wanted."""
 
 
@@ -112,7 +112,10 @@ class Passed:
 
 
 def screen(
-    chunks: Iterable[Chunk], thresholds: Thresholds, wanted: Selection | None = None, watched: Selection | None = None
+    chunks: Iterable[Chunk],
+    thresholds: Thresholds,
+    wanted: VariantFilter | None = None,
+    watched: VariantFilter | None = None,
 ) -> Passed:
     """Filter the SNPs. Only those that pass, or are `watched`, are ever held, at two bits a call."""
     counts: Counter[str] = Counter()
@@ -209,7 +212,7 @@ def genome_order(variants: Variants, calls: Calls) -> np.ndarray:
     return np.delete(order, [slots[i] for i in range(1, len(ranked)) if ranked[i][0] == ranked[i - 1][0]])
 
 
-@compiled(error_model="numpy")
+@compiled()
 def hardy_weinberg_p(tally: np.ndarray) -> np.ndarray:
     """The exact test of Wigginton, Cutler and Abecasis (2005), for a 3 x SNPs tally of 0, 1 and 2 copies.
 

@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from smsma_viz.core.cluster import active_client, sent
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.memory import available_memory
 from smsma_viz.core.progress import Progress
+from smsma_viz.core.workers import Workers
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.image_file import ImageFile
 from smsma_viz.modalities.volumes.mask import Survey
 from smsma_viz.modalities.volumes.voxel_grid import Grid, resample
 
-MOST_WORKERS = 8
 WORKER_BYTES_PER_VOXEL = 56
 FILES_PER_TASK = 25
 UNPACKED_PER_TASK = 4
@@ -97,8 +96,6 @@ def stream(
 
     Returns the features (features x scans) and each scan's measures; both are empty without a `reducer`.
     """
-    from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
-
     n_features = len(reducer.basis.knots) if reducer else 0
     free = available_memory() - 4 * n_features * len(scans)
     if free < 0:
@@ -106,7 +103,7 @@ def stream(
             f"{len(scans):,} images of {n_features:,} features need {4 * n_features * len(scans) / 1e9:,.1f} GB, "
             "more than the free memory. Choose a wider spacing or a smaller mask."
         )
-    workers = max(1, min(cpu_count(), MOST_WORKERS, free // (WORKER_BYTES_PER_VOXEL * math.prod(grid.shape))))
+    workers = Workers(most_threads=free // (WORKER_BYTES_PER_VOXEL * math.prod(grid.shape)))
     values = np.empty((n_features, len(scans)), np.float32)
     column = {scan.subject: place for place, scan in enumerate(scans)}
     measures: dict[str, Measures] = {}
@@ -122,25 +119,21 @@ def stream(
 
     n_done = 0
     progress(step, 0, len(scans))
-    client = active_client()
-    if client:  # Its workers have working directories of their own.
+    if workers.are_remote:  # They have working directories of their own.
         scans = [replace(scan, file=replace(scan.file, path=scan.file.path.absolute())) for scan in scans]
-    shared = sent(client, reducer) if client and reducer else reducer
-    backend = parallel_config("dask") if client else nullcontext()
-    with backend, Parallel(workers, prefer="threads", batch_size=1) as parallel:
-        # One task for each worker at a time, so that finished surveys cannot pile up in memory.
-        at_once = effective_n_jobs(workers)
-        tasks = (delayed(_work)(batch, grid, survey is not None, shared) for batch in _batches(scans, at_once))
-        while n_done < len(scans):
-            n_done += sum(map(collect, parallel(islice(tasks, at_once))))
-            progress(step, n_done, len(scans))
-    refuse(faults, ON_WORKERS if client else "")
+    batches = _batches(scans, workers.count)
+    task = partial(_work, grid, survey is not None)
+    while n_done < len(scans):
+        # One batch for each worker at a time, so that finished surveys cannot pile up in memory.
+        n_done += sum(map(collect, workers.map(task, list(islice(batches, workers.count)), reducer)))
+        progress(step, n_done, len(scans))
+    refuse(faults, ON_WORKERS if workers.are_remote else "")
     return values, [measures[scan.subject] for scan in scans] if reducer else []
 
 
 def damaged(scans: Sequence[Scan], grid: Grid) -> list[str]:
     """What is wrong with each scan whose voxels cannot be read."""
-    return _work(list(scans), grid, False, None).faults
+    return _work(grid, False, list(scans), None).faults
 
 
 def refuse(faults: Sequence[str], remedy: str = "") -> None:
@@ -166,7 +159,7 @@ def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
         yield batch
 
 
-def _work(batch: list[Scan], grid: Grid, surveyed: bool, reducer: Reducer | None) -> _Done:
+def _work(grid: Grid, surveyed: bool, batch: list[Scan], reducer: Reducer | None) -> _Done:
     """Survey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
     done = _Done(len(batch), Survey(grid.shape, len(batch)) if surveyed else None)
     scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.

@@ -22,6 +22,7 @@ from smsma_viz.modalities.genotypes.formats.reader import (
     require_distinct,
 )
 from smsma_viz.modalities.genotypes.formats.variants import NO_ALLELE, Variants
+from smsma_viz.modalities.genotypes.formats.vcf_fields import copies_from_probabilities, parse_people
 
 FIXED_COLUMNS = 9
 CHUNK_BYTES = 2**22
@@ -163,8 +164,6 @@ def _decode(records: list[Any], n_people: int) -> Sites:
         if has_ds:
             dosages[row] = record.format("DS")[:, 0]
         elif has_gp:
-            from smsma_viz.modalities.genotypes.formats.vcf_fields import copies_from_probabilities
-
             given, probabilities = record.format("GP")[:, :3], np.full((n_people, 3), np.nan, np.float32)
             probabilities[:, : given.shape[1]] = given
             dosages[row] = copies_from_probabilities(probabilities)
@@ -186,8 +185,6 @@ def _site(record: Any) -> tuple[Any, ...]:
 
 def _parse(rows: list[list[bytes]], n_people: int) -> tuple[Sites, np.ndarray]:
     """The sites, and which rows are sound."""
-    from smsma_viz.modalities.genotypes.formats.vcf_fields import parse_people
-
     chromosome, position, snp, ref, alt, _, filters, info, formats, people = zip(*rows, strict=True)
     texts = map(_texts, (snp, alt, ref, filters, info))
     variants = Variants.parse(_texts(chromosome), list(map(int, position)), *texts)

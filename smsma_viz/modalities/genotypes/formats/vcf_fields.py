@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from smsma_viz.core.compiled import compiled, inner
 
 TAB, NEWLINE, COLON, COMMA, DOT, SLASH, BAR, ZERO, ONE, NINE, MINUS, PLUS, LETTER_E = b"\t\n:,./|019-+e"
 LOWER_CASE = 0x20
@@ -14,7 +15,7 @@ MOST_TOTAL = 1.1
 FLAT = 0.4  # no genotype this likely is how IMPUTE and others write a missing call
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def parse_people(
     text: np.ndarray, fields: np.ndarray, may_be_haploid: np.ndarray, dosages: np.ndarray, n_read: np.ndarray
 ) -> None:
@@ -64,7 +65,7 @@ def parse_people(
         n_read[line] = person if sound else MALFORMED
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def expected_copies(none: float, one: float, two: float) -> float:
     """From the probabilities of 0, 1 and 2 copies. A haploid call has no third, and counts twice."""
     haploid = math.isnan(two)
@@ -77,13 +78,13 @@ def expected_copies(none: float, one: float, two: float) -> float:
     return (2 * one if haploid else one + 2 * two) / total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def copies_from_probabilities(probabilities: np.ndarray) -> np.ndarray:
     """For people x 3 probabilities."""
     return np.array([expected_copies(row[0], row[1], row[2]) for row in probabilities])
 
 
-@njit(cache=True, nogil=True)
+@inner()
 def _from_probabilities(text: np.ndarray, start: int, stop: int) -> float:
     second = _next_number(text, start, stop)
     third = _next_number(text, second, stop)
@@ -91,14 +92,14 @@ def _from_probabilities(text: np.ndarray, start: int, stop: int) -> float:
     return math.inf if math.inf in (none, one, two) else expected_copies(none, one, two)
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@inner(forceinline=True)
 def _next_number(text: np.ndarray, at: int, stop: int) -> int:
     while at < stop and text[at] != COMMA:
         at += 1
     return at + 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@inner(forceinline=True)
 def _number(text: np.ndarray, start: int, stop: int) -> float:
     """The first of a list of numbers: NaN for a dot, infinity for what is not a number."""
     value, divisor, sign, exponent, exponent_sign = 0.0, 1.0, 1.0, 0.0, 1.0

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smsma_viz.model.compiled import inner, kernel
-from smsma_viz.model.rows import dots
+from smsma_viz.core.compiled import compiled, inner
+from smsma_viz.model.stores.rows import dots
 
 GROUP = 32  # features that share one summary bound
 TILE = 256  # features swept side by side
@@ -18,21 +18,32 @@ UNROLL = 4  # subjects swept at once
 ROUNDING = 2e-5  # allowance for float32 sums, in units of the longest feature
 SWEEP_SHARE = 1 / 24  # evaluating about this share of the features, scattered in memory, costs as much as a sweep
 UNKNOWN = 1e9
+LEVELS = 252  # steps of the 8-bit copy between a feature's least and greatest value
+LEVEL_ROUNDING = 0.01  # allowance, in such steps
 
-PATH, SPENT, USUAL, PIVOT, THRESHOLD, LARGEST = range(6)
+LEDGER = np.dtype(
+    [
+        ("path", float),  # how far the target has travelled since the last sweep
+        ("usual", float),  # how many features were due right after it
+        ("spent", float),  # evaluations beyond those since
+        ("threshold", float),  # this and the next two: what `find_threshold` gave at the last step
+        ("pivot", float),
+        ("largest", float),
+    ]
+)
 
 
-class Features(NamedTuple):
+class ScaledValues(NamedTuple):
     """A block as one set of subjects sees it. Feature j is ``(values[j, rows] - centre[j]) * inverse_scale[j]``."""
 
     values: np.ndarray
     centre: np.ndarray
     inverse_scale: np.ndarray
     rows: np.ndarray
-    reach: float
+    longest: float
     """The length of the longest feature."""
     noise: float
-    """Gradients below this share of `reach` are round-off."""
+    """Gradients below this share of `longest` are round-off."""
 
 
 class Coarse(NamedTuple):
@@ -45,27 +56,27 @@ class Coarse(NamedTuple):
     """The length of what rounding took from each feature."""
 
 
-class Screen(NamedTuple):
+class Screening(NamedTuple):
     """What one fit remembers of one block between steps."""
 
     bounds: np.ndarray
-    """|gradient| / reach at the last evaluation, less the path travelled by then; padded to whole groups."""
+    """|gradient| / longest at the last evaluation, less the path travelled by then; padded to whole groups."""
     group_bounds: np.ndarray
     direction: np.ndarray
-    """The last target, deflated and of unit length."""
-    ledger: np.ndarray
-    """Scalars, indexed by PATH and the like."""
+    """The last target, of unit length."""
+    ledger: np.void
+    """A `LEDGER` record."""
     features: np.ndarray
     gradient: np.ndarray
 
 
-def new_screen(n_features: int, n_rows: int) -> Screen:
+def new_screen(n_features: int, n_rows: int) -> Screening:
     n_groups = -(-n_features // GROUP)
     bounds = np.full(n_groups * GROUP, UNKNOWN, np.float32)
     bounds[n_features:] = -UNKNOWN
-    ledger = np.zeros(6)
-    ledger[PIVOT] = np.finfo(float).max
-    return Screen(
+    ledger = np.zeros(1, LEDGER)[0]
+    ledger["pivot"] = np.finfo(float).max
+    return Screening(
         bounds,
         np.full(n_groups, UNKNOWN, np.float32),
         np.zeros(n_rows),
@@ -87,7 +98,7 @@ def make_coarse(values: np.ndarray) -> Coarse:
     return coarse
 
 
-@kernel
+@compiled(fastmath=True)
 def _quantise(values: np.ndarray, coarse: Coarse, levels: np.ndarray) -> None:
     # Targets sum to zero, so each feature's offset can be dropped.
     for j in range(len(values)):
@@ -95,7 +106,7 @@ def _quantise(values: np.ndarray, coarse: Coarse, levels: np.ndarray) -> None:
         low, high = row[0], row[0]
         for i in range(len(row)):
             low, high = min(low, row[i]), max(high, row[i])
-        middle, step = (np.float64(high) + low) / 2, (np.float64(high) - low) / 252
+        middle, step = (np.float64(high) + low) / 2, (np.float64(high) - low) / LEVELS
         per_step = 1 / step if step > 0 else 0.0
         lost = 0.0
         for i in range(len(row)):
@@ -106,11 +117,11 @@ def _quantise(values: np.ndarray, coarse: Coarse, levels: np.ndarray) -> None:
         tile, column = coarse.tiles[j // TILE], j % TILE
         for i in range(len(row)):
             tile[i, column] = levels[i]
-        coarse.step[j], coarse.error[j] = step, step * (np.sqrt(lost) + 0.01)
+        coarse.step[j], coarse.error[j] = step, step * (np.sqrt(lost) + LEVEL_ROUNDING)
 
 
-@inner
-def _summarise(screen: Screen, group: int) -> None:
+@inner(fastmath=True)
+def _summarise(screen: Screening, group: int) -> None:
     members = screen.bounds[group * GROUP :]
     highest = members[0]
     for i in range(GROUP):
@@ -118,14 +129,14 @@ def _summarise(screen: Screen, group: int) -> None:
     screen.group_bounds[group] = highest
 
 
-@inner
-def _sweep(block: Features, coarse: Coarse, screen: Screen, spread: np.ndarray) -> None:
+@inner(fastmath=True)
+def _sweep(block: ScaledValues, coarse: Coarse, screen: Screening, target: np.ndarray) -> None:
     weights = np.zeros(coarse.tiles.shape[1], np.float32)
     squares = 0.0
-    for i in range(len(spread)):
-        weights[i] = spread[i] / block.reach
-        squares += spread[i] ** 2
-    slack = np.float32(np.sqrt(squares) / block.reach)
+    for i in range(len(target)):
+        weights[i] = target[i] / block.longest
+        squares += target[i] ** 2
+    slack = np.float32(np.sqrt(squares) / block.longest)
     sums = np.empty(TILE, np.float32)
     for number in range(len(coarse.tiles)):
         tile = coarse.tiles[number]
@@ -143,15 +154,15 @@ def _sweep(block: Features, coarse: Coarse, screen: Screen, spread: np.ndarray) 
             bounds[j] = (abs(sums[j]) * step[j] + slack * error[j]) * inverse_scale[j]
     for group in range(len(screen.group_bounds)):
         _summarise(screen, group)
-    screen.ledger[PATH] = screen.ledger[SPENT] = 0
+    screen.ledger["path"] = screen.ledger["spent"] = 0
 
 
-@inner
-def _list_due(screen: Screen, forced: np.ndarray, floor: float, most: float) -> int:
+@inner(fastmath=True)
+def _list_due(screen: Screening, forced: np.ndarray, floor: float, most: float) -> int:
     """List the features whose bound reaches the floor, giving up once there are more than `most`."""
     for j in forced:
         screen.bounds[j] = screen.group_bounds[j // GROUP] = UNKNOWN
-    path = screen.ledger[PATH]
+    path = screen.ledger["path"]
     cut = np.float32(floor - path - ROUNDING * (1 + path))
     count = np.uint64(0)
     for group in range(len(screen.group_bounds)):
@@ -165,28 +176,28 @@ def _list_due(screen: Screen, forced: np.ndarray, floor: float, most: float) -> 
     return np.int64(count)  # type: ignore[return-value]
 
 
-@inner
+@inner(fastmath=True)
 def evaluate(
-    block: Features, coarse: Coarse, screen: Screen, forced: np.ndarray, spread: np.ndarray, floor: float
+    block: ScaledValues, coarse: Coarse, screen: Screening, forced: np.ndarray, target: np.ndarray, floor: float
 ) -> int:
     """Put the exact gradient of every feature that may reach `floor` in the screen; return how many there are."""
     ledger, n_features = screen.ledger, len(block.values)
     budget = np.float64(n_features)
     if len(coarse.tiles) and floor > 0:
-        budget = ledger[USUAL] + max(n_features * SWEEP_SHARE - ledger[SPENT], 0.0)
-    count = _list_due(screen, forced, floor / block.reach, budget)
+        budget = ledger["usual"] + max(n_features * SWEEP_SHARE - ledger["spent"], 0.0)
+    count = _list_due(screen, forced, floor / block.longest, budget)
     if count > budget:
-        _sweep(block, coarse, screen, spread)
-        count = _list_due(screen, forced, floor / block.reach, np.float64(n_features))
-        ledger[USUAL] = count
-    ledger[SPENT] += max(count - ledger[USUAL], 0.0)
+        _sweep(block, coarse, screen, target)
+        count = _list_due(screen, forced, floor / block.longest, np.float64(n_features))
+        ledger["usual"] = count
+    ledger["spent"] += max(count - ledger["usual"], 0.0)
 
-    per_reach, path = 1 / block.reach, ledger[PATH]
-    dots(block.values, block.centre, screen.features, count, spread, screen.gradient)
+    per_length, path = 1 / block.longest, ledger["path"]
+    dots(block.values, block.centre, screen.features, count, target, screen.gradient)
     for k in range(count):
         j = screen.features[k]
         screen.gradient[k] *= block.inverse_scale[j]
-        screen.bounds[j] = abs(screen.gradient[k]) * per_reach - path
+        screen.bounds[j] = abs(screen.gradient[k]) * per_length - path
     if count > len(screen.group_bounds):
         for group in range(len(screen.group_bounds)):
             _summarise(screen, group)
