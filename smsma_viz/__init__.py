@@ -3,11 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from smsma_viz.modalities.registry import KINDS, source_type
+
 # Names load on first use, so that the import and `--help` are instant and no plotting library comes unasked.
 _HOMES = {
-    "Genotypes": "modalities.genotypes.genotypes",
-    "Images": "modalities.volumes.images",
-    "Table": "modalities.columns.table",
     "Study": "study.study",
     "propose": "discovery.folder",
     "sample_study": "simulate.sample",
@@ -31,13 +30,16 @@ _HOMES = {
     "InputError": "core.errors",
 }
 _MODULES = {"plot": "figures.plot", "widgets": "ui.widgets"}
+_SOURCES = {kind.source.partition(":")[2]: key for key, kind in KINDS.items()}
 
-__all__ = [*_HOMES, *_MODULES]
+__all__ = [*_SOURCES, *_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _SOURCES:
+        return source_type(_SOURCES[name])
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name == "__version__":

@@ -16,11 +16,11 @@ from smsma_viz.analysis.result import Result, check_result
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import read_record, remove_leftovers, write_record
 from smsma_viz.evaluation.readout import Readout
+from smsma_viz.modalities.registry import space_from_record
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
 from smsma_viz.study.adjustment import Adjustment
-from smsma_viz.study.cache import space_from_record
 
 FORMAT, VERSION = "smsma", 1
 

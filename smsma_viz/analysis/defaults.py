@@ -4,15 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from smsma_viz.modalities.space import Space
 from smsma_viz.model.settings import SIDES, Settings
 from smsma_viz.study.cohort import Cohort
 
 N_COMPONENTS = 5
 MU = 0.5
-LD_BLOCKS_KEPT = 25
-IMAGE_SHARE_KEPT = 0.15
-COLUMNS_KEPT, DENSE_UP_TO = 20, 12
 
 
 def choose_settings(cohort: Cohort, stored: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Settings, float]:
@@ -39,16 +35,6 @@ def choose_settings(cohort: Cohort, stored: Mapping[str, Any], given: Mapping[st
             sparsity.check_blocks(side, blocks)
         for name, block in blocks.items():
             stated = [(kind, each.of(kind, side, name)) for each in sparsities for kind in ("keep", "lambda")]
-            kind, value = next((pair for pair in stated if pair[1] is not None), usual_sparsity(block.space))
+            kind, value = next((pair for pair in stated if pair[1] is not None), block.space.usual_sparsity())
             settings = settings.with_sparsity(side, blocks, name, kind, value)
     return Settings.from_dict(settings.to_dict()), test_sizes[0] if test_sizes else 0.0
-
-
-def usual_sparsity(space: Space) -> tuple[str, float]:
-    if space.kind == "images":
-        return "keep", IMAGE_SHARE_KEPT
-    if space.kind == "genotypes":
-        return "keep", LD_BLOCKS_KEPT
-    if space.n_features <= DENSE_UP_TO:
-        return "lambda", 0.0
-    return "keep", min(COLUMNS_KEPT, space.n_features // 2)

@@ -10,7 +10,6 @@ import numpy as np
 
 from smsma_viz.analysis.workspace import covariates_of, groups_of
 from smsma_viz.core.privacy import LEAST_GROUP, people_of, rare_features
-from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.model.fitted import Model
 from smsma_viz.study.cohort import Cohort
@@ -24,10 +23,6 @@ TAIL_SHARE = 0.05
 LEAST_RATIO = 2.0  # no limit is nearer than this multiple of the median subject's departure
 LEAST_LIMITS = (2.5, 0.0, 8.0)  # for each of a block's departures
 COVARIATE_LIMIT = 4.5
-REMEDIES = {
-    "images": "Check that it is the right kind of scan, whole, and prepared like the study's.",
-    "genotypes": "Check the sample, its build and its alleles.",
-}
 
 
 @dataclass(frozen=True)
@@ -100,11 +95,11 @@ class BlockRange:
         batches = np.array_split(rows, len(rows) // MOST_SUBJECTS + 1)
         beyond = np.vstack([self.yardstick.departures(values, batch, weighted) for batch in batches]) > self.limits
         for row in rows[beyond.any(axis=1)]:
-            fault = f"The {name} {'scan' if space.kind == 'images' else 'block'} is far unlike the study's"
-            if isinstance(space, ColumnSpace):
+            fault = f"The {name} {space.item} is far unlike the study's"
+            if space.names:
                 size = np.abs(self.yardstick.standardise(values, np.array([row]))[0])
                 fault += f": {self.yardstick.contrast(space.names, values[:, row], int(size.argmax()))}"
-            yield int(row), f"{fault}. {REMEDIES.get(space.kind, 'Check the values and their units.')}"
+            yield int(row), f"{fault}. {space.remedy}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The parts of a fit that describe fewer people than may be shared."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +8,7 @@ import numpy as np
 from smsma_viz.analysis.result import Live, Result
 from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
-from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.modalities.space import Space
 from smsma_viz.model.problem import Problem
 from smsma_viz.study.adjustment import Adjustment
 
@@ -52,7 +51,7 @@ class SmallGroups:
             loadings = np.array([rests_on_few(each, people) for each in fit.blocks[name].dual])
             blocks[name] = InBlock(features, _rare_levels(result.spaces[name], values, everyone), cells, loadings)
         components = [[rests_on_few(each, people) for each in fit.scores(side).T] for side in fit.model.sides]
-        levels = _rare_levels(result.covariate_space, problem.covariates.T, everyone)
+        levels = _rare_levels(result.covariate_space, problem.covariates.T, everyone) if result.covariate_space else {}
         return cls(rows[alone], levels, np.any(components, axis=0), blocks)
 
     @property
@@ -79,37 +78,28 @@ def obstacle(result: Result, live: Live) -> str | None:
     if problem.outcome is not None and rare_features(problem.outcome.T, problem.rows, people).all():
         return f"{few} differ from the rest in the outcome, so the weights are their data"
     # The mean image and the allele frequencies cover everyone, and the features' means all but the test set.
-    has_means = result.blocks("images") or (result.covariate_space and result.covariate_space.ancestry)
+    has_means = any(space.holds_means for space in result.spaces.values()) or (
+        result.covariate_space and result.covariate_space.ancestry
+    )
     if has_means and is_small(people_in(problem, live.test_rows)):
         return f"its test set is {few}, whose data the means would give"
     return None
 
 
-def _holders(space: object, values: Indexable) -> Iterator[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
-    """For each text column: its name, who has each level, and the feature of each level that has one."""
-    if not isinstance(space, ColumnSpace):
-        return
-    place = {name: number for number, name in enumerate(space.names)}
-    for column, levels in space.levels.items():
-        coded = {level: place[name] for level in levels if (name := f"{column}={level}") in place}
-        uncoded = (values[list(coded.values())] == 0).all(axis=0)
-        yield column, {level: values[coded[level]] == 1 if level in coded else uncoded for level in levels}, coded
-
-
-def _rare_levels(space: object, values: Indexable, people: np.ndarray) -> Levels:
+def _rare_levels(space: Space, values: Indexable, people: np.ndarray) -> Levels:
     """By text column: the levels whose very names are a few people's values. Small sites are pooled already."""
     sites = space.sites if isinstance(space, Adjustment) else {}
     rare = {
         column: [level for level, holders in has.items() if is_small(people[holders])]
-        for column, has, _ in _holders(space, values)
+        for column, has, _ in space.categories(values)
     }
     return {column: levels for column, levels in rare.items() if levels and column not in sites}
 
 
-def _complements(space: object, values: Indexable, rows: np.ndarray, people: np.ndarray) -> list[int]:
+def _complements(space: Space, values: Indexable, rows: np.ndarray, people: np.ndarray) -> list[int]:
     """A rare first level has no feature, but the other levels' would sum to it: the smallest of them goes too."""
     features = []
-    for _, has, coded in _holders(space, values):
+    for _, has, coded in space.categories(values):
         sizes = {level: len(np.unique(people[holders[rows]])) for level, holders in has.items()}
         common = [(sizes.pop(level), feature) for level, feature in coded.items()]
         common = [(size, feature) for size, feature in common if size >= LEAST_GROUP]

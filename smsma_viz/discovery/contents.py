@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
@@ -17,7 +18,6 @@ from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.volumes.image_file import SURFACE_SUFFIXES, ImageFile, image_suffix, open_image, parts
 from smsma_viz.modalities.volumes.pattern import files_by_subject, find_patterns, list_files
 from smsma_viz.modalities.volumes.voxel_grid import Grid
-from smsma_viz.study.config import confine, is_under
 from smsma_viz.study.study import FEWEST_SUBJECTS
 from smsma_viz.tables.grid import TABLE_SUFFIXES, read_grid
 from smsma_viz.tables.key_columns import default_id_column, other_id_columns

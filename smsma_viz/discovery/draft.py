@@ -10,15 +10,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.roles import groupings, levels
 from smsma_viz.modalities.columns.table import Table
+from smsma_viz.modalities.registry import KINDS
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.account import Account
 from smsma_viz.study.assembly import check_memory
 from smsma_viz.study.clinical import blaming
-from smsma_viz.study.config import KINDS, confine, is_under, study_arguments
+from smsma_viz.study.config import study_arguments
 from smsma_viz.study.study import Study
 from smsma_viz.tables.grid import read_grid
 from smsma_viz.tables.visits import in_time_order

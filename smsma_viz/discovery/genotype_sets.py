@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import silent
 from smsma_viz.modalities.genotypes.formats.bed import BY_PERSON, BY_VARIANT, HEADER_BYTES
 from smsma_viz.modalities.genotypes.formats.conversion import IMPORTS
 from smsma_viz.modalities.genotypes.formats.fileset import CHROMOSOME_NAMES, COMPANIONS, PLACEHOLDER, READERS, Fileset
-from smsma_viz.study.config import confine, is_under
 
 NUMBER = re.compile(r"\d+|(?<![A-Z])(?:XY|X|Y|MT?)(?![A-Za-z])")
 """What could number a file or its chromosome."""

@@ -29,14 +29,13 @@ from smsma_viz.figures import plot
 from smsma_viz.figures.files import as_text, csv_text, file_stems
 from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
-from smsma_viz.figures.report import DRAWERS, report_html
+from smsma_viz.figures.report import report_html
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.regions import region_table
-from smsma_viz.views.scene import Scene
+from smsma_viz.views.scene import Scene, shown_as
 
-FIGURE_NAMES = {"images": "brain", "genotypes": "manhattan", "columns": "weights"}
 FORMATS = ("png", "svg", "pdf")
 
 
@@ -152,7 +151,7 @@ def _write_tables(result: Result, folder: Path) -> None:
     for name, table in _tables(result):
         _write(folder / name, csv_text(table))
     genes: list[str] = []
-    for block in result.blocks("genotypes"):
+    for block in shown_as(result, "manhattan"):
         scene = Scene(result, first_component(result), "weights", ())
         genes += list(scene.loci(block)["gene"])
     if any(genes):
@@ -169,12 +168,12 @@ def _write_component(result: Result, folder: Path, component: Component) -> None
         result.space(block).to_image(brain_map.volume).to_filename(folder / "maps" / f"{name}.nii.gz")
         if result.findings.selection:
             result.brain_map(block, component, "stability").to_filename(folder / "maps" / f"{name}_stability.nii.gz")
-    for block in result.blocks("genotypes"):
+    for block in shown_as(result, "manhattan"):
         _write(folder / "loci" / f"{stems[block]}_{suffix}.csv", csv_text(loci(result, block, component)))
 
 
 def _write_figures(result: Result, folder: Path) -> None:
-    figures = {FIGURE_NAMES[kind]: draw(result) for kind, draw in DRAWERS.items() if result.blocks(kind)}  # type: ignore[operator]
+    figures = plot.pictures(result)
     if result.findings.evaluation:
         figures["roc"] = plot.roc(result)
     if result.findings.tuning:

@@ -1,6 +1,6 @@
 """matplotlib figures of a result, as ``sv.plot``. By default they draw the diagnosis or outcome map, or else 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,15 +8,16 @@ from matplotlib.figure import Figure
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tuning import criterion_profiles
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.figures.render import films, stacked
+from smsma_viz.modalities.space import Picture
 from smsma_viz.views import palette, performance
 from smsma_viz.views.brain import Look, picture
 from smsma_viz.views.chart import Axis, Chart, Line, Points
 from smsma_viz.views.components import component_name, first_component
 from smsma_viz.views.genome import candidate_genes
-from smsma_viz.views.scene import Scene
+from smsma_viz.views.scene import Scene, shown_as
 
 __all__ = ["brain", "calibration", "manhattan", "regional", "roc", "tuning", "weights"]
 
@@ -50,7 +51,7 @@ def brain(
         Draw the positive part above the negative part.
     """
     look = Look(style, threshold, opacity, radiological, apart)
-    scene, titles = _scene(result, component, layer, block, "images")
+    scene, titles = _scene(result, component, layer, block, "brain")
     at = scene.position if position is None else tuple(position)
     return films({title: picture(scene.maps[name], at, look, crosshair=False).chart for name, title in titles.items()})
 
@@ -64,13 +65,13 @@ def manhattan(
     candidates: Sequence[str] | None = None,
 ) -> Figure:
     """SNP weights along the genome, with the top loci and the `candidates` genes marked."""
-    scene, titles = _scene(result, component, layer, block, "genotypes", candidates)
+    scene, titles = _scene(result, component, layer, block, "manhattan", candidates)
     return stacked({title: scene.manhattans[name][0] for name, title in titles.items()}, 9, 3)
 
 
 def regional(result: Result, near: str, component: Component | None = None, block: str | None = None) -> Figure:
     """The SNPs, LD and genes `near` a gene or an rs ID."""
-    scene, titles = _scene(result, component, "weights", block, "genotypes")
+    scene, titles = _scene(result, component, "weights", block, "manhattan")
     genomes = scene.backdrop.genomes
     return stacked({title: scene.regional(name, genomes[name].find(near)) for name, title in titles.items()}, 8, 4)
 
@@ -78,9 +79,15 @@ def regional(result: Result, near: str, component: Component | None = None, bloc
 def weights(
     result: Result, component: Component | None = None, block: str | None = None, *, layer: str = "weights"
 ) -> Figure:
-    """The largest weights of each table block, by name."""
-    scene, titles = _scene(result, component, layer, block, "columns")
+    """The largest weights of each block that has no picture of its own, by name."""
+    scene, titles = _scene(result, component, layer, block, "weights")
     return stacked({title: scene.bars(name) for name, title in titles.items()}, 6, 3)
+
+
+def pictures(result: Result, component: Component | None = None, layer: str = "weights") -> dict[str, Figure]:
+    """Every picture that the result's blocks ask for."""
+    drawers: dict[Picture, Callable[..., Figure]] = {"brain": brain, "manhattan": manhattan, "weights": weights}
+    return {name: draw(result, component, layer=layer) for name, draw in drawers.items() if shown_as(result, name)}
 
 
 def roc(result: Result) -> Figure:
@@ -125,19 +132,19 @@ def _scene(
     component: Component | None,
     layer: str,
     block: str | None,
-    kind: str,
+    picture: Picture,
     candidates: Sequence[str] | None = None,
 ) -> tuple[Scene, dict[str, str]]:
     """The scene, and a title for each block to draw."""
     check_result(result)
-    if block is not None:
-        result.space(block, kind)
-    if not result.blocks(kind):
-        raise InputError(f"This result has no block of {kind}.")
+    blocks = shown_as(result, picture)
+    if not blocks:
+        raise InputError(f"This result has no block for a {picture} plot.")
+    if block is not None and block not in blocks:
+        raise InputError(unknown(f"block for a {picture} plot", block, blocks))
     component = first_component(result) if component is None else component
     scene = Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
     note = " (synthetic data)" * result.about.synthetic
     return scene, {
-        name: f"{name}: {component_name(component).lower()}{note}"
-        for name in ([block] if block else result.blocks(kind))
+        name: f"{name}: {component_name(component).lower()}{note}" for name in ([block] if block else blocks)
     }

@@ -19,12 +19,11 @@ from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
 from smsma_viz.views.genome import candidate_genes, locus_grid
 from smsma_viz.views.regions import region_grid, region_table
-from smsma_viz.views.scene import Scene
+from smsma_viz.views.scene import Scene, shown_as
 
 LIBRARIES = ("smsma-viz", "numpy", "scipy", "numba", "pandas", "nibabel")
 ROWS = 10
 MOST_COMPONENTS = 10
-DRAWERS = {"images": plot.brain, "genotypes": plot.manhattan, "columns": plot.weights}
 
 
 def report_html(result: Result, subjects: bool = False) -> str:
@@ -62,13 +61,13 @@ def report_html(result: Result, subjects: bool = False) -> str:
 
 
 def _section(result: Result, component: Component, layer: str, detailed: bool = False) -> dict[str, Any]:
-    figures = [draw(result, component, layer=layer) for kind, draw in DRAWERS.items() if result.blocks(kind)]  # type: ignore[operator]
+    figures = plot.pictures(result, component, layer).values()
     tables = {}
     if detailed:
         scene = Scene(result, component, layer, candidate_genes(result))
         for name, brain_map in scene.maps.items():
             tables[f"{name}: clusters"] = region_grid(region_table(brain_map, Look.threshold), ROWS)
-        for name in result.blocks("genotypes"):
+        for name in shown_as(result, "manhattan"):
             tables[f"{name}: loci"] = locus_grid(scene.loci(name).head(ROWS))
     images = [_embedded(figure, 150 if detailed else 100) for figure in figures]
     return {"title": components.component_name(component), "figures": images, "tables": tables}

@@ -1,15 +1,18 @@
 """What every kind of block offers to a study."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
+from smsma_viz.tables.evidence import Reading, name_readings
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,29 @@ class Reduced:
     quality: Record = field(default_factory=dict)
     """Per-subject measures, each an array in the order of `labels`, such as ``"global_mean"``."""
 
+    def unusual(self) -> list[str]:
+        """The subjects who are unlike the rest. They are kept."""
+        return [self.labels[place] for place in self.space.unusual(self.quality)]
+
 
 class Source(ABC):
-    """Files or values that become one block. Making a source reads nothing."""
+    """Files or values that become one block. Making a source reads nothing.
+
+    Its parameters are its keys in study.toml, where the first, `path`, is written as `key`.
+    """
+
+    key: ClassVar[str]
+    space_type: ClassVar[type[Space]]
+    path_keys: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The other keys that name files, each with the words that it takes in place of one."""
+    list_keys: ClassVar[Sequence[str]] = ()
+    """The keys for which one value stands for a list of one."""
+    is_cached: ClassVar[bool] = True
+    is_genetic: ClassVar[bool] = False
+    """Whether it is of a person, not of a visit, and shows ancestry and kinship."""
+    has_ids: ClassVar[bool] = True
+    id: str | None = None
+    """The column of IDs, if the user stated one."""
 
     @abstractmethod
     def labels(self) -> list[str]:
@@ -39,6 +62,29 @@ class Source(ABC):
     def aliases(self) -> list[list[str]]:
         """Other spellings of `labels`, each in the same order, such as FID_IID."""
         return []
+
+    def readings(self, visits: Sequence[str] = ()) -> list[Reading]:
+        """The ways to read `labels`, with its people first. They may end in the study's `visits`."""
+        # In genotypes, FID_IID would pass for an ID and a visit's number.
+        return name_readings([self.labels(), *self.aliases()], () if self.is_genetic else visits)
+
+    def keyed_by(self, column: str) -> Self:
+        """With the IDs of the reading that has this column."""
+        return self
+
+    def shares_rows(self, other: "Source") -> bool:
+        return self is other
+
+    def lists_visits(self) -> bool:
+        return False
+
+    def cells(self, labels: Sequence[str]) -> pd.DataFrame | None:
+        """Its values as the user wrote them, if they could include a copy of the outcome."""
+        return None
+
+    def keeping(self, forced: object) -> Self:
+        """The same source, sure to keep the features that a model forces."""
+        return self
 
     @abstractmethod
     def files(self) -> list[Path]:
@@ -57,5 +103,5 @@ class Source(ABC):
         """Learn the features from these subjects, and reduce them."""
 
     @abstractmethod
-    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
-        """Reduce new subjects to the features of an earlier study."""
+    def project(self, labels: Sequence[str], space: Any, progress: Progress) -> Reduced:
+        """Reduce new subjects to the features of an earlier study, which are of `space_type`."""

@@ -1,13 +1,19 @@
 """What a block's features stand for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.records import Record
+
+Picture = Literal["brain", "manhattan", "weights"]
+"""The function of ``sv.plot``, and the view of the dashboard, that shows a block."""
+MOST_KEPT, DENSE_UP_TO = 20, 12
 
 
 class Space(ABC):
@@ -17,23 +23,79 @@ class Space(ABC):
     """
 
     kind: ClassVar[str]
-    """``"images"``, ``"genotypes"`` or ``"columns"``."""
+    """Its name in a saved file, and for `Result.blocks`."""
+    unit: ClassVar[str]
+    """What its features are called, in the plural."""
+    item: ClassVar[str] = "block"
+    """What one subject's data are called."""
+    remedy: ClassVar[str] = "Check the values and their units."
+    """For a new subject who is far unlike the study's."""
+    picture: ClassVar[Picture] = "weights"
+    chart: ClassVar[str] = "smsma_viz.views.weights:feature_bars"
+    """What draws the picture ``"weights"``, as ``module:function``: from a space, values and a layer to a `Chart`."""
+    can_name_features: ClassVar[bool] = True
+    """Whether single features can be forced into a fit, or screened."""
+    holds_means: ClassVar[bool] = False
+    """Whether it holds a mean of all subjects, from which those of a small test set could be worked out."""
 
     @property
-    @abstractmethod
-    def n_features(self) -> int: ...
+    def names(self) -> list[str]:
+        """The name of each feature; empty if they have none, and then `n_features` and `describe` are its own."""
+        return []
 
-    @abstractmethod
+    @property
+    def n_features(self) -> int:
+        return len(self.names)
+
     def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
-        """Weights (features x columns) beside what they belong to: a row per knot, SNP or column."""
+        """Weights (features x columns) beside what they belong to."""
+        table = pd.DataFrame(weights, columns=list(columns))
+        table.insert(0, "feature", self.names)
+        return table
 
-    @abstractmethod
+    def describe_briefly(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
+        """For export, where a very long table may omit its rows of zeros."""
+        return self.describe(weights, columns)
+
     def find(self, names: Sequence[str]) -> np.ndarray:
-        """Indices of the features with these names (columns or SNP IDs); `InputError` lists the unknown ones."""
+        """Indices of the features with these names."""
+        if names and not self.names:
+            raise InputError(f"The features of {self.kind} have no names, so {listing(names)} cannot be found.")
+        if absent := [name for name in names if name not in self.names]:
+            raise InputError(unknown("feature", absent[0], self.names))
+        return np.array([self.names.index(name) for name in names], dtype=int)
+
+    def usual_sparsity(self) -> tuple[str, float]:
+        """``"keep"`` or ``"lambda"``, and the value that gives a readable picture."""
+        return ("lambda", 0.0) if self.n_features <= DENSE_UP_TO else ("keep", min(MOST_KEPT, self.n_features // 2))
+
+    def in_words(self) -> str:
+        """What the block holds, for the methods text."""
+        return f"{self.n_features:,} {self.unit}"
+
+    def citations(self) -> list[str]:
+        return []
+
+    def unusual(self, quality: Record) -> np.ndarray:
+        """The places of the subjects who deserve a look, judged from `Reduced.quality`."""
+        return np.empty(0, int)
+
+    def categories(self, values: Indexable) -> Iterable[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
+        """For each text column: its name, who has each level, and the feature of each level that has one."""
+        return []
+
+    def without_individuals(self) -> Self:
+        """For a file without scores: without whatever may be one person's, however large the study."""
+        return self
+
+    def withholding(self, levels: Mapping[str, list[str]], features: np.ndarray) -> Self:
+        """Without what these rare levels, by column, and these rare features (a mask) would tell of a few people."""
+        return self
 
     @abstractmethod
     def to_record(self) -> Record: ...
 
     @classmethod
     @abstractmethod
-    def from_record(cls, record: Record) -> Self: ...
+    def from_record(cls, record: Record) -> Self:
+        """The inverse of `to_record`. The record comes from a file, so a damaged one raises `InputError`."""

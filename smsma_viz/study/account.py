@@ -4,19 +4,15 @@ import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
-from smsma_viz.core.errors import InputError, counted, listing
+from smsma_viz.core.errors import counted, listing
 from smsma_viz.study.assembly import memory_needed
+from smsma_viz.study.clinical import Roles
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.demographics import demographics
 from smsma_viz.study.matching import Match, Matching
 
-if TYPE_CHECKING:
-    from smsma_viz.study.study import Study
-
 MOST_LISTED = 200
-KINDS = {"matrix": "array"}
 STYLE = (
     "<style>.smsma-account table{border-collapse:collapse;margin:2px 0 14px}"
     ".smsma-account h4{margin:10px 0 2px}.smsma-account p{margin:2px 0}"
@@ -72,7 +68,7 @@ class BlockAccount:
     strangers: list[str]
     """Its IDs that belong to no subject of the study."""
     unusual: list[str]
-    """Subjects whose image is unlike the rest. They are kept."""
+    """Subjects whose data are unlike the rest. They are kept."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,7 +125,7 @@ class Account:
             rows += [[block.name, what, f"{count:,}"] for what, count in block.counts.items()]
             if block.unusual:
                 who = f": {listing(block.unusual, 50)}" if subjects else ""
-                rows.append([block.name, "images unlike the rest (kept)", f"{len(block.unusual):,}{who}"])
+                rows.append([block.name, f"{block.kind} unlike the rest (kept)", f"{len(block.unusual):,}{who}"])
         return Section("Quality control", ["Source", "What", "Number"], rows)
 
     def text(self, subjects: bool = True) -> str:
@@ -139,7 +135,8 @@ class Account:
     def html(self, subjects: bool = False) -> str:
         title = f"<h4>{escape(self.title)}</h4>" if self.title else ""
         lines = "".join(f"<p>{escape(line)}</p>" for line in self.summary)
-        return styled(title + lines + "".join(section.html() for section in self.sections(subjects)))
+        sections = "".join(section.html() for section in self.sections(subjects))
+        return f'{STYLE}<div class="smsma-account">{title}{lines}{sections}</div>'
 
     def __repr__(self) -> str:
         return self.text(subjects=False)
@@ -148,21 +145,13 @@ class Account:
         return self.html()
 
 
-def styled(html: str) -> str:
-    return f'{STYLE}<div class="smsma-account">{html}</div>'
-
-
-def study_html(study: "Study") -> str:
-    try:
-        return study.account(read=False).html()
-    except InputError:
-        return styled(
-            f"<p>{escape(repr(study))} cannot be read as it stands; <code>study.account()</code> says why.</p>"
-        )
-
-
 def make_account(
-    study: "Study", matching: Matching, cohort: Cohort | None, weights: dict[str, float] | None
+    title: str,
+    roles: Roles,
+    notes: list[str],
+    matching: Matching,
+    cohort: Cohort | None,
+    weights: dict[str, float] | None,
 ) -> Account:
     subjects = cohort.subjects if cohort else matching.subjects
     dropped = cohort.dropped if cohort else matching.dropped
@@ -175,11 +164,11 @@ def make_account(
             f"values of {name} {what}": count for name in used for what, count in rows.notes[name].items()
         }
     return Account(
-        study.title + (" (synthetic data)" if study.synthetic and "synthetic" not in study.title.lower() else ""),
+        title,
         len(subjects),
-        _summary(study, matching, subjects, len(dropped) + len(matching.unlisted), weights)
-        + _adjustments(study, matching, cohort)
-        + study.notes,
+        _summary(roles, matching, subjects, len(dropped) + len(matching.unlisted), weights)
+        + _adjustments(roles, matching, cohort)
+        + notes,
         matching.reference,
         table_counts,
         [_block(match, memory[name], cohort) for name, match in matching.matches.items()],
@@ -193,15 +182,10 @@ def make_account(
 def _block(match: Match, memory: int, cohort: Cohort | None) -> BlockAccount:
     block = match.block
     reduced = cohort.blocks[block.name] if cohort else None
-    unusual = []
-    if reduced is not None and block.kind == "images":
-        from smsma_viz.modalities.volumes.images import unlike_the_rest
-
-        unusual = unlike_the_rest(reduced)
     return BlockAccount(
         block.name,
         block.side,
-        KINDS.get(block.kind, block.kind),
+        block.source.key,
         match.rule,
         match.n_labels,
         match.n_labels - len(match.strangers),
@@ -210,14 +194,14 @@ def _block(match: Match, memory: int, cohort: Cohort | None) -> BlockAccount:
         dict(reduced.counts) if reduced else {},
         next((f"{subject} is {label}" for subject, label in match.labels.items() if subject != label), ""),
         match.strangers,
-        unusual,
+        reduced.unusual() if reduced else [],
     )
 
 
 def _summary(
-    study: "Study", matching: Matching, subjects: list[str], n_dropped: int, learned: dict[str, float] | None
+    roles: Roles, matching: Matching, subjects: list[str], n_dropped: int, learned: dict[str, float] | None
 ) -> list[str]:
-    clinical, roles = matching.clinical, study.roles
+    clinical = matching.clinical
     rows = clinical.frame.index.get_indexer(subjects)
     n_people, n_groups = len(set(matching.people[rows])), len(set(matching.groups[rows]))
     visits = n_people < len(subjects)
@@ -250,8 +234,8 @@ def _summary(
     return lines
 
 
-def _adjustments(study: "Study", matching: Matching, cohort: Cohort | None) -> list[str]:
-    clinical, stated = matching.clinical, study.roles.ancestry
+def _adjustments(roles: Roles, matching: Matching, cohort: Cohort | None) -> list[str]:
+    clinical, stated = matching.clinical, roles.ancestry
     sites = [name for name in clinical.sites if clinical.sites.loc[matching.subjects, name].nunique() > 1]
     names = [*clinical.covariates, *(f"{name} (site, as categories)" for name in sites)]
     n_components = len(cohort.covariate_space.components) if cohort and cohort.covariate_space else stated

@@ -61,8 +61,10 @@ def reduce_blocks(
 
         with blaming(match.block.key, f"Block {name!r}: "):
             if spaces is not None:
+                if not isinstance(spaces[name], source.space_type):
+                    raise InputError(f"the model was fitted on {spaces[name].kind} here, not on {source.key}.")
                 block = source.project(labels, spaces[name], named)
-            elif match.block.kind in ("table", "matrix"):
+            elif not source.is_cached:
                 block = source.reduce(labels, named)
             else:
                 block = cache.reduced(source, labels, named)

@@ -4,33 +4,26 @@ import hashlib
 import json
 import logging
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import platformdirs
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record, read_record, write_record
 from smsma_viz.modalities.source import Reduced, Source
-from smsma_viz.modalities.space import Space
 
 SUFFIX = ".smsma-cache"
 ABANDONED_SECONDS = 3600
-CODE = ["core/*.py", "tables/*.py", "modalities/**/*.py"]
-"""What computes the entries; a new version of it must not meet old ones."""
-SPACES = {
-    "images": "volumes.image_space.ImageSpace",
-    "genotypes": "genotypes.genotype_space.GenotypeSpace",
-    "columns": "columns.column_space.ColumnSpace",
-}
 
 Value = TypeVar("Value")
 _IS_ON = ContextVar("cache", default=True)
@@ -82,24 +75,16 @@ def clear() -> int:
     return sum(entry.size for entry in found)
 
 
-def space_from_record(kind: str, record: Record) -> Space:
-    module, name = SPACES[kind].rsplit(".", 1)
-    return getattr(import_module(f"smsma_viz.modalities.{module}"), name).from_record(record)
-
-
 def reduced(source: Source, labels: Sequence[str], progress: Progress) -> Reduced:
     """`source.reduce`, from the cache where nothing that it depends on has changed."""
 
     def pack(block: Reduced) -> Record:
-        return vars(block) | {"space": block.space.to_record(), "kind": block.space.kind}
+        return vars(block) | {"space": block.space.to_record()}
 
     def unpack(record: Record) -> Reduced:
-        space = space_from_record(record.pop("kind"), record.pop("space"))
-        return Reduced(space=space, **record)
+        return Reduced(space=source.space_type.from_record(record.pop("space")), **record)
 
-    return remembered(
-        type(source).__name__.lower(), source, labels, lambda: source.reduce(labels, progress), pack, unpack
-    )
+    return remembered(source.key, source, labels, lambda: source.reduce(labels, progress), pack, unpack)
 
 
 def remembered(
@@ -110,15 +95,15 @@ def remembered(
     pack: Callable[[Value], Record],
     unpack: Callable[[Record], Value],
 ) -> Value:
-    if not _IS_ON.get():
+    if not (_IS_ON.get() and (code := _code(type(source)))):
         return compute()
-    key = _key(source, labels)
+    key = _key(source, labels, code)
     path = folder() / f"{kind}-{key}{SUFFIX}"
     with suppress(InputError, KeyError, TypeError, ValueError):  # absent or damaged
         return unpack(read_record(path))
     value = compute()
     try:
-        if _key(source, labels) == key:  # the files did not change while they were read
+        if _key(source, labels, code) == key:  # the files did not change while they were read
             folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             _sweep(older_than=ABANDONED_SECONDS)
             write_record(path, pack(value))
@@ -129,8 +114,21 @@ def remembered(
     return value
 
 
-def _key(source: Source, labels: Sequence[str]) -> str:
-    code = [path for pattern in CODE for path in Path(__file__).parents[1].glob(pattern)]
+def _code(kind: type) -> list[Path]:
+    """Every module of the packages that a source's class comes from. None for a notebook's, which may change unseen."""
+    code = []
+    for name in {each.__module__.partition(".")[0] for each in kind.__mro__ if issubclass(each, Source)}:
+        module = vars(sys.modules[name])
+        if "__path__" in module:
+            code += [path for place in module["__path__"] for path in Path(place).rglob("*.py")]
+        elif "__file__" in module:
+            code.append(Path(module["__file__"]))
+        else:
+            return []
+    return code
+
+
+def _key(source: Source, labels: Sequence[str], code: list[Path]) -> str:
     stamps = []
     for path in sorted([*source.files(), *code]):
         with suppress(OSError):  # the source says what is absent, when it reads
@@ -138,7 +136,7 @@ def _key(source: Source, labels: Sequence[str]) -> str:
             stamps.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
     def plain(value: object) -> object:
-        return value.tolist() if hasattr(value, "tolist") else str(value)
+        return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
     text = json.dumps([source.options(), list(labels), stamps], default=plain, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -3,44 +3,29 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 import tomli_w
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.confinement import confine, is_under  # noqa: F401
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.records import Record, atomic
 from smsma_viz.modalities.columns.table import Table, as_list
+from smsma_viz.modalities.registry import KINDS, source_type
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Roles, blaming
 from smsma_viz.tables.grid import read_utf8
 
-if TYPE_CHECKING:
-    from smsma_viz.study.study import Study
-
 MOST_BYTES = 5_000_000
-KINDS = {"images": "Images", "genotypes": "Genotypes", "table": "Table"}
 TOP_LEVEL = {"title": str, "synthetic": bool} | dict.fromkeys(["clinical", "x", "y", "model", "display"], dict)
 DISPLAY = {"atlas": str, "atlas_names": str, "background": str, "candidate_genes": list[str]}
-LISTS = {"columns", "exclude", "missing", "categorical", "keep_codes", "covariates", "candidate_genes"}
-PATHS = {
-    "path",
-    "mask",
-    "normalise",
-    "subjects",
-    "ld_blocks",
-    "genes",
-    "restrict",
-    "atlas",
-    "atlas_names",
-    "background",
-}
-WORDS = {"normalise": ["global"], "ld_blocks": ["gabriel", "snp", "gene"]}
-"""Values of those keys that are not paths."""
+LISTS = (*Table.list_keys, "covariates", "candidate_genes")
+PATHS: Mapping[str, Sequence[str]] = dict.fromkeys(["path", "atlas", "atlas_names", "background"], ())
+"""As `Source.list_keys` and `Source.path_keys`, for the tables that are not blocks."""
 NO_BREAK_SPACE = re.compile(r"""(?P<quoted>"[^"\n]*"|'[^'\n]*')|\xa0""")  # as text copied from a web page has
 TOML_HINT = "Text needs straight quotation marks, decimals a point, and paths forward slashes."
 
@@ -85,19 +70,6 @@ def study_arguments(document: Record, folder: Path, root: Path | None = None) ->
     return arguments
 
 
-def confine(paths: list[Path], root: Path | None) -> None:
-    """Refuse paths that lead out of `root`, by themselves or through a link."""
-    if outside := [path for path in paths if root is not None and not is_under(path, root)]:
-        raise InputError(f"{listing(outside, 3)} lies outside the data folder {root}. Move or copy it there.")
-
-
-def is_under(path: Path, root: Path) -> bool:
-    # Drives first: resolving a Windows network path would contact its host.
-    inside = Path(os.path.realpath(root))
-    is_near = path.absolute().drive.lower() in (root.absolute().drive.lower(), inside.drive.lower())
-    return is_near and Path(os.path.realpath(path)).is_relative_to(inside)
-
-
 def _parameters(kind: type) -> dict[str, Any]:
     return {name: hint for name, hint in get_type_hints(kind.__init__).items() if name != "return"}  # type: ignore[misc]
 
@@ -122,12 +94,12 @@ def _block(table: object, key: str, folder: Path, root: Path | None) -> Source |
         return _checked(table, {"columns": list[str]}, key, folder, root)["columns"]
     if len(kinds) != 1:
         guess = f" {unknown('key', next(iter(table)), [*KINDS, 'columns'])}" if table and not kinds else ""
-        raise InputError(f"[{key}] needs exactly one of images, genotypes, table or columns.{guess}", key)
+        raise InputError(f"[{key}] needs exactly one of {', '.join(KINDS)} or columns.{guess}", key)
     [kind] = kinds
-    make = getattr(import_module("smsma_viz"), KINDS[kind])
+    make = source_type(kind)
     hints = _parameters(make)
     hints[kind] = hints.pop("path")
-    options = _checked(table, hints, key, folder, root)
+    options = _checked(table, hints, key, folder, root, {kind: (), **make.path_keys}, make.list_keys)
     with blaming(key, f"[{key}]: "):
         source = make(options.pop(kind), **options)
         if root is not None:
@@ -135,7 +107,15 @@ def _block(table: object, key: str, folder: Path, root: Path | None) -> Source |
     return source
 
 
-def _checked(table: Record, hints: Mapping[str, Any], section: str, folder: Path, root: Path | None) -> Record:
+def _checked(
+    table: Record,
+    hints: Mapping[str, Any],
+    section: str,
+    folder: Path,
+    root: Path | None,
+    paths: Mapping[str, Sequence[str]] = PATHS,
+    lists: Sequence[str] = LISTS,
+) -> Record:
     """The table's values, of the right types, with paths made absolute."""
     values, faults = {}, []
     for name, value in table.items():
@@ -143,14 +123,13 @@ def _checked(table: Record, hints: Mapping[str, Any], section: str, folder: Path
         try:
             if name not in hints:
                 raise InputError(unknown("key", name, hints))
-            values[name] = _typed(
-                name, as_list(value) if name in LISTS and isinstance(value, str | int) else value, hints[name]
-            )
-            if name == "genotypes" and isinstance(value, list):
+            given = as_list(value) if name in lists and isinstance(value, str | int) else value
+            values[name] = _typed(name, given, hints[name], numbers_are_text=name not in ("outcome", *paths))
+            if name in KINDS and isinstance(value, list):
                 values[name] = [_path(each, folder, root) for each in values[name]]
-            elif name in PATHS | KINDS.keys() and isinstance(values[name], str):
+            elif name in paths and isinstance(values[name], str):
                 word = values[name].strip().lower()
-                values[name] = word if word in WORDS.get(name, []) else _path(values[name], folder, root)
+                values[name] = word if word in paths[name] else _path(values[name], folder, root)
         except InputError as error:
             faults.append(InputError(f"[{section}]: {error}" if section else str(error), key))
     if faults:
@@ -158,12 +137,10 @@ def _checked(table: Record, hints: Mapping[str, Any], section: str, folder: Path
     return values
 
 
-def _typed(name: str, value: object, hint: Any) -> Any:
+def _typed(name: str, value: object, hint: Any, numbers_are_text: bool) -> Any:
     if name in ("case", "control") and isinstance(value, bool):
         return value
-    config = ConfigDict(
-        arbitrary_types_allowed=True, coerce_numbers_to_str=name not in ("outcome", *PATHS, *KINDS), allow_inf_nan=False
-    )
+    config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=numbers_are_text, allow_inf_nan=False)
     try:
         return TypeAdapter(hint, config=config).validate_python(value)
     except ValidationError as error:
@@ -183,27 +160,17 @@ def _path(text: str, folder: Path, root: Path | None) -> Path:
     return path
 
 
-def study_document(study: "Study", model: Mapping[str, Any] | None = None) -> Record:
-    """The tables of the study's study.toml, with paths as `Path`."""
-    document: Record = {"title": study.title, "synthetic": study.synthetic}
-    if study.clinical is not None:
-        options = study.clinical.options()
-        roles = asdict(study.roles)
-        roles |= {"covariates": roles["covariates"] or None}
-        reading = {name: value for name, value in options.items() if name not in ("table", "columns", "exclude")}
-        document["clinical"] = {"path": options["table"]} | reading | roles
-    elif study.roles.ancestry is not None:
-        document["clinical"] = {"ancestry": study.roles.ancestry}
-    for side, blocks in (("x", study.x), ("y", study.y)):
-        document[side] = {
-            name: {"columns": block} if isinstance(block, list) else block.options() for name, block in blocks.items()
-        }
-    document |= {"model": dict(study.model if model is None else model), "display": study.display}
-    return {name: value for name, value in document.items() if value}
+def clinical_table(clinical: Table | None, roles: Roles) -> Record:
+    if clinical is None:
+        return {} if roles.ancestry is None else {"ancestry": roles.ancestry}
+    options = clinical.options()
+    reading = {name: value for name, value in options.items() if name not in (Table.key, "columns", "exclude")}
+    return {"path": options[Table.key]} | reading | asdict(roles) | {"covariates": roles.covariates or None}
 
 
-def study_text(study: "Study", folder: Path | None, model: Mapping[str, Any] | None) -> str:
-    return tomli_w.dumps(_plain(study_document(study, model), folder))
+def study_text(document: Record, folder: Path | None) -> str:
+    """From the tables of a study.toml, with paths as `Path`."""
+    return tomli_w.dumps(_plain({name: value for name, value in document.items() if value}, folder))
 
 
 def write_study(text: str, path: Path, overwrite: bool) -> Path:

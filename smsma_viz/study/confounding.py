@@ -27,7 +27,7 @@ DECIDES = 0.8
 
 def widest_genotypes(blocks: list[NamedSource]) -> NamedSource | None:
     """The block that tells most about ancestry and kinship."""
-    return max((block for block in blocks if block.kind == "genotypes"), key=_file_size, default=None)
+    return max((block for block in blocks if block.source.is_genetic), key=_file_size, default=None)
 
 
 def _file_size(block: NamedSource) -> int:

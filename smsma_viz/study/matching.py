@@ -1,8 +1,9 @@
 """Who is in every source, found from names and headers alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -10,11 +11,10 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
-from smsma_viz.tables.evidence import Reading, name_readings, table_readings
+from smsma_viz.tables.evidence import Reading
 from smsma_viz.tables.ids import Ids, weigh_ids
 from smsma_viz.tables.key_columns import is_running_number
 from smsma_viz.tables.links import link, person_codes
-from smsma_viz.tables.visits import split_visits
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +27,6 @@ class NamedSource:
     def key(self) -> str:
         """Its table in study.toml."""
         return f"{self.side}.{self.name}"
-
-    @property
-    def kind(self) -> str:
-        return type(self.source).__name__.lower()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,9 +75,9 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
     for block in blocks:
         with blaming(block.key):
             block.source.labels()
-    first = max(blocks, key=lambda block: isinstance(block.source, Table) and block.source.rows.visits is not None)
+    first = max(blocks, key=lambda block: block.source.lists_visits())
     reference, name = (table, table.name) if table else (first.source, first.name)
-    rows, readings = reference.labels(), _readings(reference)
+    rows, readings = reference.labels(), reference.readings()
     clinical = read_clinical(table, roles, rows, strict=training)
     matches = {}
     for block in blocks:
@@ -97,10 +93,9 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
     reasons = defaultdict(list)
     for match in matches.values():
         block = match.block
-        if training and isinstance(block.source, Table):
-            with blaming(block.key, f"Block {block.name!r}: "):
-                frame = block.source.rows.frame.loc[list(match.labels.values()), block.source.features()]
-                clinical.refuse_leak(frame.set_axis(list(match.labels)), "this block")
+        with blaming(block.key, f"Block {block.name!r}: "):
+            if training and (cells := block.source.cells(list(match.labels.values()))) is not None:
+                clinical.refuse_leak(cells.set_axis(list(match.labels)), "this block")
         for row in rows:
             if row not in match.labels:
                 reasons[row].append(f"not in {block.name}")
@@ -120,32 +115,14 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
     )
 
 
-def _readings(source: Source, visits: Sequence[str] = ()) -> list[Reading]:
-    """The ways to read a source, with its people first. Its names may end in the study's `visits`."""
-    if isinstance(source, Table):
-        readings = table_readings(source.rows)
-        if source.rows.visits is None and (split := split_visits(source.rows.people, visits)):
-            return [Reading(*split, column=readings[0].column), *readings]
-        return readings
-    return name_readings([source.labels(), *source.aliases()], visits)
-
-
-def _shares_rows(source: Source, reference: Source) -> bool:
-    return source is reference or (
-        isinstance(source, Table) and isinstance(reference, Table) and source.rows is reference.rows
-    )
-
-
 def _match(block: NamedSource, reference: Source, readings: list[Reading], reference_name: str) -> Match:
     source, rows, labels = block.source, reference.labels(), block.source.labels()
-    if block.kind == "matrix" or _shares_rows(source, reference):
-        rule = "row order, as all blocks are arrays" if block.kind == "matrix" else "identical IDs"
+    if not source.has_ids or source.shares_rows(reference):
+        rule = "identical IDs" if source.has_ids else "row order, as all blocks are arrays"
         return Match(block, rule, len(labels), dict(zip(rows, labels, strict=True)), [])
-    stated = [isinstance(each, Table) and each.id is not None for each in (reference, source)]
-    # A genotype is of no visit, and FID_IID would pass for an ID and a visit's number.
-    visits = [] if block.kind == "genotypes" else readings[0].visits or []
+    stated = reference.id is not None, source.id is not None
     try:
-        found = link(readings, _readings(source, visits), labels, (stated[0], stated[1]))
+        found = link(readings, source.readings(readings[0].visits or []), labels, stated)
     except InputError as error:
         raise InputError(f"it cannot be matched to {reference_name}. {error}") from None
     if found is None:
@@ -154,7 +131,7 @@ def _match(block: NamedSource, reference: Source, readings: list[Reading], refer
             f"({listing(dict.fromkeys(readings[0].ids), 3)}). Check the ID column and the file pattern."
         )
     ours, theirs = found.fit.ours, found.fit.theirs
-    if isinstance(source, Table) and theirs.column and not theirs.usual:
+    if theirs.column and not theirs.usual:
         return _match(replace(block, source=source.keyed_by(theirs.column)), reference, readings, reference_name)
     used = set(found.entries.values())
     unused = [entry for entry in range(len(labels)) if entry not in used]
@@ -181,8 +158,8 @@ def _true_id_column(table: Table, matches: Iterable[Match]) -> str | None:
 
 def _following(block: NamedSource, old: Table, new: Table) -> NamedSource:
     """A block of clinical columns follows the table to its new ID column."""
-    if isinstance(block.source, Table) and _shares_rows(block.source, old):
-        return replace(block, source=new.choosing(block.source.features()))
+    if old.shares_rows(block.source):
+        return replace(block, source=new.choosing(cast(Table, block.source).features()))
     return block
 
 

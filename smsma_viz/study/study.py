@@ -5,8 +5,9 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,15 +18,13 @@ from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.study import assembly
+from smsma_viz.study.account import Account, make_account
 from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
 from smsma_viz.study.matching import Matching, NamedSource, check_enough, check_variation, match_subjects
-
-if TYPE_CHECKING:
-    from smsma_viz.study.account import Account
 
 FEWEST_SUBJECTS = 3
 LONGEST_NAME = 80
@@ -122,9 +121,19 @@ class Study:
 
     def toml_text(self, relative_to: PathLike | None = None, model: Mapping[str, Any] | None = None) -> str:
         """This study as study.toml, for a file in the folder `relative_to`; `model` replaces its [model] table."""
-        from smsma_viz.study.config import study_text
+        from smsma_viz.study.config import clinical_table, study_text
 
-        return study_text(self, None if relative_to is None else Path(relative_to), model)
+        document = {
+            "title": self.title,
+            "synthetic": self.synthetic,
+            "clinical": clinical_table(self.clinical, self.roles),
+        }
+        for side, blocks in (("x", self.x), ("y", self.y)):
+            document[side] = {
+                name: {"columns": each} if isinstance(each, list) else each.options() for name, each in blocks.items()
+            }
+        document |= {"model": dict(self.model if model is None else model), "display": self.display}
+        return study_text(document, None if relative_to is None else Path(relative_to))
 
     def to_toml(self, path: PathLike, model: Mapping[str, Any] | None = None, overwrite: bool = False) -> Path:
         """Save this study as study.toml. A different file of that name is replaced only with `overwrite`."""
@@ -158,20 +167,19 @@ class Study:
 
     def ld_blocks(self, name: str) -> pd.DataFrame:
         """A row per SNP kept in a block of genotypes: ``chromosome``, ``position``, ``snp`` and ``ld_block``."""
-        spaces = {key: block.space for key, block in self.cohort().blocks.items() if block.space.kind == "genotypes"}
-        if name not in spaces:
-            raise InputError(unknown("block of genotypes", name, spaces))
-        return spaces[name].ld_blocks()  # type: ignore[attr-defined]
+        genetic = [block.name for block in self._blocks() if block.source.is_genetic]
+        if name not in genetic:
+            raise InputError(unknown("block of genotypes", name, genetic))
+        return self.cohort().blocks[name].space.ld_blocks()  # type: ignore[attr-defined]
 
-    def account(self, progress: Progress | None = None, read: bool = True) -> "Account":
+    def account(self, progress: Progress | None = None, read: bool = True) -> Account:
         """Who matched and by which rule, who was left out and why, QC counts and demographics.
 
         With ``read=False`` nothing slow runs, and QC counts appear only if the study is already read.
         """
-        from smsma_viz.study.account import make_account
-
         cohort = self.cohort(progress) if read else self._cohort
-        return make_account(self, self.matching(), cohort, self._weights)
+        label = " (synthetic data)" if self.synthetic and "synthetic" not in self.title.lower() else ""
+        return make_account(self.title + label, self.roles, self.notes, self.matching(), cohort, self._weights)
 
     def project(
         self, spaces: Mapping[str, Space], covariates: Adjustment | None = None, progress: Progress | None = None
@@ -208,9 +216,10 @@ class Study:
         return f"Study(x={list(self.x)}, y={list(self.y)})"
 
     def _repr_html_(self) -> str:
-        from smsma_viz.study.account import study_html
-
-        return study_html(self)
+        try:
+            return self.account(read=False).html()
+        except InputError:
+            return f"<p>{escape(repr(self))} cannot be read as it stands; <code>study.account()</code> says why.</p>"
 
     def _blocks(self) -> list[NamedSource]:
         if self.clinical is not None:
@@ -223,9 +232,8 @@ class Study:
                     if self.clinical is None:
                         raise InputError(f"Block {name!r} names columns, but there is no clinical table.", "clinical")
                     source = self.clinical.choosing(source)
-                if hasattr(source, "keeping"):  # a forced SNP is kept, however rare
-                    forced = self.model.get(f"forced_{side}")
-                    source = source.keeping(forced.get(name) if isinstance(forced, Mapping) else forced)
+                forced = self.model.get(f"forced_{side}")
+                source = source.keeping(forced.get(name) if isinstance(forced, Mapping) else forced)
                 blocks.append(NamedSource(name, side, source))
         return blocks
 
@@ -304,7 +312,7 @@ def _check_names(names: list[str]) -> None:
 
 def _array_rows(sources: dict[str, Source | list[str]], has_table: bool) -> int | None:
     """The number of rows, if the blocks are arrays."""
-    rows = {name: len(source.values) for name, source in sources.items() if isinstance(source, Matrix)}
+    rows = {name: len(each.labels()) for name, each in sources.items() if isinstance(each, Source) and not each.has_ids}
     if not rows:
         return None
     if len(rows) < len(sources) or has_table:

@@ -10,7 +10,7 @@ from smsma_viz.analysis.tables import component_columns
 from smsma_viz.views.chart import Grid, number, p_text, shorten
 from smsma_viz.views.genome import changed_loci
 from smsma_viz.views.performance import by_component
-from smsma_viz.views.scene import Scene
+from smsma_viz.views.scene import Scene, shown_as
 
 DESCRIPTIVE = "* Descriptive only: the scores have already seen the outcome."
 PER_BLOCK: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -62,9 +62,9 @@ def settings_line(result: Result) -> str:
 def changed_features(before: Scene, after: Scene) -> dict[tuple[str, str], list[str]]:
     """By block and ``"gained"`` or ``"lost"``: the names of the loci or columns."""
     changes = {}
-    for block in after.result.blocks("genotypes"):
+    for block in shown_as(after.result, "manhattan"):
         changes[block, "gained"], changes[block, "lost"] = changed_loci(before.loci(block), after.loci(block))
-    for block in after.result.blocks("columns"):
+    for block in shown_as(after.result, "weights"):
         names, was, now = np.array(after.result.space(block).names), before.values[block] != 0, after.values[block] != 0
         changes[block, "gained"], changes[block, "lost"] = names[now & ~was].tolist(), names[was & ~now].tolist()
     return changes

@@ -7,7 +7,6 @@ import numpy as np
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.model.settings import Settings, Side
 
-UNITS = {"images": "basis functions", "genotypes": "LD blocks", "columns": "columns"}
 LAMBDA_STEPS = 200
 
 
@@ -38,7 +37,7 @@ def share_text(result: Result, side: Side, component: Component) -> str:
 def kept_text(result: Result, block: str, component: Component) -> str:
     counts, space = _of(result.summary.blocks[block].n_nonzero, component), result.space(block)
     span = f"{counts.min():,}" + f"–{counts.max():,}" * int(counts.min() < counts.max())
-    return f"Keeps {span} of {space.n_features:,} {UNITS[space.kind]}"
+    return f"Keeps {span} of {space.n_features:,} {space.unit}"
 
 
 def lambda_step(result: Result, block: str) -> float:

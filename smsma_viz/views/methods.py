@@ -1,19 +1,13 @@
 """A methods paragraph and its citations, written from a result's actual settings."""
 
 from smsma_viz.analysis.result import Result
+from smsma_viz.core.citations import RBF_SPLS, SMSMA
 from smsma_viz.core.errors import listing
 from smsma_viz.evaluation.criteria import LABELS
 
-CITATIONS = {
-    "smsma": "Kawaguchi A, Yamashita F (2017). Supervised multiblock sparse multivariable analysis with application "
-    "to multimodal brain imaging genetics. Biostatistics 18:651–665.",
-    "rbf": "Yoshida H, Kawaguchi A, Tsuruya K (2013). Radial basis function-sparse partial least squares for "
-    "application to brain imaging data. Computational and Mathematical Methods in Medicine 2013:591032.",
-    "atlas": "Default region names: Manera AL and others (2020). CerebrA. Scientific Data 7:237.",
-    "genes": "Default gene positions: Ensembl release 100.",
-    "permutation": "Winkler AM and others (2020). Permutation inference for canonical correlation analysis. "
-    "NeuroImage 220:117065.",
-}
+WINKLER = (
+    "Winkler AM and others (2020). Permutation inference for canonical correlation analysis. NeuroImage 220:117065."
+)
 PENALTY_NAMES = {"lasso": "lasso", "hard": "hard-threshold", "scad": "SCAD", "mcp": "MCP"}
 
 
@@ -24,14 +18,9 @@ def methods(result: Result) -> str:
 
 
 def citations(result: Result) -> list[str]:
-    used = {
-        "smsma": True,
-        "rbf": result.blocks("images") or result.settings.deflation == "regression",
-        "atlas": any(result.space(name).in_mni for name in result.blocks("images")),
-        "genes": any(result.space(name).genes is not None for name in result.blocks("genotypes")),
-        "permutation": result.findings.permutations,
-    }
-    return [CITATIONS[key] for key, is_used in used.items() if is_used]
+    cited = [SMSMA, RBF_SPLS] if result.settings.deflation == "regression" else [SMSMA]
+    cited += [citation for space in result.spaces.values() for citation in space.citations()]
+    return list(dict.fromkeys([*cited, WINKLER] if result.findings.permutations else cited))
 
 
 def _subjects(result: Result) -> list[str]:
@@ -51,18 +40,6 @@ def _subjects(result: Result) -> list[str]:
 
 def _block(result: Result, name: str) -> str:
     space, side, settings = result.space(name), result.model.blocks[name].side, result.settings
-    what = f"{space.n_features:,} table columns"
-    if space.kind == "images":
-        what = f"{space.n_features:,} radial B-spline basis functions with knots every {space.spacing} voxels"
-        what = what if space.spacing else f"{space.n_features:,} voxels"
-        scaling = {
-            "global": ", each image divided by its global mean",
-            "region": ", each image divided by its reference region's mean",
-        }
-        what += f" in a mask ({space.mask_rule}){scaling.get(space.normalise, '')}"
-    elif space.kind == "genotypes":
-        what = f"the mean minor-allele counts of {space.n_features:,} LD blocks"
-        what += f", from {len(space.position):,} SNPs that passed quality control"
     kept, lam = settings.kept(side, name, space.n_features), settings.of("lambda", side, name)
     rules = [
         f"{kept:,} were kept in each component" if kept else f"lambda was {lam:.3g}" if lam else "it had no penalty"
@@ -71,7 +48,7 @@ def _block(result: Result, name: str) -> str:
         rules.insert(0, f"the {screen:,} most correlated with the outcome were screened in")
     if forced := settings.of("forced", side, name):
         rules.append(f"{listing(forced)} were never shrunk")
-    return f"Block {name} ({side.upper()}) held {what}; {'; '.join(rules)}."
+    return f"Block {name} ({side.upper()}) held {space.in_words()}; {'; '.join(rules)}."
 
 
 def _model(result: Result) -> list[str]:

@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Live, Result
-from smsma_viz.views import manhattan, weights
+from smsma_viz.modalities.space import Picture
+from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap, Position, best_position
 from smsma_viz.views.chart import Chart
 from smsma_viz.views.genome import Genome
+
+
+def shown_as(result: Result, picture: Picture) -> list[str]:
+    """The blocks whose kind asks for this picture."""
+    return [name for name, space in result.spaces.items() if space.picture == picture]
 
 
 class Backdrop:
@@ -20,8 +27,8 @@ class Backdrop:
     def __init__(self, result: Result) -> None:
         origin = result.origin
         display = getattr(origin.study if isinstance(origin, Live) else origin, "display", {})
-        self.anatomies = {name: Anatomy(result.space(name), display) for name in result.blocks("images")}
-        self.genomes = {name: Genome(result.space(name)) for name in result.blocks("genotypes")}
+        self.anatomies = {name: Anatomy(result.space(name), display) for name in shown_as(result, "brain")}
+        self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
 
 
 @lru_cache(1)
@@ -68,7 +75,8 @@ class Scene:
         _ = self.position, self.manhattans
 
     def bars(self, block: str) -> Chart:
-        return weights.bars(self.result.space(block, "columns").names, self.values[block], weights.QUANTITY[self.layer])
+        space = self.result.space(block)
+        return resolve_name(space.chart)(space, self.values[block], self.layer)
 
     def loci(self, block: str) -> pd.DataFrame:
         return self.backdrop.genomes[block].loci(self.values[block], self.candidates)

@@ -1,14 +1,19 @@
-"""Labelled bars: the weights of a table's columns, or what drives one person's score."""
+"""Labelled bars: the weights of named features, or what drives one person's score."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from smsma_viz.modalities.space import Space
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, shorten
 
 MOST_BARS = 12
 QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps, with the usual sign"}
+
+
+def feature_bars(space: Space, values: np.ndarray, layer: str) -> Chart:
+    return bars(space.names, values, QUANTITY[layer])
 
 
 def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MOST_BARS) -> Chart:

@@ -15,8 +15,6 @@ from tests.studies import IDS, clinical_frame, write_images
 @pytest.fixture(autouse=True)
 def images(tmp_path, monkeypatch):
     monkeypatch.setenv("SMSMA_VIZ_CACHE", str(tmp_path / "cache"))
-    # The package's own files key the cache too, and may be edited while the tests run.
-    monkeypatch.setattr(cache, "CODE", [])
     write_images(tmp_path, "{}.nii")
 
 
@@ -89,10 +87,7 @@ def test_a_cancelled_study_can_be_read_later(tmp_path):
 
 
 def test_two_processes_share_it(tmp_path):
-    code = (
-        "import sys, smsma_viz as sv; from smsma_viz.study import cache; cache.CODE = [];"
-        "print(sv.Study(y=sv.Images(sys.argv[1])).cohort().y['y'].values.sum())"
-    )
+    code = "import sys, smsma_viz as sv;print(sv.Study(y=sv.Images(sys.argv[1])).cohort().y['y'].values.sum())"
     command = [sys.executable, "-c", code, str(tmp_path / "{subject}.nii")]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     assert len({float(run.communicate()[0]) for run in runs}) == 1

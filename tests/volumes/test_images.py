@@ -12,8 +12,9 @@ from scipy.spatial import KDTree
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.core.records import read_record, write_record
+from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.volumes.image_space import ImageSpace
-from smsma_viz.modalities.volumes.images import Images, unlike_the_rest
+from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study.study import Study
 from tests.images import AFFINE, BRAIN, RADIUS, SHAPE, brains, reduce, write
@@ -68,7 +69,7 @@ def test_the_mask_of_lesions(tmp_path, n, needed):
     np.testing.assert_array_equal(reduced.space.mask, np.sum(list(volumes.values()), axis=0) >= needed)
     np.testing.assert_array_equal(reduced.values[:, 1], reduced.space.basis.reduce(volumes["001"]))
     assert not reduced.values[:, 0].any() and not reduced.space.mean_image[~reduced.space.mask].any()
-    assert unlike_the_rest(reduced) == []
+    assert Reduced.unusual(reduced) == []
 
 
 def test_smoothed_lesions_are_still_lesions(tmp_path):
@@ -183,12 +184,12 @@ def test_a_damaged_record_is_refused(change):
 
 def test_subjects_unlike_the_rest(tmp_path):
     volumes = brains(20)
-    assert unlike_the_rest(reduce(write(tmp_path, volumes))) == []
+    assert Reduced.unusual(reduce(write(tmp_path, volumes))) == []
     pattern = write(tmp_path, {"004": volumes["004"][::-1], "011": volumes["011"] * 100})
     reduced = reduce(pattern)
-    assert unlike_the_rest(reduced) == ["004", "011"]
+    assert Reduced.unusual(reduced) == ["004", "011"]
     assert reduced.quality["similarity"][3] < 0 < 0.99 < reduced.quality["similarity"][10]
-    assert unlike_the_rest(reduce(pattern, normalise="global")) == ["004"]
+    assert Reduced.unusual(reduce(pattern, normalise="global")) == ["004"]
 
 
 def test_modalities_on_different_grids_have_their_own_bases(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.cells import level_key
@@ -55,6 +56,7 @@ class ColumnSpace(Space):
     """A numeric column is one feature. A text column gives one per level after its first, named like ``sex=M``."""
 
     kind: ClassVar[str] = "columns"
+    unit: ClassVar[str] = "columns"
     columns: list[str]
     levels: dict[str, list[str]] = field(default_factory=dict)
 
@@ -74,14 +76,9 @@ class ColumnSpace(Space):
 
     @cached_property
     def names(self) -> list[str]:
-        """The name of each feature."""
         if not self.levels:
             return self.columns
         return [name for column in self.columns for name in self._names_of(column)]
-
-    @property
-    def n_features(self) -> int:
-        return len(self.names)
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         """Features x subjects, float64, from a frame whose columns are `columns`, in order. NaN stays NaN."""
@@ -95,23 +92,28 @@ class ColumnSpace(Space):
             [self._indicators(frame[name]) if name in self.levels else frame[name].to_numpy(float) for name in frame]
         )
 
-    def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
-        table = pd.DataFrame(weights, columns=list(columns))
-        table.insert(0, "feature", self.names)
-        return table
+    def in_words(self) -> str:
+        return f"{self.n_features:,} table columns"
+
+    def categories(self, values: Indexable) -> Iterable[tuple[str, dict[str, np.ndarray], dict[str, int]]]:
+        place = {name: number for number, name in enumerate(self.names)}
+        for column, levels in self.levels.items():
+            coded = {level: place[name] for level in levels if (name := f"{column}={level}") in place}
+            uncoded = (values[list(coded.values())] == 0).all(axis=0)
+            yield column, {level: values[coded[level]] == 1 if level in coded else uncoded for level in levels}, coded
 
     def find(self, names: Sequence[str]) -> np.ndarray:
         index = {name: number for number, name in enumerate(self.names)}
         found = find_columns(names, [*index, *self.levels])
         return np.array([index[name] for column in found for name in self._names_of(column)], dtype=int)
 
-    def withholding(self, rare: Mapping[str, list[str]]) -> Self:
-        """With these levels, by column, in their places but without their names."""
-        levels = {
-            column: [f"{WITHHELD} {k})" if level in rare.get(column, ()) else level for k, level in enumerate(found, 1)]
-            for column, found in self.levels.items()
+    def withholding(self, levels: Mapping[str, list[str]], features: np.ndarray | None = None) -> Self:
+        """The rare levels stay in their places, but without their names."""
+        shown = {
+            name: [f"{WITHHELD} {k})" if level in levels.get(name, ()) else level for k, level in enumerate(found, 1)]
+            for name, found in self.levels.items()
         }
-        return replace(self, levels=levels)
+        return replace(self, levels=shown)
 
     def to_record(self) -> Record:
         return {"columns": self.columns, "levels": self.levels}

@@ -18,6 +18,9 @@ TILE = 1 << 17
 
 
 class Matrix(Source):
+    key, space_type = "array", Space  # It may stand for the features of any kind.
+    is_cached = has_ids = False
+
     def __init__(self, values: ArrayLike) -> None:
         try:
             array = np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)  # type: ignore[union-attr]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,14 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.column_space import ColumnSpace, find_columns
 from smsma_viz.modalities.source import Reduced, Source
-from smsma_viz.modalities.space import Space
 from smsma_viz.tables.cells import Column, as_missing, decimal_mark, labelled, read_column
 from smsma_viz.tables.codes import far_codes, is_plink_status, suspect_columns
+from smsma_viz.tables.evidence import Reading, table_readings
 from smsma_viz.tables.grid import TEXT, Sheet, cell_text, name_key, read_grid
 from smsma_viz.tables.key_columns import ID_NAMES, default_id_column
 from smsma_viz.tables.margins import without_margins
 from smsma_viz.tables.rows import Rows, key_rows
+from smsma_viz.tables.visits import split_visits
 
 DECIMAL_SAMPLE = 20_000
 FAMILY_IDS = ("FID", "#FID")
@@ -60,6 +62,10 @@ class Table(Source):
     sheet
         The sheet of a workbook; by default the first that holds a table.
     """
+
+    key, space_type = "table", ColumnSpace
+    list_keys = ("columns", "exclude", "missing", "categorical", "keep_codes")
+    is_cached = False
 
     def __init__(
         self,
@@ -119,7 +125,7 @@ class Table(Source):
         block.rows = self.rows
         return block
 
-    def keyed_by(self, column: str) -> "Table":
+    def keyed_by(self, column: str) -> Self:
         """The same table with another column as its IDs."""
         other = copy.copy(self)
         other.id = column
@@ -128,6 +134,21 @@ class Table(Source):
 
     def labels(self) -> list[str]:
         return list(self.rows.frame.index)
+
+    def readings(self, visits: Sequence[str] = ()) -> list[Reading]:
+        readings = table_readings(self.rows)
+        if self.rows.visits is None and (split := split_visits(self.rows.people, visits)):
+            return [Reading(*split, column=readings[0].column), *readings]
+        return readings
+
+    def shares_rows(self, other: Source) -> bool:
+        return isinstance(other, Table) and self.rows is other.rows
+
+    def lists_visits(self) -> bool:
+        return self.rows.visits is not None
+
+    def cells(self, labels: Sequence[str]) -> pd.DataFrame:
+        return self.rows.frame.loc[list(labels), self.features()]
 
     def files(self) -> list[Path]:
         return [self.origin] if isinstance(self.origin, Path) else []
@@ -143,12 +164,10 @@ class Table(Source):
         return 8 * n_subjects * len(self.features())
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
-        frame = self.rows.frame.loc[list(labels), self.features()]
+        frame = self.cells(labels)
         return self._encoded(frame, ColumnSpace.learn(frame))
 
-    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
-        if not isinstance(space, ColumnSpace):
-            raise InputError(f"The model was fitted on {space.kind} here, but {self.name} is a table.")
+    def project(self, labels: Sequence[str], space: ColumnSpace, progress: Progress) -> Reduced:
         return self._encoded(self.rows.frame.loc[list(labels), self.find(space.columns)], space)
 
     def _encoded(self, frame: pd.DataFrame, space: ColumnSpace) -> Reduced:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ NUMBERS = {"chromosome": np.int8, "position": np.int32, "ld_block": np.int32, "f
 TEXTS = ("snp", "minor_allele", "major_allele")
 GENE_NUMBERS = ("chromosome", "start", "end")
 NEWLINE = ord("\n")
+LD_BLOCKS_KEPT = 25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +44,8 @@ class GenotypeSpace(Space):
         Of the minor allele, to two decimals. A saved model may lack it.
     """
 
-    kind: ClassVar[str] = "genotypes"
+    kind, unit, picture = "genotypes", "LD blocks", "manhattan"
+    remedy = "Check the sample, its build and its alleles."
 
     chromosome: np.ndarray
     position: np.ndarray
@@ -98,6 +100,19 @@ class GenotypeSpace(Space):
         """A row for each SNP: chromosome, position, snp and ld_block."""
         columns = {name: getattr(self, name)[rows] for name in ("chromosome", "position", "snp", "ld_block")}
         return pd.DataFrame(columns | {"snp": columns["snp"].astype(object)})
+
+    def usual_sparsity(self) -> tuple[str, float]:
+        return "keep", LD_BLOCKS_KEPT
+
+    def in_words(self) -> str:
+        snps = f"{len(self.position):,} SNPs that passed quality control"
+        return f"the mean minor-allele counts of {self.n_features:,} LD blocks, from {snps}"
+
+    def citations(self) -> list[str]:
+        return [] if self.genes is None else ["Default gene positions: Ensembl release 100."]
+
+    def describe_briefly(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
+        return self.describe(weights, columns, np.flatnonzero(np.count_nonzero(weights, axis=1)[self.ld_block]))
 
     def describe(
         self, weights: np.ndarray, columns: Sequence[str], rows: np.ndarray | slice = slice(None)

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,6 @@ from smsma_viz.modalities.genotypes.qc import Overview, Passed, Thresholds, belo
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
 from smsma_viz.modalities.genotypes.selection import Restriction, list_items, snp_name
 from smsma_viz.modalities.source import Reduced, Source
-from smsma_viz.modalities.space import Space
 from smsma_viz.tables.grid import read_text
 
 File = str | PathLike[str]
@@ -64,6 +63,10 @@ class Genotypes(Source):
     passed_filter_only : bool
         Leave out sites that failed the file's FILTER.
     """
+
+    key, space_type = "genotypes", GenotypeSpace
+    path_keys: ClassVar = {"ld_blocks": list(GROUPINGS), "genes": [], "restrict": []}
+    is_genetic = True
 
     def __init__(
         self,
@@ -181,9 +184,7 @@ class Genotypes(Source):
         del passed, block  # to make room for the features
         return Reduced(_features(calls, space), space, labels, dropped, counts, {"call_rate": survey.call_rate[kept]})
 
-    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
-        if not isinstance(space, GenotypeSpace):
-            raise InputError(f"The model has {space.kind} under this name, not genotypes.")
+    def project(self, labels: Sequence[str], space: GenotypeSpace, progress: Progress) -> Reduced:
         fileset = Fileset(self.paths)
         survey = survey_of(fileset, labels, progress, self.thresholds)
         aligned = aligned_to(survey, space, fileset)

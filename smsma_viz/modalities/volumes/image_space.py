@@ -1,29 +1,36 @@
 """An image block's features: radial basis functions in a mask, on a grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal, Self, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, get_args
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 
-from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.citations import RBF_SPLS
+from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.mask import Content
+from smsma_viz.modalities.volumes.quality import outliers
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 
 Normalisation = Literal["global", "region"] | None
+DIVISORS = {"global": "global mean", "region": "reference region's mean"}
+SHARE_KEPT = 0.15
+ATLAS = "Default region names: Manera AL and others (2020). CerebrA. Scientific Data 7:237."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageSpace(Space):
     """Every volume here is 3-D, in closest-RAS order; a 2-D image has one axis of length 1."""
 
-    kind: ClassVar[str] = "images"
+    kind, unit, item, picture = "images", "basis functions", "scan", "brain"
+    remedy = "Check that it is the right kind of scan, whole, and prepared like the study's."
+    can_name_features, holds_means = False, True
 
     grid: Grid
     mask: np.ndarray
@@ -83,10 +90,31 @@ class ImageSpace(Space):
         places = pd.DataFrame(apply_affine(self.affine, self.knots).round(3), columns=["x", "y", "z"])
         return pd.concat([places.add_suffix("_mm"), pd.DataFrame(weights, columns=list(columns))], axis=1)
 
-    def find(self, names: Sequence[str]) -> np.ndarray:
-        if len(names):
-            raise InputError(f"An image block's features have no names, so {listing(names)} cannot be found in it.")
-        return np.empty(0, int)
+    def usual_sparsity(self) -> tuple[str, float]:
+        return "keep", SHARE_KEPT
+
+    def in_words(self) -> str:
+        what = f"radial B-spline basis functions with knots every {self.spacing} voxels" if self.spacing else "voxels"
+        scaling = f", each image divided by its {DIVISORS[self.normalise]}" if self.normalise else ""
+        return f"{self.n_features:,} {what} in a mask ({self.mask_rule}){scaling}"
+
+    def citations(self) -> list[str]:
+        return [RBF_SPLS, ATLAS] if self.in_mni else [RBF_SPLS]
+
+    def unusual(self, quality: Record) -> np.ndarray:
+        return np.flatnonzero(
+            outliers(quality["similarity"], quality["global_mean"], self.content, bool(self.normalise))
+        )
+
+    def without_individuals(self) -> Self:
+        """Outside the mask a mean image may be one person's skull, and anywhere it may be one person's lesion."""
+        inside = np.float32(1) if self.content == "lesions" else self.mean_image
+        return replace(self, mean_image=np.where(self.mask, inside, 0))
+
+    def withholding(self, levels: Mapping[str, list[str]], features: np.ndarray) -> Self:
+        if not features.any():
+            return self
+        return replace(self, mean_image=np.where(self.volume(features.astype(np.float32)) != 0, 0, self.mean_image))
 
     def to_record(self) -> Record:
         return {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.source import Reduced, Source
-from smsma_viz.modalities.space import Space
 from smsma_viz.modalities.volumes.basis import RadialBasis, check_spacing
 from smsma_viz.modalities.volumes.image_file import image_suffix, parts
 from smsma_viz.modalities.volumes.image_set import ImageSet
-from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
 from smsma_viz.modalities.volumes.mask import Content, Mask, Survey, automatic_mask
-from smsma_viz.modalities.volumes.quality import likeness, outliers
+from smsma_viz.modalities.volumes.quality import likeness
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
 from smsma_viz.modalities.volumes.stream import Measures, Reducer, Scan, refuse, stream
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
@@ -27,11 +26,6 @@ from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
 BRAIN_SHARE_OF_GRID = 0.4
 OTHER_UNITS_RATIO = 5.0
 LARGEST_FEATURE = 1e16  # Beyond it, sums of squares overflow in float32.
-TREATMENTS = {
-    "global": "divided by their global mean",
-    "region": "divided by their reference region's mean",
-    None: "left in their own units",
-}
 
 
 class Images(Source):
@@ -56,6 +50,9 @@ class Images(Source):
     mni : bool, optional
         Whether the images are in MNI space. By default this is judged from their grid.
     """
+
+    key, space_type = "images", ImageSpace
+    path_keys: ClassVar = {"mask": [], "normalise": ["global"], "subjects": []}
 
     def __init__(
         self,
@@ -143,9 +140,7 @@ class Images(Source):
         )
         return _finish(scans, values, measures, space, scaling.reason)
 
-    def project(self, labels: Sequence[str], space: Space, progress: Progress) -> Reduced:
-        if not isinstance(space, ImageSpace):
-            raise InputError(f"The model was trained on {space.kind} for this block, but {self.path} holds images.")
+    def project(self, labels: Sequence[str], space: ImageSpace, progress: Progress) -> Reduced:
         scans, grid = self._set.scans(labels, space.grid)
         values, measures = stream(scans, grid, "Reducing images", progress, reducer=Reducer(space.basis, space.region))
         unfit = _unfit_for_model(scans, measures, space)
@@ -177,17 +172,6 @@ class Images(Source):
         return judge_scale(scans, values, means, survey.negative_share(), named_kind(self.path, scans))
 
 
-def unlike_the_rest(reduced: Reduced) -> list[str]:
-    """Subjects whose image deserves a look: its pattern, or its scale if not normalised, lies far from the others'.
-
-    Lesions differ by nature, so none of them is listed.
-    """
-    if not isinstance(reduced.space, ImageSpace):
-        return []
-    odd = outliers(reduced.quality["similarity"], reduced.quality["global_mean"], reduced.space)
-    return [label for label, flagged in zip(reduced.labels, odd, strict=True) if flagged]
-
-
 def _normalisation(normalise: str | PathLike[str] | bool | None) -> Path | Literal["global", False] | None:
     if normalise is None or normalise is False:
         return normalise
@@ -217,9 +201,10 @@ def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], spa
     global_mean, region_mean, missing_voxels, _ = map(np.array, zip(*measures, strict=True))
     if space.normalise:
         divide(scans, values, region_mean)
+    treatment = f"divided by their {DIVISORS[space.normalise]}" if space.normalise else "left in their own units"
     counts = {
         "images read": len(scans),
-        f"images {TREATMENTS[space.normalise]}, {reason}": len(scans),
+        f"images {treatment}, {reason}": len(scans),
         "images whose qform lies elsewhere than their sform, which was used": sum(s.file.forms_differ for s in scans),
         "images resampled": sum(not scan.file.grid.matches(space.grid) for scan in scans),
         "images with no stated orientation, read as radiological": sum(s.file.grid.code == UNSTATED for s in scans),
@@ -232,7 +217,11 @@ def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], spa
         space,
         [scan.subject for scan in scans],
         counts={phrase: count for phrase, count in counts.items() if count},
-        quality={"global_mean": global_mean, "missing_voxels": missing_voxels, "similarity": likeness(values, space)},
+        quality={
+            "global_mean": global_mean,
+            "missing_voxels": missing_voxels,
+            "similarity": likeness(values, space.basis, space.mask),
+        },
     )
 
 

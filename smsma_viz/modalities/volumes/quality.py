@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.modalities.volumes.basis import RadialBasis
+from smsma_viz.modalities.volumes.mask import Content
 
 FEWEST_TO_COMPARE = 5
 UNLIKENESS_RATIO = 3.0
 SCALE_RATIO = 2.0
 
 
-def likeness(values: np.ndarray, space: ImageSpace) -> np.ndarray:
+def likeness(values: np.ndarray, basis: RadialBasis, mask: np.ndarray) -> np.ndarray:
     """Each subject's correlation with the average pattern of the others; 0 where either is flat."""
     # Features shrink toward the mask's edge in everyone alike; as local means they show the image instead.
-    reach = space.basis.reduce(space.mask).astype(float)
+    reach = basis.reduce(mask).astype(float)
 
     def pattern(subject: int) -> np.ndarray:
         local = values[:, subject] / reach
@@ -30,15 +31,15 @@ def likeness(values: np.ndarray, space: ImageSpace) -> np.ndarray:
     return correlations
 
 
-def outliers(similarity: np.ndarray, global_mean: np.ndarray, space: ImageSpace) -> np.ndarray:
+def outliers(similarity: np.ndarray, global_mean: np.ndarray, content: Content, normalised: bool) -> np.ndarray:
     """Whether each subject is far from the rest, both for this cohort's spread and by a plain ratio."""
-    if space.content == "lesions" or len(similarity) < FEWEST_TO_COMPARE:
+    if content == "lesions" or len(similarity) < FEWEST_TO_COMPARE:
         return np.zeros(len(similarity), bool)
     odd = _far_above(np.log(np.maximum(1 - similarity, 1e-6)), np.log(UNLIKENESS_RATIO))
-    if space.content == "signed":
+    if content == "signed":
         # Contrasts are so noisy that even a wrong image is not three times as unlike the rest.
         odd |= _far_above(-similarity, 0.3)
-    elif not space.normalise:
+    elif not normalised:
         scale = np.log(np.maximum(np.abs(global_mean), 1e-30))
         odd |= _far_above(scale, np.log(SCALE_RATIO)) | _far_above(-scale, np.log(SCALE_RATIO))
     return odd

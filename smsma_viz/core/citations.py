@@ -1,0 +1,10 @@
+"""The two papers that the method comes from."""
+
+SMSMA = (
+    "Kawaguchi A, Yamashita F (2017). Supervised multiblock sparse multivariable analysis with application to "
+    "multimodal brain imaging genetics. Biostatistics 18:651–665."
+)
+RBF_SPLS = (
+    "Yoshida H, Kawaguchi A, Tsuruya K (2013). Radial basis function-sparse partial least squares for application to "
+    "brain imaging data. Computational and Mathematical Methods in Medicine 2013:591032."
+)

@@ -1,0 +1,39 @@
+"""Every kind of block. A kind's code is named here, and imported only when a study or a saved file has that kind."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from smsma_viz.core.errors import InputError, unknown
+
+
+class Kind(NamedTuple):
+    """Where a kind's classes are, each as ``module:Class`` within `package`."""
+
+    name: str
+    """Its `Space.kind`, under which it is saved."""
+    package: str
+    source: str
+    space: str
+
+    def load(self, part: str) -> Any:
+        return resolve_name(f"{self.package}.{part}")
+
+
+KINDS = {
+    "genotypes": Kind("genotypes", f"{__package__}.genotypes", "genotypes:Genotypes", "genotype_space:GenotypeSpace"),
+    "images": Kind("images", f"{__package__}.volumes", "images:Images", "image_space:ImageSpace"),
+    "table": Kind("columns", f"{__package__}.columns", "table:Table", "column_space:ColumnSpace"),
+}
+"""By `Source.key`."""
+
+
+def source_type(key: str) -> Any:
+    return KINDS[key].load(KINDS[key].source)
+
+
+def space_from_record(name: str, record: dict[str, Any]) -> Any:
+    """The `Space` that was saved under this kind's name. The kind checks its own record."""
+    kinds = {kind.name: kind for kind in KINDS.values()}
+    if name not in kinds:
+        raise InputError(unknown("kind of block", name, kinds))
+    return kinds[name].load(kinds[name].space).from_record(record)
