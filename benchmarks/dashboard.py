@@ -115,7 +115,7 @@ def a_thousand_moves(study: Path) -> Row:
         dashboard.state.update(mu_yz=move / 1200)
         if move in (99, 1099):
             sizes.append(psutil.Process().memory_info().rss / 1e6)
-    dashboard.state.cancel("roc")
+    dashboard.state.jobs.cancel("roc")
     return Row("Memory after 1,000 more slider moves", sizes[1], sizes[0], "after 100", unit="MB")
 
 

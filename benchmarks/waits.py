@@ -11,7 +11,7 @@ from benchmarks.solver import refit
 from smsma_viz.analysis.sweeps import at_mu, at_sparsity, sweep
 from smsma_viz.core.progress import silent
 from smsma_viz.figures.report import report_html
-from smsma_viz.ui.pages.tune import FACTORS, MUS
+from smsma_viz.ui.workbench.tune_page import FACTORS, MUS
 
 
 def rows(folder: Path, plain: float) -> Iterator[Row]:

@@ -35,7 +35,7 @@ def is_local(request: Any) -> bool:
 def refusal() -> str | None:
     """Why the page that is being built must stay empty, if it must. A notebook has its own login."""
     context = pn.state.curdoc and pn.state.curdoc.session_context
-    if context is None or pn.state._jupyter_kernel_context:
+    if context is None or context.server_context is None:  # Jupyter's preview has a session, but no server of ours.
         return None
     if pn.config.basic_auth or pn.config.oauth_provider:
         return NOT_LOGGED_IN if pn.state.user in (None, "guest") else None

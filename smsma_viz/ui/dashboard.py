@@ -1,22 +1,21 @@
 """The dashboard, for a notebook or a served page."""
 
-import asyncio
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import panel as pn
 
+from smsma_viz.analysis.fitting import model_table
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.study.study import Study
-from smsma_viz.ui import look
-from smsma_viz.ui.elements import Text
-from smsma_viz.ui.jobs import explained
-from smsma_viz.ui.state import State
-from smsma_viz.ui.view import Screen
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Text
 from smsma_viz.ui.widgets import Embedded
-from smsma_viz.ui.workbench import Workbench, header
+from smsma_viz.ui.workbench.shell import Workbench, header
+from smsma_viz.ui.workbench.state import State
 
 
 def explore(
@@ -46,7 +45,7 @@ class Dashboard(Embedded):
         self.root = Path(root or Path.cwd()).expanduser().absolute()
 
     def _fill(self, frame: Any) -> None:
-        frame.styles = {"background": look.PAGE, "min-height": "100vh" if pn.state.curdoc else "auto"}
+        frame.styles = {"background": kit.PAGE, "min-height": "100vh" if pn.state.curdoc else "auto"}
         Window(self, frame).show()
 
 
@@ -55,38 +54,33 @@ class Window:
 
     def __init__(self, dashboard: Dashboard, frame: Any) -> None:
         self._dashboard, self._frame = dashboard, frame
-        self._screen: Screen | None = None
+        self._painter: kit.Painter | None = None
         self._error = Text(kind="error")
 
     def show(self) -> None:
         state = self._dashboard.state
-        if self._screen:
-            self._screen.close()
+        if self._painter:
+            self._painter.close()
         if state is None:
             self._frame.objects = [header("smsma_viz", Text("Open a study", "subtitle")), self._data_step()]
         else:
             workbench = Workbench(state, self._dashboard.root, self._data_step)
-            self._screen = Screen(workbench, self._frame)
+            self._painter = kit.Painter(workbench, self._frame)
             self._frame.objects = workbench.layout
 
     def _data_step(self) -> Any:
-        from smsma_viz.ui.data.flow import start
-        from smsma_viz.ui.data.step import DataStep
+        from smsma_viz.ui.setup.step import DataStep
 
         state, self._error = self._dashboard.state, Text(kind="error")
-        study = state.study if state else None
-        step = DataStep(
-            self._dashboard.root, lambda new: start(self._open, new), study, state.stored_settings if state else None
-        )
-        return look.stack(self._error, step, gap=0)
+        on_study, study = partial(kit.soon, self._open), state.study if state else None
+        step = DataStep(self._dashboard.root, on_study, study, lambda: model_table(state.result) if state else None)
+        return kit.stack(self._error, step.layout, gap=0)
 
     async def _open(self, study: Study) -> None:
         old = self._dashboard.state
         self._frame.loading = True
         try:
-            self._dashboard.state = (
-                old if old and old.study is study else await asyncio.to_thread(explained, lambda: _first_fit(study))
-            )
+            self._dashboard.state = old if old and old.study is study else await kit.off_loop(_first_fit, study)
             self.show()
         except InputError as error:
             self._error.text = str(error)

@@ -1,6 +1,5 @@
 """A dashboard for each browser tab of a server."""
 
-import asyncio
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +13,7 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
-from smsma_viz.ui.jobs import explained
+from smsma_viz.ui.kit import off_loop
 from smsma_viz.ui.launcher import open_source
 
 READING = "Reading the study…"
@@ -57,7 +56,7 @@ def app(source: str | None = None, root: str | None = None) -> Any:
 
     async def fill() -> None:
         try:
-            shared = await asyncio.to_thread(explained, lambda: pn.state.as_cached(f"smsma_viz {source} {root}", tabs))
+            shared = await off_loop(pn.state.as_cached, f"smsma_viz {source} {root}", tabs)
             frame.objects = [shared.page()]
         except InputError as error:
             frame.objects = [pn.pane.Str(str(error))]

@@ -6,17 +6,17 @@ Each takes a study, a result, a `State`, or another widget or dashboard, whose s
 from typing import Any
 
 import panel as pn
-import panel_material_ui as mui
 
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.study.study import Study
-from smsma_viz.ui import brain, controls, look, overview, parts
+from smsma_viz.ui import kit
 from smsma_viz.ui.access import refusal
-from smsma_viz.ui.elements import Text
-from smsma_viz.ui.notebook import in_notebook
-from smsma_viz.ui.state import State
-from smsma_viz.ui.view import Screen, View
+from smsma_viz.ui.compat.notebook import in_notebook
+from smsma_viz.ui.workbench.maps import BrainCard
+from smsma_viz.ui.workbench.overview import ComponentsCard, ManhattanCard, RocCard, WeightsCard
+from smsma_viz.ui.workbench.sidebar import Sidebar
+from smsma_viz.ui.workbench.state import State
 
 __all__ = ["ROC", "Brain", "Controls", "Manhattan", "State", "Table", "Weights"]
 
@@ -41,29 +41,17 @@ class Embedded(pn.viewable.Viewer):
     def __panel__(self) -> Any:
         if reason := refusal():
             return pn.pane.Str(reason)
-        # A Material column cannot take new plots once it is shown, so it holds a plain one.
-        self._fill(frame := look.stack(gap=0))
-        themed = mui.Column(frame, sizing_mode="stretch_width", margin=0, theme_config=look.THEME)
-        return in_notebook(themed) if pn.state.curdoc is None else themed
+        self._fill(frame := kit.stack(gap=0))
+        return in_notebook(kit.themed(frame)) if pn.state.curdoc is None else kit.themed(frame)
 
     def _fill(self, frame: Any) -> None:
         raise NotImplementedError
 
 
-class Framed(View):
-    """Views side by side, under any error."""
-
-    def __init__(self, state: State, views: list[View]) -> None:
-        super().__init__(state)
-        self._error = Text(kind="error")
-        self.layout = look.stack(self._error, parts.cards(*map(self.add, views)), gap=0)
-
-    def refresh(self) -> None:
-        self._error.text = self.state.error
-        super().refresh()
-
-
 class Widget(Embedded):
+    """Parts of the workbench side by side, under any error."""
+
+    state: State
     _needs: str | None = None
 
     def __init__(self, source: Study | Result | State | Embedded, **settings: Any) -> None:
@@ -72,22 +60,23 @@ class Widget(Embedded):
             raise InputError(f"This study has no block of {self._needs}.")
 
     def _fill(self, frame: Any) -> None:
-        assert self.state is not None
-        view = Framed(self.state, self._views(self.state))
-        Screen(view, frame)
-        frame.append(view.layout)
+        whole = kit.Part(self.state)
+        error = whole.bind(kit.Text(kind="error"), text=lambda: self.state.error)
+        page = kit.stack(error, kit.row(*map(whole.add, self._parts()), gap=10, align="stretch"), gap=8)
+        kit.Painter(whole, frame)
+        frame.append(page)
 
-    def _views(self, state: State) -> list[View]:
+    def _parts(self) -> list[kit.Part]:
         raise NotImplementedError
 
 
 class Controls(Widget):
     """The sliders."""
 
-    def _views(self, state: State) -> list[View]:
-        view = controls.Controls(state)
-        view.layout.param.update(max_width=340, margin=10)
-        return [view]
+    def _parts(self) -> list[kit.Part]:
+        sliders = Sidebar(self.state)
+        sliders.layout.param.update(max_width=340, margin=10)
+        return [sliders]
 
 
 class Brain(Widget):
@@ -95,8 +84,8 @@ class Brain(Widget):
 
     _needs = "images"
 
-    def _views(self, state: State) -> list[View]:
-        return [brain.Brain(state)]
+    def _parts(self) -> list[kit.Part]:
+        return [BrainCard(self.state)]
 
 
 class Manhattan(Widget):
@@ -104,8 +93,8 @@ class Manhattan(Widget):
 
     _needs = "genotypes"
 
-    def _views(self, state: State) -> list[View]:
-        return [overview.Manhattan(state, block) for block in state.result.blocks("genotypes")]
+    def _parts(self) -> list[kit.Part]:
+        return [ManhattanCard(self.state, block) for block in self.state.genotypes]
 
 
 class Weights(Widget):
@@ -113,21 +102,21 @@ class Weights(Widget):
 
     _needs = "columns"
 
-    def _views(self, state: State) -> list[View]:
-        return [overview.Weights(state, block) for block in state.result.blocks("columns")]
+    def _parts(self) -> list[kit.Part]:
+        return [WeightsCard(self.state, block) for block in self.state.tables]
 
 
 class Table(Widget):
     """The component table; a click on a row picks the component."""
 
-    def _views(self, state: State) -> list[View]:
-        return [overview.Components(state)]
+    def _parts(self) -> list[kit.Part]:
+        return [ComponentsCard(self.state)]
 
 
 class ROC(Widget):
     """Held-out ROC curves, which follow in the background."""
 
-    def _views(self, state: State) -> list[View]:
-        view = overview.Roc(state)
-        view.layout.styles |= {"max-width": "440px"}
-        return [view]
+    def _parts(self) -> list[kit.Part]:
+        card = RocCard(self.state)
+        card.layout.styles |= {"max-width": "440px"}
+        return [card]

@@ -119,7 +119,7 @@ def test_what_counts_as_local(client, host, is_local):
 def test_another_machine_is_shown_nothing(sample, sample_toml):
     request = SimpleNamespace(remote_ip="192.0.2.7", host="localhost:5006", cookies={}, headers={}, arguments={})
     document = Document()
-    document._session_context = lambda: SimpleNamespace(request=request)
+    document._session_context = lambda: SimpleNamespace(request=request, server_context=object())
     with set_curdoc(document):
         pages = [app(str(sample_toml)), sv.explore(sample).__panel__(), sv.widgets.Table(sample).__panel__()]
     assert all(isinstance(page, pn.pane.Str) and page.object == access.NEEDS_LOGIN for page in pages)

@@ -190,7 +190,7 @@ def test_the_genome_is_explored(page):
 def test_subjects_are_selected_and_coloured(page):
     go(page, "Subjects")
     shown(page, "Everyone")
-    (x,), (y,) = (drawn(page, "scores", "subjects", column) for column in "xy")
+    (x,), (y,) = (drawn(page, "scores", "points", column) for column in "xy")
     page.mouse.move(*place_in(page, "scores", 0, 0))
     page.mouse.down()
     page.mouse.move(*place_in(page, "scores", max(x), max(y)), steps=5)

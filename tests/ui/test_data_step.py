@@ -7,7 +7,6 @@ import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import PureWindowsPath
 from types import SimpleNamespace
 
@@ -15,7 +14,6 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
 from panel.io.server import get_server
 from playwright.sync_api import expect
 from tornado.ioloop import IOLoop
@@ -25,11 +23,13 @@ from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study import cache
 from smsma_viz.study.study import Study
-from smsma_viz.ui.data.files import list_folder
-from smsma_viz.ui.data.flow import FILES, SETUP, Flow
-from smsma_viz.ui.data.saving import named_beside
-from smsma_viz.ui.data.slices import mask_slices
-from smsma_viz.ui.data.step import DataStep
+from smsma_viz.ui import kit
+from smsma_viz.ui.setup.files_page import list_folder
+from smsma_viz.ui.setup.flow import FILES, SETUP, Flow
+from smsma_viz.ui.setup.saving import named_beside
+from smsma_viz.ui.setup.step import DataStep
+from smsma_viz.views.coverage import coverage
+from tests.browser import drawn
 from tests.studies import (
     IDS,
     N,
@@ -61,7 +61,7 @@ def served(browser, root, study=None, **options):
 
     def make():
         app.steps.append(DataStep(root, app.studies.append, study, lambda: {"n_components": 3}))
-        return app.steps[-1]
+        return kit.themed(app.steps[-1].layout)
 
     async def serve():
         loop = IOLoop.current()
@@ -102,7 +102,7 @@ def press(page, name):
 
 
 def opened(root, action, *arguments):
-    flow = Flow(root, lambda: None, lambda: None)
+    flow = Flow(root)
     with ThreadPoolExecutor(1) as thread:  # Playwright runs a loop in this one
         thread.submit(asyncio.run, action(flow, *arguments)).result()
     return flow
@@ -117,7 +117,7 @@ def test_from_a_messy_folder_to_a_saved_study_with_clicks_alone(browser, root):
         assert (len(cohort.subjects), list(cohort.x), list(cohort.y)) == (22, ["snps"], ["grey_matter", "fdg_pet"])
         for text in ("no value for ADAS (outcome)", "SNPs kept", "Age, mean (SD)"):
             expect(page.get_by_text(text)).to_be_visible()
-        expect(page.get_by_role("img", name="Mean image and mask")).to_have_count(10)
+        assert [len(labels) for labels in drawn(page, "coverage", "labels", "text")] == [15, 15]
         expect(page.get_by_text("Check the quality")).to_be_in_viewport()
 
         saved.write_text("# mine")
@@ -229,7 +229,7 @@ def test_uploads_are_private_and_go_with_their_tab(browser, tmp_path):
     with served(browser, tmp_path / "data", **expiry) as (page, app):
         page.locator("input[type=file]").set_input_files(list((tmp_path / "own").iterdir()))
         load_study(page)
-        uploads = app.steps[-1]._flow.uploads.folder
+        uploads = app.steps[-1].state.uploads.folder
         assert uploads.stat().st_mode & 0o077 == 0 and cache.entries() == before
         assert "outside the data folder" in opened(tmp_path / "data", Flow.open, uploads).notice
         page.get_by_role("button", name="Save the set-up").click()
@@ -286,7 +286,7 @@ def test_an_uploaded_table_joins_a_folder_of_scans(tmp_path):
 
 def test_a_study_of_data_frames_is_shown_but_not_edited(tmp_path):
     flow = opened(tmp_path, Flow.adopt, Study(pd.DataFrame(clinical_frame()[["AGE", "BMI"]])))
-    assert flow.draft is None and flow.report.account.n_subjects == N
+    assert flow.draft is None and flow.inspection.account.n_subjects == N
 
 
 @pytest.mark.parametrize("shape", [(20, 20, 20), (20, 20, 1)])
@@ -294,9 +294,9 @@ def test_left_is_drawn_on_the_left(shape):
     mean = np.zeros(shape, np.float32)
     mean[:8] = 1
     affine = nib.affines.from_matvec(np.eye(3), [-10, -10, -10])
-    first = mask_slices(ImageSpace(Grid.of(shape, affine), np.ones(shape, bool), mean), None)[0]
-    red = imread(BytesIO(first.png))[20:-20, 20:-20, 0]
-    assert first.caption[0] == "L" and red[:, :50].min() > 0.5 and red[:, -50:].max() == 0
+    chart = coverage(ImageSpace(Grid.of(shape, affine), np.ones(shape, bool), mean), None)
+    red = chart.rasters[0].rgba[20:220, 20:220, 0]
+    assert chart.labels[0].text == "L" and red[:, :50].min() > 127 and red[:, -50:].max() == 0
 
 
 def test_uploads_on_another_drive_are_named_beside_the_study_file():

@@ -7,7 +7,7 @@ import pytest
 
 import smsma_viz as sv
 from smsma_viz.core.progress import Cancelled
-from smsma_viz.ui.state import State
+from smsma_viz.ui.workbench.state import State
 from tests.arrays import factor_blocks
 
 
@@ -23,23 +23,23 @@ def test_a_burst_of_moves_ends_on_the_last_and_is_undone_as_one(study):
         state.ask(replace(state.settings, mu_yz=mu), "yz")
     assert state.wait().scores.equals(sv.fit(study, mu_yz=0.9).scores)
     state.undo()
-    assert state.wait().settings == state.first.settings
+    assert state.wait().settings == state.fitter.first.settings
 
 
 def test_a_preview_is_the_fit_with_fewer_components(study, monkeypatch):
-    monkeypatch.setattr("smsma_viz.ui.state.SLOW_FIT", 0)
+    monkeypatch.setattr("smsma_viz.ui.workbench.fitter.SLOW_FIT", 0)
     state, previews = State(study), []
-    state.listen(lambda: state.preview and previews.append(state.preview))
+    state.listen(lambda: state.fitter.preview and previews.append(state.fitter.preview))
     result = state.update(mu_yz=0.3)
     assert previews[0].scores.equals(sv.fit(study, mu_yz=0.3, n_components=1).scores)
-    assert state.preview is None and result.n_components == 5
+    assert state.fitter.preview is None and result.n_components == 5
 
 
 def test_a_failed_fit_keeps_the_last_result(study):
     state = State(study)
     with pytest.raises(sv.InputError, match="absent"):
         state.update(forced_x={"a": ["absent"]})
-    assert state.result is state.first and state.stale
+    assert state.result is state.fitter.first and state.stale
 
 
 def test_background_work_can_be_stopped_within_a_fit(study):

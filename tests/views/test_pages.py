@@ -8,12 +8,12 @@ import pytest
 
 import smsma_viz as sv
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled
 from smsma_viz.discovery.roles import guess_classes, guess_roles
-from smsma_viz.ui.elements import Table, Text
-from smsma_viz.ui.pages.tune import TunePage
-from smsma_viz.ui.state import State
-from smsma_viz.ui.view import Screen, View
-from smsma_viz.ui.workbench import Workbench
+from smsma_viz.ui.kit import Painter, Part, Text
+from smsma_viz.ui.workbench.shell import Workbench
+from smsma_viz.ui.workbench.state import State
+from smsma_viz.ui.workbench.tune_page import TunePage
 from smsma_viz.views import performance
 from smsma_viz.views.components import first_component
 from smsma_viz.views.subjects import colourings
@@ -38,7 +38,7 @@ def visit(workbench, name):
 
     def texts(item):
         if isinstance(item, Text):
-            return [item.text] * item.visible
+            return [item.text] if item.visible else []
         return [text for each in getattr(item, "objects", []) if item.visible for text in texts(each)]
 
     workbench.open(name)
@@ -55,7 +55,7 @@ def test_an_outcome_stands_in_for_a_missing_diagnosis(by_outcome):
 
 
 def test_with_nothing_to_predict_no_card_is_empty(tmp_path):
-    workbench = Workbench(State(evaluated()), tmp_path, Table)
+    workbench = Workbench(State(evaluated()), tmp_path, Text)
     shown = "\n".join(text for name in PAGES for text in visit(workbench, name))
     assert "Link between the sides" in shown
     for absent in ("went wrong", "Held out, from", "simpler predictors", "What each modality contributes"):
@@ -67,26 +67,29 @@ def test_a_page_that_fails_leaves_the_others_alone(by_outcome, tmp_path, monkeyp
         raise InputError("No landscape.")
 
     monkeypatch.setattr(TunePage, "refresh", fail)
-    workbench = Workbench(state := State(by_outcome), tmp_path, Table)
+    workbench = Workbench(state := State(by_outcome), tmp_path, Text)
     assert "No landscape." in visit(workbench, "Tune")
     assert "No landscape." not in visit(workbench, "Overview") and not state.stale
 
 
 def test_closing_the_last_tab_stops_a_job_quietly(by_outcome, caplog):
     def endless(progress):
-        while True:
-            progress("Permuting", 1, 2)
-            reported.set()
-            time.sleep(0.005)
+        try:
+            while True:
+                progress("Permuting", 1, 2)
+                reported.set()
+                time.sleep(0.005)
+        finally:
+            stopped.set()
 
-    state, reported = State(by_outcome), Event()
-    first, last = (Screen(View(state), Text()) for _ in range(2))
-    state.start("evidence", endless)
+    state, reported, stopped = State(by_outcome), Event(), Event()
+    first, last = (Painter(Part(state), Text()) for _ in range(2))
+    job = state.jobs.start("evidence", endless)
     assert reported.wait(30)
     first.close()
-    assert (job := state.jobs["evidence"]).running
+    assert state.jobs.is_running("evidence")
     last.close()
-    assert job.finished.wait(30) and not job.error and not caplog.records
+    assert isinstance(job.outcome.exception(30), Cancelled) and stopped.wait(30) and not caplog.records
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,23 @@
+"""How Bokeh and Panel lay out a column."""
+
+from panel.custom import JSComponent
+
+NO_SCROLL_BUTTON = ".scroll-button { display: none; }"  # invisible, but it would be given a gap
+
+
+class Boundary(JSComponent):
+    """Has the column that holds it laid out by itself, and not at all while it is hidden.
+
+    Bokeh otherwise measures every plot of every page once for each element that resizes, which takes seconds.
+    """
+
+    _esm = """
+    export function render({view}) {
+      const column = view.parent, steps = ["measure_layout", "update_bbox", "_compute_layout", "after_layout"]
+      if (!steps.every(step => step in column)) return
+      for (const step of steps) {
+        const usual = Object.getPrototypeOf(column)[step]
+        column[step] = () => column.el.checkVisibility?.() !== false && usual.call(column)
+      }
+      column.compute_layout = () => steps.forEach(step => column[step]())
+    }"""

@@ -1,0 +1,156 @@
+"""How the parts of a page follow a state that has no widgets, in a served page and in a notebook alike."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from threading import RLock
+from typing import Any, Generic, TypeVar
+
+import panel as pn
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.threads import serial_blas
+from smsma_viz.ui.compat.notebook import sent_together
+from smsma_viz.ui.kit.jobs import Jobs, explained
+
+
+class Observed:
+    """A state, with its background jobs. Its listeners are called after every change, on any thread."""
+
+    def __init__(self) -> None:
+        self.listeners: list[Callable[[], None]] = []
+        self.jobs = Jobs(self.changed)
+        self.notice = ""
+        """Why the user's last action failed."""
+
+    def listen(self, listener: Callable[[], None]) -> None:
+        self.listeners.append(listener)
+
+    def forget(self, listener: Callable[[], None]) -> None:
+        """With the last listener gone, the jobs stop."""
+        self.listeners.remove(listener)
+        while self.jobs and not self.listeners:
+            self.jobs.popitem()[1].cancel()
+
+    def changed(self, *_: object) -> None:
+        for listener in list(self.listeners):
+            listener()
+
+    def fail(self, error: InputError) -> None:
+        if str(error) != self.notice:
+            self.notice = str(error)
+            self.changed()
+
+
+Source = TypeVar("Source", bound=Observed)
+
+
+class Part(Generic[Source]):
+    """Builds its `layout` once, and says what each piece shows. `refresh` then sends only what differs."""
+
+    layout: Any
+
+    def __init__(self, state: Source) -> None:
+        self.state = state
+        self._steps: list[Callable[[], None]] = []
+        self._syncing = False
+
+    def refresh(self) -> None:
+        """In the order in which the pieces were declared."""
+        for step in self._steps:
+            step()
+
+    def add(self, part: "Part") -> Any:
+        """Refresh `part` along with this one, and return its layout."""
+        self._steps.append(part.refresh)
+        return part.layout
+
+    def bind(self, widget: Any, edit: Callable[[Any], object] | None = None, **shows: Callable[[], Any]) -> Any:
+        """`shows` gives the widget's parameters, and `edit` takes each value that the user gives it."""
+
+        def edited(event: Any) -> None:
+            if edit and not self._syncing:
+                try:
+                    edit(event.new)
+                except InputError as error:
+                    self.state.fail(error)
+
+        if edit:
+            widget.param.watch(edited, "value")
+        self._steps.append(lambda: self.sync(widget, **{name: value() for name, value in shows.items()}))
+        return widget
+
+    def sync(self, widget: Any, **values: Any) -> None:
+        """Set a widget's parameters, without that counting as the user's edit."""
+        if changes := {name: value for name, value in values.items() if getattr(widget, name) != value}:
+            self._syncing = True
+            try:
+                widget.param.update(**changes)
+            finally:
+                self._syncing = False
+
+    def follow(self, inputs: Callable[[], tuple | None], show: Callable[..., object]) -> None:
+        """Call `show` with the inputs whenever they are new. While they are None, what is on show stays."""
+        shown: tuple | None = None
+
+        def step() -> None:
+            nonlocal shown
+            if (latest := inputs()) is not None and not _same(latest, shown):
+                shown = latest
+                show(*latest)
+
+        self._steps.append(step)
+
+    def draw(self, target: Any, inputs: Callable[[], tuple | None], make: Callable[..., Any]) -> Any:
+        """Have a canvas or a table show the record that `make` gives for the inputs."""
+        self.follow(inputs, lambda *latest: target.show(make(*latest)))
+        return target
+
+
+def _same(a: object, b: object) -> bool:
+    """Plain values by equality; records, which may hold arrays, by identity."""
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(_same, a, b))
+    return a is b or (isinstance(a, str | int | float) and a == b)
+
+
+def is_served() -> bool:
+    return pn.state.curdoc is not None and pn.state.curdoc.session_context is not None
+
+
+class Painter:
+    """Refreshes a part, displayed in `root`, on its page's event loop. Changes that come faster are merged."""
+
+    def __init__(self, part: Part, root: Any) -> None:
+        self._part, self._root, self._is_served = part, root, is_served()
+        self._pending, self._lock = False, RLock()
+        self._schedule: Callable[[Callable[[], None]], object] = lambda paint: paint()
+        part.refresh()
+        if self._is_served:
+            self._schedule = pn.state.curdoc.add_next_tick_callback
+            pn.state.on_session_destroyed(lambda _: self.close())
+            if not pn.state.loaded:
+                # What is sent while the browser is still building the page is lost.
+                self._pending = True
+                pn.state.onload(lambda: self._schedule(self._paint))
+        else:
+            with suppress(RuntimeError):  # A script has no loop, and paints at once.
+                self._schedule = asyncio.get_running_loop().call_soon_threadsafe
+        part.state.listen(self._changed)
+
+    def close(self) -> None:
+        if self._changed in self._part.state.listeners:
+            self._part.state.forget(self._changed)
+
+    def _changed(self) -> None:
+        if not self._pending:
+            self._pending = True
+            self._schedule(self._paint)
+
+    def _paint(self) -> None:
+        with self._lock, pn.io.hold() if self._is_served else sent_together(self._root), serial_blas():
+            self._pending = False
+            try:
+                explained(self._part.refresh)
+            except InputError as error:
+                self._part.state.fail(error)

@@ -1,1 +1,0 @@
-"""The pages behind the first screen. Each is built when it is first opened."""

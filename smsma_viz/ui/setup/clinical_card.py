@@ -1,0 +1,200 @@
+"""The set-up's clinical table: its ID, the outcome, the diagnosis, covariates and how it is read."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.discovery.draft import Columns, Draft
+from smsma_viz.discovery.roles import guess_classes, levels
+from smsma_viz.modalities.columns.column_space import find_columns
+from smsma_viz.modalities.columns.table import as_list
+from smsma_viz.tables.grid import EXCEL_SUFFIXES, cell_text
+from smsma_viz.ui import kit
+from smsma_viz.ui.setup.flow import Flow
+from smsma_viz.ui.setup.form import Form
+
+NONE = "(none)"
+CLASS_KEYS = ("case", "case_at_least", "control")
+WEIGHTS = {
+    "As given here": "given",
+    "Learned from the diagnosis in every fit": "learned",
+    "Learned from subjects outside the study": "others",
+}
+ANCESTRY = {"None": 0} | {str(count): count for count in range(1, 11)}
+HINTS = {
+    "outcome": "The score that guides the fit. Pick several for a weighted sum; with none, the diagnosis serves.",
+    "diagnosis": "The groups to tell apart, or a score to cut in two.",
+    "control": "If empty, everyone else.",
+    "covariates": "Their effect is removed from every modality.",
+    "site": "The centre or scanner. Its effect is removed too.",
+    "groups": "Their subjects stay together in validation.",
+    "ancestry": "Principal components of the genotypes, added to the covariates.",
+    "missing": "Besides empty cells, NA and n/a. Such as: -1; 999",
+    "categorical": "Numbers that name a category, such as a genotype.",
+    "sheet": "If empty, the first sheet that holds a table.",
+}
+
+
+class ClinicalCard(Form):
+    def __init__(self, flow: Flow, draft: Draft) -> None:
+        super().__init__(flow, lambda: draft.clinical, "clinical", HINTS)
+        self._draft = draft
+        self._awaited: tuple[Record, str] | None = None
+        """The choices that are being replaced, and the file whose columns are being guessed."""
+        self._weights, self._weight_row = Form(flow, dict), kit.row()
+        self.follow(lambda: (self._weighted(),), self._make_weights)
+        source = self.menu(
+            "Table", "path", self._tables, NONE, width=260, grow=2, value=self._path, edit=self._set_table
+        )
+        ids = self.menu(
+            "Subject ID", "id", self._header, value=lambda: self.table.get("id", self._columns.id_column) or ""
+        )
+        visit = self.menu("Visit", "visit", lambda: self._columns.visits, "All visits", width=130, value=self._visit)
+        self.bind(visit, visible=lambda: len(self._columns.visits) > 1 or "visit" in self.table)
+        roles = [self._outcome(), self._weight_row, self._diagnosis()]
+        roles.append(kit.row(self.several("Covariates", "covariates", self._names, width=260)))
+        n_usual = len(self.fields)
+        self._fold = kit.Fold("More options", *self._rare())
+        self._folded, self._error = self.fields[n_usual:], kit.Text(kind="error")
+        first, rest = kit.row(), kit.stack()
+
+        def arrange(has_table: bool) -> None:
+            kit.fill(first, *([source, ids, visit] if has_table else [source]))
+            kit.fill(rest, *([*roles, self._fold.button, self._fold.body] if has_table else []))
+
+        self.follow(lambda: (bool(self.table),), arrange)
+        self.layout = kit.card(kit.heading("Clinical table"), first, self._error, rest, gap=12)
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._weights.refresh()
+        is_placed = any(each.error_state and each.visible for each in self.fields)
+        self._error.text = "" if is_placed else self.state.error_at("clinical", inside=True)
+        if any(each.error_state for each in self._folded):
+            self._fold.set(True)
+
+    @property
+    def _columns(self) -> Columns:
+        return self.state.review.columns.get("clinical", Columns())
+
+    def _header(self) -> list[str]:
+        return self._columns.header
+
+    def _names(self) -> list[str]:
+        return list(self._columns.frame)
+
+    def _visit(self) -> str:
+        return cell_text(self.table.get("visit", ""))
+
+    def _tables(self) -> dict[str, str]:
+        return {self.state.short(each.path): each.path.as_posix() for each in self.state.findings.tables}
+
+    def _path(self) -> str:
+        return self._awaited[1] if self._awaited and self._awaited[0] is self.table else self.table.get("path", "")
+
+    def _set_table(self, path: str) -> None:
+        if chosen := self.state.findings.table_at(path):
+            self._awaited = self.table, path
+            kit.soon(self.state.use_table, chosen)
+        else:
+            self._draft.clinical = {}
+
+    def _outcome(self) -> Any:
+        def names() -> list[str]:
+            chosen = self.table.get("outcome", [])
+            return [chosen] if isinstance(chosen, str) else list(chosen)
+
+        def set_names(names: list[str]) -> None:
+            before = self.table.get("outcome")
+            if len(names) < 2:
+                self.table.pop("outcome_weights_from", None)
+                self.put("outcome", names[0] if names else None)
+            elif isinstance(before, dict):
+                self.put("outcome", {name: before.get(name, 1.0) for name in names})
+            else:  # Scales differ in range and direction, so a plain sum would be a poor default.
+                self.put("outcome", names if "diagnosis" in self.table else dict.fromkeys(names, 1.0))
+
+        def source() -> str:
+            return "given" if self._weighted() else self.table.get("outcome_weights_from", "learned")
+
+        def set_source(source: str) -> None:
+            self.put("outcome", dict.fromkeys(names(), 1.0) if source == "given" else names())
+            self.put("outcome_weights_from", source if source == "others" else None)
+
+        def numeric() -> list[str]:
+            return list(self._columns.frame.select_dtypes("number"))
+
+        weights = self.menu(
+            "Weights", "outcome_weights_from", lambda: WEIGHTS, width=260, value=source, edit=set_source
+        )
+        self.bind(weights, visible=lambda: isinstance(self.table.get("outcome"), list | dict))
+        return kit.row(self.several("Outcome", "outcome", numeric, width=260, value=names, edit=set_names), weights)
+
+    def _weighted(self) -> list[str]:
+        return list(outcome) if isinstance(outcome := self.table.get("outcome"), dict) else []
+
+    def _make_weights(self, names: list[str]) -> None:
+        self._weights = form = Form(self.state, lambda: self.table["outcome"])
+        fields = [form.number(f"Weight of {name}", name, grow=0) for name in names]
+        form.refresh()
+        kit.fill(self._weight_row, *fields)
+
+    def _cells(self) -> pd.Series:
+        frame, wanted = self._columns.frame, self.table.get("diagnosis", "")
+        try:
+            return frame[find_columns([wanted], frame, patterns=False)[0]]
+        except InputError:
+            return pd.Series([], dtype=object)
+
+    def _diagnosis(self) -> Any:
+        def set_column(name: str) -> None:
+            for key in CLASS_KEYS:
+                self.table.pop(key, None)
+            self.put("diagnosis", name)
+            self.table.update(guess_classes(self._cells()))
+
+        def classes(label: str, key: str) -> Any:
+            def chosen() -> list[str]:
+                return [cell_text(level) for level in as_list(self.table.get(key, []))]
+
+            menu = self.several(label, key, lambda: levels(self._cells()), width=150, value=chosen)
+            return self.bind(menu, visible=lambda: "diagnosis" in self.table and "case_at_least" not in self.table)
+
+        return kit.row(
+            self.menu("Diagnosis", "diagnosis", self._names, NONE, width=220, edit=set_column),
+            classes("Cases", "case"),
+            classes("Controls", "control"),
+            self.number("Cases score at least", "case_at_least", visible=lambda: "case_at_least" in self.table),
+        )
+
+    def _rare(self) -> list[Any]:
+        def codes() -> str:
+            return "; ".join(map(cell_text, self.table.get("missing", [])))
+
+        def sites() -> dict[str, Any]:
+            return {NONE: False} | {name: name for name in self._header()}
+
+        return [
+            kit.row(
+                self.menu("Site", "site", sites, "Automatic"),
+                self.menu("Families", "groups", self._header, NONE),
+                self.menu("Ancestry components", "ancestry", lambda: ANCESTRY, "Automatic"),
+            ),
+            kit.row(
+                self.text("Codes for a missing value", "missing", _typed_codes, value=codes),
+                self.several("Columns of codes", "categorical", self._names),
+            ),
+            kit.row(
+                self.menu("Column of visits", "visit_column", self._header, "Find it by name"),
+                self.menu("Decimal mark", "decimal", lambda: ".,", "Detect it"),
+                self.text("Sheet", "sheet", visible=lambda: self._path().lower().endswith(EXCEL_SUFFIXES)),
+            ),
+        ]
+
+
+def _typed_codes(text: str) -> list[int | str]:
+    codes = [code.strip() for code in re.split(r";|,(?!\d)", text) if code.strip()]
+    return [int(code) if re.fullmatch(r"-?[1-9]\d{0,8}", code) else code for code in codes]

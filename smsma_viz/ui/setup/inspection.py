@@ -1,0 +1,59 @@
+"""What the quality page shows of a loaded study, worked out away from the event loop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smsma_viz.core.progress import Progress
+from smsma_viz.modalities.source import Reduced
+from smsma_viz.modalities.volumes.atlas import mni_template
+from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.study.account import Account
+from smsma_viz.study.study import Study
+from smsma_viz.views.chart import Chart, Grid
+from smsma_viz.views.coverage import coverage
+
+
+@dataclass(frozen=True, eq=False)
+class ImageCheck:
+    space: ImageSpace
+    slices: Chart
+    unusual: Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    study: Study
+    account: Account
+    images: dict[str, ImageCheck]
+
+
+def inspect(study: Study, progress: Progress) -> Inspection:
+    """Loads the study, if that is still to do."""
+    account, blocks = study.account(progress), study.cohort().blocks
+    progress("Drawing the quality check", 0, 0)
+    spaces = {name: block.space for name, block in blocks.items() if isinstance(block.space, ImageSpace)}
+    template = mni_template() if any(space.in_mni for space in spaces.values()) else None
+    unusual = {block.name: block.unusual for block in account.blocks}
+    images = {
+        name: ImageCheck(
+            space, coverage(space, template if space.in_mni else None), _unusual(blocks[name], unusual[name])
+        )
+        for name, space in spaces.items()
+    }
+    return Inspection(study, account, images)
+
+
+def _unusual(block: Reduced, subjects: list[str]) -> Grid:
+    similarity, mean = block.quality["similarity"], block.quality["global_mean"]
+    rows = [
+        [subject, f"{similarity[place]:.2f}", f"{mean[place]:,.4g}"]
+        for place, subject in enumerate(block.labels)
+        if subject in subjects
+    ]
+    typical = ["The median subject", f"{np.median(similarity):.2f}", f"{np.median(mean):,.4g}"]
+    return Grid(["Subject", "Correlation with the others", "Mean value"], [*rows, typical])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

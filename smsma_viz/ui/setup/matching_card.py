@@ -1,0 +1,43 @@
+"""Who matched across the sources, and who is left out and why."""
+
+from smsma_viz.study.account import Account
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Part, Text, TextTable
+from smsma_viz.ui.setup.flow import Flow
+from smsma_viz.views.chart import Grid
+
+FIRST_IDS, MOST_IDS = 5, 5000
+
+
+class MatchingCard(Part[Flow]):
+    def __init__(self, flow: Flow) -> None:
+        super().__init__(flow)
+        # A notebook is saved with what its widgets show, so there IDs appear only on request.
+        self.ids = self.bind(kit.switch("Show IDs", kit.is_served()), flow.changed)
+        self._counts, self._remark, self._matched = Text(kind="hint"), Text(kind="hint"), TextTable(prose=True)
+        self._left_out = TextTable(on_pick=self._open, prose=True)
+        self.follow(
+            lambda: flow.review.account and (flow.review.account, self.ids.value, self._left_out.selected), self._show
+        )
+        title = kit.toolbar(kit.filler(kit.heading("Who matched")), self.ids)
+        self.layout = kit.card(title, self._counts, self._matched, self._left_out, self._remark)
+        self.bind(self.layout, visible=lambda: flow.review.account is not None)
+
+    def _open(self, row: int) -> None:
+        """A click on a reason lists all its IDs, and another closes the list."""
+        self._left_out.selected = -1 if row == self._left_out.selected else row
+        self.state.changed()
+
+    def _show(self, account: Account, named: bool, opened: int) -> None:
+        matched, brief, full = (
+            account.matched(named),
+            account.left_out(named, FIRST_IDS),
+            account.left_out(named, MOST_IDS),
+        )
+        notes = [f"{count:,} {what}" for what, count in account.table_counts.items()]
+        self._counts.text = "; ".join([matched.title, *notes]) + "."
+        self._matched.show(Grid(["Modality", *matched.header[1:]], matched.rows) if matched.rows else None)
+        rows = [full.rows[n] if n == opened else row for n, row in enumerate(brief.rows)]
+        self._left_out.show(Grid(["Left out", *brief.header[1:]], rows) if rows else None)
+        cut = "Click a row for all its IDs." if brief.rows != full.rows else ""
+        self._remark.text = cut if rows else "No one is left out."

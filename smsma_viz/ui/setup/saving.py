@@ -1,0 +1,81 @@
+"""Saving the set-up as study.toml. A different file of that name is replaced only on a second, explicit press."""
+
+from collections.abc import Callable
+from functools import partial
+from os.path import relpath
+from pathlib import Path
+
+import panel_material_ui as mui
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.records import Record
+from smsma_viz.study.config import confine
+from smsma_viz.study.study import Study
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Part, Text
+from smsma_viz.ui.setup.flow import Flow
+
+DEFAULT_NAME = "study.toml"
+
+
+class Saver(Part[Flow]):
+    """`settings` gives the [model] table to save with a study."""
+
+    def __init__(self, flow: Flow, settings: Callable[[Study], Record | None]) -> None:
+        super().__init__(flow)
+        self._settings, self._message = settings, Text()
+        self._name = self.bind(kit.field(mui.TextInput, "File name", 120, 1, value=DEFAULT_NAME), flow.changed)
+        self._about: tuple[Study | None, str] = (None, "")
+        """The study and the file name that the message speaks of."""
+        self.bind(self._message, visible=lambda: self._about == (flow.review.study, self._name.value))
+        replace = kit.button("Replace it", partial(kit.soon, self._save, True), "outlined", color="warning")
+        self.bind(replace, visible=lambda: self._message.visible and self._message.kind == "warning")
+        save = kit.button("Save", partial(kit.soon, self._save, False), "outlined", margin=(6, 0, 0, 0), height=40)
+        download = kit.download("Download a copy", DEFAULT_NAME, self._copy, flow.fail)
+        fold = kit.Fold("Save the set-up", kit.row(self._name, save, gap=8), self._message, replace, download)
+        self.layout = kit.stack(fold.button, fold.body, gap=8)
+        self.bind(self.layout, visible=lambda: flow.draft is not None and flow.review.study is not None)
+
+    async def _save(self, overwrite: bool) -> None:
+        flow = self.state
+        await flow.check()
+        study, name = flow.review.study, self._name.value
+        if study is None or flow.draft is None:
+            return
+        path = flow.draft.folder / (name.strip().removesuffix(".toml") + ".toml" if name.strip() else DEFAULT_NAME)
+        try:
+            if await kit.off_loop(self._write, study, path, self._settings(study), overwrite):
+                text, kind = f"Saved as {path.resolve().relative_to(flow.root).as_posix()}.", "success"
+            else:
+                text, kind = f"{path.name} exists already. Choose another name, or replace it.", "warning"
+        except InputError as error:
+            text, kind = flow.short(error), "error"
+        self._about = study, name
+        self._message.param.update(text=text, kind=kind)
+        flow.changed()
+
+    def _write(self, study: Study, path: Path, settings: Record | None, overwrite: bool) -> bool:
+        if self.state.uploads.serve(study):
+            raise InputError(
+                "This study uses uploaded files, which are removed when the tab closes. Download a copy of the set-up "
+                "and upload it with them next time, or put the files in the data folder."
+            )
+        if not path.name.isprintable():
+            raise InputError(f"{path.name!r} is not a file name.")
+        confine([path], self.state.root)
+        if not overwrite and path.exists() and path.read_bytes() != study.toml_text(path.parent, settings).encode():
+            return False
+        study.to_toml(path, settings, overwrite)
+        return True
+
+    def _copy(self) -> bytes:
+        study, draft, uploads = self.state.review.study, self.state.draft, self.state.uploads.folder
+        assert study is not None and draft is not None
+        text = study.toml_text(draft.folder, self._settings(study))
+        return (text if uploads is None else named_beside(text, uploads, draft.folder)).encode()
+
+
+def named_beside(text: str, uploads: Path, folder: Path) -> str:
+    """Name uploaded files as if they lay beside the study file: their own folder will be gone."""
+    written = Path(relpath(uploads, folder)) if uploads.drive == folder.drive else uploads
+    return text.replace(f'"{written.as_posix()}/', '"')

@@ -1,0 +1,1 @@
+"""An open study: its state, the sliders and the pages."""

@@ -1,0 +1,58 @@
+"""The maps in depth: ways to draw them, and what lies where."""
+
+from typing import Any
+
+import pandas as pd
+
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Part, Slider, Text, TextTable
+from smsma_viz.ui.workbench.maps import BrainCard, LayerChoice
+from smsma_viz.ui.workbench.state import State
+from smsma_viz.views.regions import region_grid, region_table
+from smsma_viz.views.scene import Scene
+
+QUIET_SECONDS = 0.15  # The tables follow in the background, so that the maps never wait for them.
+STYLES = {"Slices": "slices", "Mosaic": "mosaic", "Glass brain": "glass"}
+
+
+class BrainPage(Part[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._found: dict[str, pd.DataFrame] = {}
+        looks = kit.toolbar(
+            self._look("style", kit.choice(STYLES)),
+            self._look("threshold", Slider("Hide below (of the peak)", 0.99, 0.01, percent=True, width=220)),
+            self._look("opacity", Slider("Opacity", 1, 0.05, percent=True, width=130)),
+            self._look("apart", kit.switch("Positive and negative apart")),
+            self._look("radiological", kit.switch("Radiological (left on the right)")),
+        )
+        by = self.bind(kit.choice({"Clusters": "cluster", "Atlas regions": "region"}), state.changed)
+        hint = Text("Click a row to move the crosshair there. In the maps, click, drag or scroll.", "line")
+        self.layout = kit.page(
+            kit.card(looks, self.add(LayerChoice(state))),
+            [self.add(BrainCard(state, height=270))],
+            kit.toolbar(by, kit.filler(hint)),
+            [self._regions(block) for block in state.images],
+        )
+        self.follow(lambda: (state.scene, state.look.threshold, by.value), self._find)
+
+    def _look(self, name: str, widget: Any) -> Any:
+        state = self.state
+        return self.bind(widget, lambda value: state.restyle(**{name: value}), value=lambda: getattr(state.look, name))
+
+    def _regions(self, block: str) -> Any:
+        def go_to(row: int) -> None:
+            self.state.position = tuple(self._found[block].iloc[row][["x", "y", "z"]])
+
+        table = TextTable("regions", go_to, n_words=3)
+        self.draw(table, lambda: (self._found[block],) if block in self._found else None, region_grid)
+        return kit.card(kit.heading(block), table, basis=500)
+
+    def _find(self, scene: Scene, threshold: float, by: str) -> None:
+        found = dict(self._found)
+        self._found = found  # An earlier job, if it still runs, fills a dictionary that no one reads.
+
+        def work(_: object) -> None:
+            found.update({block: region_table(brain_map, threshold, by) for block, brain_map in scene.maps.items()})
+
+        self.state.jobs.start("regions", work, QUIET_SECONDS)

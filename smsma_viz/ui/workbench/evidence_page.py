@@ -1,0 +1,115 @@
+"""How far to believe the fit."""
+
+import panel_material_ui as mui
+
+from smsma_viz.analysis.evidence import evidence
+from smsma_viz.analysis.records import Evaluation
+from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.tables import variables
+from smsma_viz.analysis.validation import reveal
+from smsma_viz.analysis.verdict import judge
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Canvas, JobBar, Part, Slider, Text, TextTable, card, field, heading
+from smsma_viz.ui.workbench.state import State, evaluation_of
+from smsma_viz.views import performance
+from smsma_viz.views.chart import message
+from smsma_viz.views.subjects import confound_chart
+
+MARKS = {True: "✔", False: "✘", None: "•"}
+MOST_SITES, LEAST_PER_SITE = 100, 5
+TEST_SIZES = {"Nobody": 0.0, "20% of the subjects": 0.2, "30% of the subjects": 0.3, "Half of the subjects": 0.5}
+CONFOUNDS = "Correlation with each score (for categories, eta). Covariates are 0, as they were removed."
+
+
+class Runner(Part[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        columns = variables(state.result)
+        most = min(MOST_SITES, len(columns) // LEAST_PER_SITE)
+        sites = {f"Each {name} in turn": name for name in columns if columns[name].nunique() <= most}
+        self._options = {
+            "n_permutations": field(mui.Select, "Permutations", 130, options=[199, 999, 4999], value=999),
+            "n_bootstraps": field(mui.Select, "Bootstraps", 120, options=[50, 200, 1000], value=200),
+            "repeats": field(mui.Select, "Repeats of the folds", 150, options=[1, 5, 10]),
+            "by": field(mui.Select, "Hold out", 220, options={"A tenth at a time": ""} | sites),
+            "seed": field(mui.IntInput, "Seed", 110, value=0, start=0),
+        }
+        self._examined: Result | None = None
+        run = kit.button("Run the tests", self._start, "contained")
+        self.bind(run, disabled=lambda: state.jobs.is_running("evidence") and self._examined is state.result)
+        back = kit.button("Go back to them", lambda: state.show(self._examined or state.result), size="small")
+        moved = kit.toolbar(Text("The latest tests belong to earlier settings.", sizing_mode=None), back)
+        self.bind(moved, visible=lambda: self._examined not in (None, state.result))
+        bar = self.add(JobBar(state, "evidence"))
+        self.layout = kit.stack(kit.toolbar(run, *self._options.values()), bar, moved, gap=4)
+
+    def _start(self) -> None:
+        self._examined = result = self.state.result
+        self.state.fitter.keep(result)
+        options = {name: widget.value for name, widget in self._options.items() if widget.value}
+        self.state.jobs.start("evidence", lambda progress: evidence(result, **options, progress=progress))
+
+
+class SetAsideCard(Part[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        first = state.fitter.request.test_size
+        options = TEST_SIZES if first in TEST_SIZES.values() else TEST_SIZES | {f"{first:.0%}": first}
+        size = field(mui.Select, "Set aside", 210, options=options)
+        self.bind(size, lambda share: state.refit(test_size=share), value=lambda: state.fitter.request.test_size)
+        table = self.draw(
+            TextTable("test-set"),
+            lambda: (state.result, state.result.findings.test),
+            lambda result, test: test and performance.predictor_grid(result, test),
+        )
+        button = kit.button("Reveal", self._reveal, "outlined", size="small")
+        self.bind(button, disabled=lambda: not state.result.about.n_set_aside or state.result.findings.test is not None)
+        hint = "Moving sliders is model selection. Set a test set aside first, and reveal it once, at the end."
+        bar = self.add(JobBar(state, "reveal"))
+        self.layout = card(heading("Test set", hint), kit.toolbar(size, button), bar, table, basis=380)
+
+    def _reveal(self) -> None:
+        self.state.fitter.keep(result := self.state.result)
+        self.state.jobs.start("reveal", lambda _: reveal(result))
+
+
+class EvidencePage(Part[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        result, is_live = state.result, state.study is not None
+        self._headline, self._claims = Text(kind="headline", css_classes=["verdict"]), Text()
+        self._roc, self._calibration = Canvas(290, "baselines"), Canvas(290, "calibration")
+        self._confusion, self._predictors, self._links = TextTable("confusion"), TextTable(), TextTable()
+        self._no_baselines = Text("Run the tests to add the simpler predictors.", "hint")
+        cutoff = self.bind(Slider("Call a case from a probability of", 0.95, 0.05, 0.05, value=0.5), state.changed)
+        self.follow(lambda: (state.result, evaluation_of(state.result), round(cutoff.value, 2)), self._show)
+        calls = [cutoff, self._confusion] if state.has_diagnosis else []
+        predictors = card(
+            heading("Against simpler predictors"), self._predictors, self._no_baselines, *calls, basis=430
+        )
+        calibration = card(heading("Calibration"), self._calibration, basis=260)
+        confounds = self.draw(Canvas(270, "confounds"), lambda: (state.result,) if is_live else None, confound_chart)
+        others = card(heading("What else the scores follow", CONFOUNDS), confounds, basis=640, grow=3)
+        roc = card(heading(performance.title(result)), self._roc, basis=380)
+        self.layout = kit.page(
+            card(self._headline, self._claims, self.add(Runner(state)) if is_live else None),
+            [roc, predictors if result.summed_components else None],
+            [card(heading("By component"), self._links, basis=560), self.add(SetAsideCard(state)) if is_live else None],
+            [calibration if state.has_diagnosis else None, others if is_live else None],
+        )
+
+    def refresh(self) -> None:
+        super().refresh()
+        verdict = judge(self.state.result)
+        self._headline.text = verdict.headline
+        self._claims.text = "\n".join(f"{MARKS[claim.holds]} {claim.text}" for claim in verdict.claims)
+        self._links.show(performance.link_grid(self.state.result))
+
+    def _show(self, result: Result, evaluation: Evaluation | None, cutoff: float) -> None:
+        curve = evaluation.model.curves.get(result.model.main_side) if evaluation else None
+        waiting = message("Cross-validating…" if self.state.study else "Not saved with this result.")
+        self._roc.show(performance.headline_chart(result, evaluation, True, cutoff) if evaluation else waiting)
+        self._calibration.show(performance.calibration(curve) if curve else waiting)
+        self._predictors.show(performance.predictor_grid(result, evaluation) if evaluation else None)
+        self._no_baselines.visible = self.state.study is not None and not (evaluation and evaluation.baselines)
+        self._confusion.show(performance.confusion_grid(result, curve, cutoff) if curve else None)

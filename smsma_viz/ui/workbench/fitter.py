@@ -1,0 +1,123 @@
+"""The loop that keeps a fit up to date with what the controls ask for."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event, Lock, Thread
+from time import monotonic, sleep
+from typing import Protocol
+
+from smsma_viz.analysis.fitting import fit_with
+from smsma_viz.analysis.result import Live, Result
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Cancelled
+from smsma_viz.model.settings import Settings
+from smsma_viz.study.study import Study
+from smsma_viz.ui.kit.jobs import explained
+
+MOST_KEPT = 6
+AT_ONCE, SLOW_FIT, NEXT_PREVIEW = 0.06, 0.2, 1.5  # seconds
+WIDE = 100_000  # features; until one is timed, a fit of such a block is taken to be slow
+PAINT_PAUSE = 0.05  # seconds in which a fit leaves the processor to its preview
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that decides a fit. What was made for another request than the present one is out of date."""
+
+    study: Study | None
+    """None for a saved result, which cannot be refitted."""
+    settings: Settings
+    test_size: float
+
+    @classmethod
+    def of(cls, result: Result) -> "Request":
+        if isinstance(origin := result.origin, Live):
+            return cls(origin.study, result.settings, origin.test_size)
+        return cls(None, result.settings, 0.0)
+
+
+class Audience(Protocol):
+    """Those for whom a `Fitter` works. They are called on its thread."""
+
+    def changed(self) -> None: ...
+    def would_preview(self, n_components: int) -> bool: ...
+    def prepare(self, result: Result) -> None: ...
+    def rested(self) -> None: ...
+
+
+class Fitter:
+    """One thread, which always takes the latest request. `idle` is set while there is nothing to fit."""
+
+    def __init__(self, first: Result, idle: Event, audience: Audience) -> None:
+        self.first = self.result = first
+        self.request = Request.of(first)
+        self.preview: Result | None = None
+        """The first components of a slow fit, shown while the rest are found."""
+        self.error = ""
+        """Why the latest request could not be fitted. `result` is then the last fit that worked."""
+        self.idle, self._audience, self._lock = idle, audience, Lock()
+        self._kept = deque([first], MOST_KEPT)
+        self._was_slow, self._n_quick = any(each.n_features > WIDE for each in first.model.blocks.values()), 2
+
+    def keep(self, result: Result) -> None:
+        """Have its request return this very result, with the slow work that was done on it."""
+        if result not in self._kept:
+            self._kept.append(result)
+
+    def ask(self, request: Request) -> None:
+        with self._lock:
+            self.request, self._outdated = request, True
+            if self.idle.is_set():
+                self.idle.clear()
+                Thread(target=self._refit, daemon=True).start()
+
+    def _refit(self) -> None:
+        while True:
+            with self._lock:
+                if not self._outdated:
+                    self._audience.rested()
+                    self.idle.set()
+                    break
+                self._outdated = False
+            try:
+                explained(self._fit_latest)
+            except Cancelled:
+                pass
+            except InputError as error:
+                self.preview, self.error = None, str(error)
+                self._audience.changed()
+        self._audience.changed()
+
+    def _fit_latest(self) -> None:
+        request = self.request
+        known = [each for each in list(self._kept) if Request.of(each) == request]
+        result = known[-1] if known else self._fit_in_view(request.settings, request.test_size)
+        self._audience.prepare(result)
+        self.error, self.result, self.preview = "", result, None
+        self._audience.changed()
+
+    def _fit_in_view(self, settings: Settings, test_size: float) -> Result:
+        """A slow fit shows its components as they finish, and once it has shown some, gives way to a newer request."""
+        started, n_quick = monotonic(), self._n_quick if self._was_slow else settings.n_components
+        due, has_shown = started + SLOW_FIT, False
+
+        def watch(n_done: int, so_far: Callable[[], Result]) -> None:
+            nonlocal due, has_shown
+            if n_done == 1 or monotonic() - started < AT_ONCE:
+                self._n_quick = n_done
+            if n_done == settings.n_components:
+                self._was_slow = monotonic() - started > SLOW_FIT
+                return
+            # After a slow fit, the next shows what came quickly then without waiting for a further component.
+            is_due = monotonic() > due or (n_done >= n_quick and not has_shown)
+            if is_due and self._audience.would_preview(n_done):
+                self._audience.prepare(preview := so_far())
+                self.preview, due, has_shown = preview, monotonic() + NEXT_PREVIEW, True
+                self._audience.changed()
+                sleep(PAINT_PAUSE)
+            if has_shown and self._outdated:
+                self._was_slow = True
+                raise Cancelled
+
+        return fit_with(self.first.live("Refitting").study, settings, test_size, watch)

@@ -1,0 +1,104 @@
+"""The paired brain maps with one crosshair, and the choice of what they show."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Canvas, Part, Text, icons
+from smsma_viz.ui.workbench.state import State
+from smsma_viz.views import palette
+from smsma_viz.views.brain import BrainMap, Look, Picture, Position, picture
+from smsma_viz.views.chart import number
+from smsma_viz.views.components import component_name
+
+HEIGHT = 250
+TALLER_APART, TALLER_MOSAIC = 1.8, 1.25
+FRAME = {"background": palette.FILM, "border-radius": "6px", "padding": "6px 8px 2px"} | kit.share(400)
+LAYERS = {
+    "weights": "Weights: what the model uses.",
+    "loadings": "Loadings: what moves with the score, selected or not.",
+    "stability": "Stability: how often each part is selected in bootstraps.",
+}
+
+
+class Films(Part[State]):
+    """A picture of each image block that `maps` has."""
+
+    def __init__(self, state: State, maps: Callable[[], dict[str, BrainMap]], height: int = HEIGHT) -> None:
+        super().__init__(state)
+        self._maps, self._height = maps, height
+        self.layout = kit.row(*map(self._film, state.images), gap=8)
+
+    def _film(self, block: str) -> Any:
+        state, maps, canvas = self.state, self._maps, Canvas(self._height, "brain", film=True)
+        shown: Picture | None = None
+
+        def show(brain_map: BrainMap, position: Position, look: Look) -> None:
+            nonlocal shown
+            taller = (TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1)
+            shown, canvas.figure.height = picture(brain_map, position, look), round(self._height * taller)
+            canvas.show(shown.chart)
+
+        def move(x: float, y: float, slices: int = 0) -> None:
+            """To the point that was clicked, or some slices on."""
+            if shown and (tile := shown.tile_at(x, y)):
+                anatomy = maps()[block].anatomy
+                scrolled = anatomy.voxel(state.crosshair) + slices * np.eye(3, dtype=int)[tile.axis]
+                voxel = scrolled if slices else np.rint(tile.voxel(x, y))
+                state.position = anatomy.position(np.clip(voxel, 0, anatomy.shape - 1))
+
+        canvas.on_click(move, drag=True)
+        canvas.on_scroll(move)
+        self.follow(lambda: (maps()[block], state.crosshair, state.look) if block in maps() else None, show)
+        return self.bind(kit.stack(Text(block, "film"), canvas, gap=0, styles=FRAME), visible=lambda: block in maps())
+
+
+class Picker(Part[State]):
+    """Which component the views show."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.layout = kit.choice({"1": 1})
+        self.bind(self.layout, state.choose, options=self._options, value=lambda: state.scene.component)
+
+    def _options(self) -> dict[str, Any]:
+        scene = self.state.scene
+        summed = [name for name in (*scene.result.summed_components[:1], scene.component) if isinstance(name, str)]
+        later = {str(k): k for k in range(2, max(self.state.n_components, scene.result.n_components) + 1)}
+        return {component_name(name): name for name in summed} | {"Component 1": 1} | later
+
+
+class LayerChoice(Part[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        layers = kit.choice({name.capitalize(): name for name in LAYERS})
+        self.bind(layers, lambda name: state.param.update(layer=name), value=lambda: state.layer)
+        self.layout = kit.toolbar(layers, self.bind(kit.filler(Text(kind="line"), 200), text=self._hint))
+
+    def _hint(self) -> str:
+        if self.state.layer == self.state.scene.layer:
+            return LAYERS[self.state.layer]
+        return "Showing weights: run the Evidence page for these settings first."
+
+
+class BrainCard(Part[State]):
+    def __init__(self, state: State, height: int = HEIGHT) -> None:
+        super().__init__(state)
+        self._presses = count()
+        place = self.bind(kit.filler(Text(kind="line")), text=self._place)
+        peak = kit.button("Jump to peak", self._to_peak, icon=icons.TARGET, size="small")
+        films = self.add(Films(state, lambda: state.scene.maps, height))
+        self.layout = kit.card(kit.toolbar(self.add(Picker(state)), place, peak), films, basis=560, grow=2)
+
+    def _to_peak(self) -> None:
+        """Each press goes to the next block's."""
+        maps = list(self.state.scene.maps.values())
+        self.state.position = maps[next(self._presses) % len(maps)].peak
+
+    def _place(self) -> str:
+        position, anatomy = self.state.crosshair, next(iter(self.state.scene.maps.values())).anatomy
+        at = ", ".join(number(each, 0) for each in position) + (" mm (MNI)" if anatomy.space.in_mni else " mm")
+        return " · ".join(filter(None, [f"Crosshair at {at}", anatomy.place_name(position)]))

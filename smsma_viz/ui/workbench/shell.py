@@ -1,0 +1,102 @@
+"""One state's whole screen: a header with the pages, the sliders, and the page that is open."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import panel as pn
+import panel_material_ui as mui
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.ui import kit
+from smsma_viz.ui.kit import Part, Text
+from smsma_viz.ui.workbench.brain_page import BrainPage
+from smsma_viz.ui.workbench.compare_page import ComparePage
+from smsma_viz.ui.workbench.evidence_page import EvidencePage
+from smsma_viz.ui.workbench.export_page import ExportPage
+from smsma_viz.ui.workbench.genome_page import GenomePage
+from smsma_viz.ui.workbench.overview import Overview
+from smsma_viz.ui.workbench.patient_page import PatientPage
+from smsma_viz.ui.workbench.sidebar import Sidebar
+from smsma_viz.ui.workbench.state import State
+from smsma_viz.ui.workbench.subjects_page import SubjectsPage
+from smsma_viz.ui.workbench.tune_page import TunePage
+from smsma_viz.views.components import study_line
+from smsma_viz.views.palette import PRIMARY
+
+DATA = "Data"
+BELOW = (0, 0, 8, 0)
+BODY = {
+    "flex": "1 0 auto",
+    "background": f"linear-gradient(to right, #fff 299px, {kit.LINE} 299px 300px, transparent 300px)",
+}
+TABS = {
+    "& .MuiTab-root": {"color": "#d5e5f0", "minWidth": 0, "px": "13px", "minHeight": "50px"},
+    "& .MuiTab-root.Mui-selected": {"color": "#fff"},
+    "& .MuiTabs-indicator": {"bgcolor": "#fff", "height": "3px"},
+    "& .MuiTabs-scrollButtons": {"color": "#fff"},
+}
+
+
+def header(title: str, subtitle: Text, *rest: Any) -> pn.Row:
+    names = kit.stack(Text(title, "brand"), subtitle, gap=0, styles={"min-width": "140px", "align-self": "center"})
+    styles = {"background": PRIMARY, "padding": "0 8px 0 18px"}
+    return pn.Row(names, *rest, height=50, sizing_mode="stretch_width", styles=styles)
+
+
+class Workbench(Part[State]):
+    """Each page is built when it is first opened. `data_step` builds the Data page."""
+
+    def __init__(self, state: State, root: Path, data_step: Callable[[], Any]) -> None:
+        super().__init__(state)
+        pages: dict[str, Callable[[State], Part] | None] = {
+            "Overview": lambda state: Overview(state, lambda: self.open("Genome")),
+            "Brain": BrainPage if state.images else None,
+            "Genome": GenomePage if state.genotypes else None,
+            "Subjects": SubjectsPage,
+            "Compare": ComparePage if state.study else None,
+            "Tune": TunePage if state.study else None,
+            "Evidence": EvidencePage,
+            "Patient": lambda state: PatientPage(state, root),
+            "Export": ExportPage,
+        }
+        self._makers, self._data_step = {name: make for name, make in pages.items() if make}, data_step
+        self._built: dict[str, Part] = {}
+        self._tabs = mui.TabMenu(
+            items=[*self._makers, DATA], active=0, margin=0, sx=TABS, variant="scrollable", styles={"min-width": "0"}
+        )
+        self._tabs.param.watch(state.changed, "active")
+        self._error, self._main, self._data = Text(kind="error", margin=BELOW), kit.stack(gap=0), kit.stack()
+        notes = self.bind(Text(kind="warning", margin=BELOW), text=lambda: " ".join(state.result.notes))
+        sidebar = kit.page(self.add(Sidebar(state)))
+        sidebar.param.update(width=300, sizing_mode=None, styles={"padding": "14px 20px", "flex": "0 0 300px"})
+        main = kit.stack(self._error, notes, self._main, gap=0, styles={"padding": "10px", "min-width": "0"})
+        self._body = pn.Row(sidebar, main, sizing_mode="stretch_width", styles=BODY)
+        synthetic = "Synthetic data · " if state.result.about.synthetic else ""
+        subtitle = self.bind(Text(kind="subtitle"), text=lambda: synthetic + study_line(state.result))
+        self.layout = [header(state.result.about.title or "smsma_viz", subtitle, self._tabs), self._body, self._data]
+
+    def open(self, name: str) -> None:
+        self._tabs.active = self._tabs.items.index(name)
+
+    def _refresh_page(self, name: str) -> None:
+        super().refresh()
+        if name == DATA:
+            self._data.objects = self._data.objects or [self._data_step()]
+            return
+        if name not in self._built:
+            self._built[name] = self._makers[name](self.state)
+        self._built[name].refresh()
+
+    def refresh(self) -> None:
+        state, name = self.state, self._tabs.items[self._tabs.active or 0]
+        fault = f"{state.error} The views still show the last fit that worked." if state.fitter.error else state.error
+        try:
+            kit.explained(lambda: self._refresh_page(name))
+        except InputError as error:  # This page's alone: the fit and the other pages are sound.
+            fault = str(error)
+        self._error.text, self._body.visible, self._data.visible = fault, name != DATA, name == DATA
+        for each, page in self._built.items():
+            page.layout.visible = each == name
+            if page.layout not in self._main.objects:
+                self._main.append(page.layout)
