@@ -58,6 +58,7 @@ def panel_serve(port, source, *options):
     return running([*command, *origin, *options, "--args", source], "Starting Bokeh server with process id")
 
 
+@pytest.mark.slow
 def test_the_launcher_admits_only_its_token_on_loopback(sample_toml):
     with served(sample_toml) as url:
         port, bare = urlsplit(url).port, url.split("?")[0]

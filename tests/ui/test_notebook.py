@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.browser import drag, drawn, jupyter_lab, opened, run_all_cells, until
 
 
@@ -37,6 +39,7 @@ def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, s
         assert "SIM001" not in page.evaluate("JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON())")
 
 
+@pytest.mark.slow
 def test_the_tour_runs(tmp_path, monkeypatch, sample):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("smsma_viz.simulate.sample.sample_study", lambda: sample)

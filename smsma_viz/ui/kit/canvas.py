@@ -29,7 +29,7 @@ class Canvas:
     """With `film`, it is dark, has no axes and keeps its pixels square."""
 
     def __init__(self, height: int, name: str, film: bool = False) -> None:
-        bare = {"tools": [], "toolbar_location": None, "x_range": (0, 1), "y_range": (0, 1)}
+        bare: dict[str, Any] = {"tools": [], "toolbar_location": None, "x_range": (0, 1), "y_range": (0, 1)}
         self.figure = plot = figure(height=height, sizing_mode="stretch_width", name=name, **bare)
         self._film, self._sent = film, dict[str, object]()
         self._sources = {part: models.ColumnDataSource(data, name=part) for part, data in _columns(Chart()).items()}

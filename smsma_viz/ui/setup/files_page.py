@@ -97,7 +97,9 @@ class FilesPage(Part[Flow]):
             "them, and they are removed when it closes."
         )
         self._join = self.bind(kit.switch("Add them to the present set-up"), visible=lambda: flow.draft is not None)
-        self.follow(lambda: flow.draft and (flow.draft,), lambda draft: self.sync(self._join, value=not draft.complete))
+        self.follow(
+            lambda: (flow.draft,) if flow.draft else None, lambda draft: self.sync(self._join, value=not draft.complete)
+        )
         self.side = kit.card(kit.heading("Or upload small files", hint), self._upload, self._join, gap=12)
         try:  # at once: a notebook loses what is sent before the page is drawn
             self._show(flow.root, kit.explained(partial(list_folder, flow.root, flow.root)))

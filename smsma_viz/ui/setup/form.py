@@ -49,7 +49,10 @@ class Form(kit.Part[Flow]):
         return self.bind(widget, edited, **shows)
 
     def text(self, label: str, key: str, parse: Callable[[str], Any] = str.strip, **more: Any) -> Any:
-        usual = {"value": lambda: cell_text(self.table.get(key, "")), "edit": lambda text: self.put(key, parse(text))}
+        usual: Record = {
+            "value": lambda: cell_text(self.table.get(key, "")),
+            "edit": lambda text: self.put(key, parse(text)),
+        }
         return self._field(mui.TextInput, label, key, **usual | more)
 
     def number(self, label: str, key: str, **more: Any) -> Any:

@@ -17,7 +17,8 @@ class MatchingCard(Part[Flow]):
         self._counts, self._remark, self._matched = Text(kind="hint"), Text(kind="hint"), TextTable(prose=True)
         self._left_out = TextTable(on_pick=self._open, prose=True)
         self.follow(
-            lambda: flow.review.account and (flow.review.account, self.ids.value, self._left_out.selected), self._show
+            lambda: (flow.review.account, self.ids.value, self._left_out.selected) if flow.review.account else None,
+            self._show,
         )
         title = kit.toolbar(kit.filler(kit.heading("Who matched")), self.ids)
         self.layout = kit.card(title, self._counts, self._matched, self._left_out, self._remark)

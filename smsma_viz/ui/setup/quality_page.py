@@ -18,7 +18,7 @@ class QualityPage(Part[Flow]):
     def __init__(self, flow: Flow, matching: MatchingCard) -> None:
         super().__init__(flow)
         self._cards = kit.stack(gap=10)
-        self.follow(lambda: flow.inspection and (flow.inspection, matching.ids.value), self._show)
+        self.follow(lambda: (flow.inspection, matching.ids.value) if flow.inspection else None, self._show)
         self.layout = kit.page(self._cards, self.add(matching))
 
     def _show(self, found: Inspection, named: bool) -> None:

@@ -46,7 +46,7 @@ class Advanced(Part[State]):
     def _setting(self, name: str, widget: Any) -> Any:
         def edit(value: Any) -> None:
             if value is not None:
-                changes = {name: value} | ({"eta": None} if name == "penalty" else {})
+                changes: dict[str, Any] = {name: value} | ({"eta": None} if name == "penalty" else {})
                 self.state.ask(replace(self.state.settings, **changes), name)
 
         self.bind(widget, edit, value=lambda: getattr(self.state.settings, "penalty_shape" if name == "eta" else name))

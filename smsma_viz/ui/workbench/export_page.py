@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from smsma_viz.analysis.anonymity import anonymous
 from smsma_viz.analysis.archive import save
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Result
@@ -40,9 +41,12 @@ class ExportPage(Part[State]):
         return result
 
     def _report(self) -> bytes:
+        from smsma_viz.figures.export import check_privacy
         from smsma_viz.figures.report import report_html
 
-        return report_html(self._evaluated(), self._named.value).encode()
+        check_privacy(self._scores.value, self._named.value)
+        result = self._evaluated()
+        return report_html(result if self._scores.value else anonymous(result), self._named.value).encode()
 
     def _everything(self) -> bytes:
         from smsma_viz.figures.export import export

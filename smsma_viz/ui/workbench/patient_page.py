@@ -1,6 +1,6 @@
 """New people: one patient's scans, or a second cohort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,13 @@ from smsma_viz.views.chart import message, number
 PATIENT = "patient"
 
 
+def _covariate(name: str, levels: Sequence[str] | None, nothing: str) -> Any:
+    width = min(max(130, 8 * len(name) + 40), 320)
+    if levels is None:
+        return field(mui.TextInput, name, width)
+    return field(mui.Select, name, width, options={nothing: ""} | {level: level for level in levels})
+
+
 class NewPeople(Part[State]):
     """Asks for files under the data folder, and hands on a way to open them."""
 
@@ -36,7 +43,11 @@ class NewPeople(Part[State]):
         super().__init__(state)
         self._root, self._file = root, field(mui.TextInput, "Their study.toml", 320)
         self._scans = {block: field(mui.TextInput, f"{block} image file", 250) for block in state.images}
-        self._covariates = {name: self._covariate(name) for name in state.result.about.covariates}
+        self._needed = space.stated if (space := state.result.covariate_space) else []
+        levels = {name: space.levels.get(name) for name in self._needed} if space else {}
+        sites = {name: list(filter(None, values)) for name, values in space.sites.items()} if space else {}
+        self._covariates = {name: _covariate(name, known, "Choose…") for name, known in levels.items()}
+        self._covariates |= {name: _covariate(name, known, "Another, or unknown") for name, known in sites.items()}
         score_one = kit.button("Score the patient", lambda: on_study(self._one), "contained", size="small")
         score_many = kit.button("Score the cohort", lambda: on_study(self._many), "contained", size="small")
         hint = "Scans prepared like the study's, by their paths in the data folder. One is enough."
@@ -44,12 +55,6 @@ class NewPeople(Part[State]):
         one = card(heading("One patient", hint), fields, basis=560) if state.images else None
         hint = "With blocks named as here: images, genotypes or tables. A diagnosis validates the model."
         self.layout = [one, card(heading("A second cohort", hint), kit.toolbar(self._file, score_many), basis=380)]
-
-    def _covariate(self, name: str) -> Any:
-        space, width = self.state.result.covariate_space, min(max(130, 8 * len(name) + 40), 320)
-        if space and name in space.levels:
-            return field(mui.Select, name, width, options={"Choose…": ""} | {each: each for each in space.levels[name]})
-        return field(mui.TextInput, name, width)
 
     def _path(self, text: str) -> Path:
         confine([path := self._root / text.strip().strip("\"'")], self._root)
@@ -64,8 +69,8 @@ class NewPeople(Part[State]):
         if not scans:
             raise InputError("Give the path of at least one image.")
         confine([path for scan in scans.values() for path in scan.files()], self._root)
-        values = {name: widget.value.strip() for name, widget in self._covariates.items()}
-        if empty := [name for name, value in values.items() if not value]:
+        values = {name: widget.value.strip() for name, widget in self._covariates.items() if widget.value.strip()}
+        if empty := [name for name in self._needed if name not in values]:
             raise InputError(f"The model adjusts for {listing(empty)}: fill that in too.")
         return Study(y=scans, clinical=pd.DataFrame(values, [PATIENT]) if values else None)
 
@@ -90,7 +95,9 @@ class PatientPage(Part[State]):
         )
         self._position, self._drivers = Canvas(260, "position"), Canvas(260, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
-        self.follow(lambda: self._scored and (self._scored, self._who.value, evaluation_of(state.result)), self._show)
+        self.follow(
+            lambda: (self._scored, self._who.value, evaluation_of(state.result)) if self._scored else None, self._show
+        )
         among = card(heading("Among cases and controls"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
         self._details = kit.page([among, drivers], self.add(Films(state, lambda: self._maps)))

@@ -1,5 +1,6 @@
 """The sliders."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -52,7 +53,7 @@ class Sidebar(Part[State]):
             self._fold.objects = (self.add(Advanced(self.state)),)
             self.refresh()
 
-    def _slider(self, slider: Slider, move: Any, value: Any, hint: Any) -> Any:
+    def _slider(self, slider: Slider, move: Callable, value: Callable, hint: Callable) -> Any:
         """A slider above its hint. It grows to hold a value that was set in another way."""
         self.bind(slider, move, end=lambda: max(slider.end, value()), value=value)
         return kit.stack(slider, self.bind(Text(kind="hint"), text=hint), gap=0)
@@ -60,7 +61,7 @@ class Sidebar(Part[State]):
     def _method(self) -> Any:
         """RBF-sPLS is offered where it was made for: table columns against images."""
         state, supervised, model = self.state, self.state.settings, self.state.result.model
-        if not (state.tables and state.images and [*map(model.names, ("x", "y"))] == [state.tables, state.images]):
+        if not (state.tables and state.images and (model.names("x"), model.names("y")) == (state.tables, state.images)):
             return None
 
         def pick(is_rbf: bool) -> None:
@@ -69,8 +70,8 @@ class Sidebar(Part[State]):
                 supervised = state.settings
                 state.ask(replace(supervised, deflation="regression", mu_xz=0, mu_yz=0))
             else:
-                mus = {"mu_xz": supervised.mu_xz, "mu_yz": supervised.mu_yz}
-                state.ask(replace(state.settings, deflation="canonical", **dict[str, Any](mus)))
+                mu_xz, mu_yz = supervised.mu_xz, supervised.mu_yz
+                state.ask(replace(state.settings, deflation="canonical", mu_xz=mu_xz, mu_yz=mu_yz))
 
         hints = {True: "Predict the images from the variables.", False: "Link both sides, guided by the outcome."}
         mode = self.bind(kit.choice({"SMSMA": False, "RBF-sPLS": True}), pick, value=lambda: state.settings.is_rbf_spls)
@@ -85,7 +86,7 @@ class Sidebar(Part[State]):
             share = controls.share_text(state.scene.result, side, state.scene.component)
             return f"Pulls {names[side]} toward the outcome.\n{share}"
 
-        def slider(mu: str, hint: Any) -> Any:
+        def slider(mu: str, hint: Callable[[], str]) -> Any:
             def move(value: float) -> None:
                 state.ask(controls.with_mu(state.settings, mu, value, model.main_side), mu)
 

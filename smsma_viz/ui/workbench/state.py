@@ -55,7 +55,7 @@ class State(param.Parameterized, Observed):
             live = source.live("Changing the settings")
             source = fit(live.study, source.settings, **dict[str, Any](test_size=live.test_size) | settings)
         result = source if isinstance(source, Result) else fit(source, **settings)
-        super().__init__(candidates=list(candidate_genes(result)))
+        param.Parameterized.__init__(self, candidates=list(candidate_genes(result)))
         Observed.__init__(self)
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
         self.study = self.fitter.request.study

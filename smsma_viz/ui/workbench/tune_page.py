@@ -30,7 +30,7 @@ class Tuner(Part[State]):
         usual = "q2" if result.settings.is_rbf_spls and possible["q2"] else "bic"
         self._criterion = field(mui.Select, "Choose by", 320, options=options, value=usual)
         self._searched, self._outcome, self._plots = result.findings.tuning, Text(), kit.row()
-        self.follow(lambda: self._searched and (self._searched,), self._show)
+        self.follow(lambda: (self._searched,) if self._searched else None, self._show)
         button = self.bind(kit.button("Tune", self._start, "contained"), disabled=lambda: state.jobs.is_running("tune"))
         hint = (
             "Searches each λ and the number of components, up to the slider's; by AUC or the outcome, μ too. "
