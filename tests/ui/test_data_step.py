@@ -24,8 +24,12 @@ from smsma_viz.modalities.volumes.voxel_grid import Grid
 from smsma_viz.study import cache
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
+from smsma_viz.ui.setup.clinical_card import ClinicalCard
+from smsma_viz.ui.setup.draft_page import DraftPage
 from smsma_viz.ui.setup.files_page import list_folder
 from smsma_viz.ui.setup.flow import FILES, SETUP, Flow
+from smsma_viz.ui.setup.matching_card import MatchingCard
+from smsma_viz.ui.setup.options import ModalityOptions
 from smsma_viz.ui.setup.saving import named_beside
 from smsma_viz.ui.setup.step import DataStep
 from smsma_viz.views.coverage import coverage
@@ -302,3 +306,26 @@ def test_left_is_drawn_on_the_left(shape):
 def test_uploads_on_another_drive_are_named_beside_the_study_file():
     uploads, folder = PureWindowsPath("C:/Temp/upload"), PureWindowsPath("D:/cohort")
     assert named_beside('path = "C:/Temp/upload/a.csv"', uploads, folder) == 'path = "a.csv"'
+
+
+def test_the_set_up_offers_the_site_ancestry_and_normalisation(root, monkeypatch):
+    flow = opened(root, Flow.open, root / "clinic")
+    monkeypatch.setattr(flow, "edited", lambda: None)
+    scans = next(each for each in flow.draft.modalities if each.kind == "images")
+    forms = [ClinicalCard(flow, flow.draft), ModalityOptions(flow, flow.draft, scans)]
+    for form in [DraftPage(flow, flow.draft, MatchingCard(flow)), *forms]:
+        form.refresh()
+    menus = {field.label: (field, form.table) for form in forms for field in form.fields}
+    for label, key, option, value in [
+        ("Site", "site", "(none)", False),
+        ("Site", "site", "Sex", "Sex"),
+        ("Ancestry components", "ancestry", "None", 0),
+        ("Ancestry components", "ancestry", "3", 3),
+        ("Divide each image by", "normalise", "Nothing", False),
+        ("Divide each image by", "normalise", "Global mean", "global"),
+    ]:
+        menu, table = menus[label]
+        menu.value = menu.options[option]
+        assert table[key] == value
+        menu.value = next(iter(menu.options.values()))  # automatic
+        assert key not in table

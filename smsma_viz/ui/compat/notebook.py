@@ -49,10 +49,10 @@ def sent_together(root: Any) -> Iterator[None]:
 def _load_scripts() -> None:
     """Put Panel's scripts into the running cell's output, so that the notebook works offline."""
     pn.extension(inline=True)
-    _share_material_scripts()
+    share_material_scripts()
 
 
-def _share_material_scripts() -> None:
+def share_material_scripts() -> None:
     """Each widget would carry its own 1.4 MB copy, and Jupyter drops the connection when a click sends them back."""
     from IPython.display import Javascript, display
 

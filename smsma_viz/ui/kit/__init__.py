@@ -4,9 +4,9 @@
 from smsma_viz.ui.kit.canvas import Canvas
 from smsma_viz.ui.kit.elements import Text, TextTable
 from smsma_viz.ui.kit.fields import Fold, button, choice, download, field, switch
+from smsma_viz.ui.kit.frames import LINE, PAGE, card, fill, filler, heading, page, row, share, stack, themed, toolbar
 from smsma_viz.ui.kit.holoviews_pane import HoloViewsPane
 from smsma_viz.ui.kit.job_bar import JobBar
 from smsma_viz.ui.kit.jobs import explained, off_loop, soon
-from smsma_viz.ui.kit.layout import LINE, PAGE, card, fill, filler, heading, page, row, share, stack, themed, toolbar
 from smsma_viz.ui.kit.part import Observed, Painter, Part, is_served
 from smsma_viz.ui.kit.slider import Slider

@@ -7,9 +7,9 @@ from typing import Any
 import panel_material_ui as mui
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.ui.kit.frames import fill, share, stack
 from smsma_viz.ui.kit.icons import DOWN, DOWNLOAD, UP
 from smsma_viz.ui.kit.jobs import off_loop
-from smsma_viz.ui.kit.layout import fill, share, stack
 
 SWITCH = ".MuiFormControlLabel-root .MuiFormControlLabel-label { font-size: 13px; }"
 CHOICE = {"& button": {"py": "2px", "px": "10px", "fontSize": "13px", "whiteSpace": "nowrap"}}

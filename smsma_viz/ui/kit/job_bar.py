@@ -4,7 +4,7 @@ import panel_material_ui as mui
 
 from smsma_viz.ui.kit.elements import Text
 from smsma_viz.ui.kit.fields import button
-from smsma_viz.ui.kit.layout import filler, share, stack, toolbar
+from smsma_viz.ui.kit.frames import filler, share, stack, toolbar
 from smsma_viz.ui.kit.part import Observed, Part
 
 

@@ -91,7 +91,7 @@ class ComponentsCard(Part[State]):
         self.layout = kit.card(table, Text(f"Click a row to see that component. {caveat}", "line"), basis=420, gap=4)
 
 
-class Overview(Part[State]):
+class OverviewPage(Part[State]):
     def __init__(self, state: State, on_locus: Callable[[], None]) -> None:
         super().__init__(state)
         loci = [self.add(ManhattanCard(state, block, on_locus)) for block in state.genotypes]

@@ -15,7 +15,7 @@ from smsma_viz.ui.workbench.compare_page import ComparePage
 from smsma_viz.ui.workbench.evidence_page import EvidencePage
 from smsma_viz.ui.workbench.export_page import ExportPage
 from smsma_viz.ui.workbench.genome_page import GenomePage
-from smsma_viz.ui.workbench.overview import Overview
+from smsma_viz.ui.workbench.overview import OverviewPage
 from smsma_viz.ui.workbench.patient_page import PatientPage
 from smsma_viz.ui.workbench.sidebar import Sidebar
 from smsma_viz.ui.workbench.state import State
@@ -50,7 +50,7 @@ class Workbench(Part[State]):
     def __init__(self, state: State, root: Path, data_step: Callable[[], Any]) -> None:
         super().__init__(state)
         pages: dict[str, Callable[[State], Part] | None] = {
-            "Overview": lambda state: Overview(state, lambda: self.open("Genome")),
+            "Overview": lambda state: OverviewPage(state, lambda: self.open("Genome")),
             "Brain": BrainPage if state.images else None,
             "Genome": GenomePage if state.genotypes else None,
             "Subjects": SubjectsPage,

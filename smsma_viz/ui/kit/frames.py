@@ -5,7 +5,7 @@ from typing import Any
 import panel as pn
 import panel_material_ui as mui
 
-from smsma_viz.ui.compat.columns import NO_SCROLL_BUTTON, Boundary
+from smsma_viz.ui.compat.column_layout import NO_SCROLL_BUTTON, Boundary
 from smsma_viz.ui.kit.elements import Text
 from smsma_viz.views.palette import PRIMARY
 
