@@ -36,7 +36,8 @@ def choice(options: dict[str, Any], **more: Any) -> mui.RadioButtonGroup:
 def field(kind: type, label: str, width: int | None = None, grow: int = 0, **options: Any) -> Any:
     """An input that takes its `share` of a row; with no `width` it fills its column."""
     sizing = {"width": None, "styles": share(width, grow)} if width else {"sizing_mode": "stretch_width"}
-    return kind(label=label, size="small", margin=(6, 0, 0, 0), sx=ONE_HEIGHT, **sizing | options)
+    small = {} if kind is mui.MultiChoice else {"size": "small"}  # Its size is a count of rows.
+    return kind(label=label, margin=(6, 0, 0, 0), sx=ONE_HEIGHT, **sizing | small | options)
 
 
 def download(label: str, filename: str, make: Callable[[], bytes], fail: Callable[[InputError], None]) -> Any:

@@ -23,16 +23,20 @@ class Saver(Part[Flow]):
 
     def __init__(self, flow: Flow, settings: Callable[[Study], Record | None]) -> None:
         super().__init__(flow)
-        self._settings, self._message = settings, Text()
+        self._settings = settings
         self._name = self.bind(kit.field(mui.TextInput, "File name", 120, 1, value=DEFAULT_NAME), flow.changed)
-        self._about: tuple[Study | None, str] = (None, "")
-        """The study and the file name that the message speaks of."""
-        self.bind(self._message, visible=lambda: self._about == (flow.review.study, self._name.value))
+        self._answers: dict[tuple[Study | None, str], tuple[str, str]] = {}
+        """The latest message and its kind, under the study and the file name that it speaks of."""
+
+        def answer() -> tuple[str, str]:
+            return self._answers.get((flow.review.study, self._name.value), ("", ""))
+
+        message = self.bind(Text(), text=lambda: answer()[0], kind=lambda: answer()[1])
         replace = kit.button("Replace it", partial(kit.soon, self._save, True), "outlined", color="warning")
-        self.bind(replace, visible=lambda: self._message.visible and self._message.kind == "warning")
+        self.bind(replace, visible=lambda: message.kind == "warning")
         save = kit.button("Save", partial(kit.soon, self._save, False), "outlined", margin=(6, 0, 0, 0), height=40)
         download = kit.download("Download a copy", DEFAULT_NAME, self._copy, flow.fail)
-        fold = kit.Fold("Save the set-up", kit.row(self._name, save, gap=8), self._message, replace, download)
+        fold = kit.Fold("Save the set-up", kit.row(self._name, save, gap=8), message, replace, download)
         self.layout = kit.stack(fold.button, fold.body, gap=8)
         self.bind(self.layout, visible=lambda: flow.draft is not None and flow.review.study is not None)
 
@@ -50,8 +54,7 @@ class Saver(Part[Flow]):
                 text, kind = f"{path.name} exists already. Choose another name, or replace it.", "warning"
         except InputError as error:
             text, kind = flow.short(error), "error"
-        self._about = study, name
-        self._message.param.update(text=text, kind=kind)
+        self._answers = {(study, name): (text, kind)}
         flow.changed()
 
     def _write(self, study: Study, path: Path, settings: Record | None, overwrite: bool) -> bool:

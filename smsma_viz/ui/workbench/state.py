@@ -153,9 +153,8 @@ class State(param.Parameterized, Observed):
     def show(self, result: Result) -> None:
         """Move the controls to a result that was fitted elsewhere."""
         self.fitter.keep(result)
-        if result.settings != self.settings:
-            self.history.record(self.settings, "")
-        self._submit(Request.of(result))
+        self.ask(result.settings, test_size=Request.of(result).test_size)
+        self._submit(self.fitter.request)  # The same request may now stand for another result.
 
     def choose(self, component: Component) -> None:
         self.param.update(position=None, component=component)
