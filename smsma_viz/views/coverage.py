@@ -11,7 +11,7 @@ from smsma_viz.views.chart import Axis, Chart, Label, Raster
 PIXELS, GAP, CAPTION = 240, 8, 28
 OUTLINE = (64, 217, 255)
 OVERLAY_OPACITY = 0.7
-BRIGHTEST_GREY = 204  # the outline would be lost on white
+BRIGHTEST_GREY, HOTTEST = 204, 0.6  # the outline would be lost on white or yellow
 # The axis across each slice, and the share of the mask that lies before it.
 CUTS = [(2, 0.2), (2, 0.5), (2, 0.8), (1, 0.5), (0, 0.3)]
 
@@ -59,7 +59,7 @@ def _slice(
         places = np.moveaxis(apply_affine(np.linalg.inv(affine), millimetres), -1, 0)
         grey = ndimage.map_coordinates(anatomy, places, output=float, order=1)[..., None]
         opacity = OVERLAY_OPACITY * np.minimum(2 * level, 1)[..., None]
-        picture = (1 - opacity) * grey + opacity * palette.cold_to_hot(level)
+        picture = (1 - opacity) * grey + opacity * palette.cold_to_hot(HOTTEST * level)
     inside = sampled(space.mask) > 0.5
     picture[inside & ~ndimage.binary_erosion(inside, iterations=2)] = OUTLINE
     return picture.clip(0, 255), f"{'xyz'[axis]} = {round(millimetres[height // 2, width // 2, axis])}"

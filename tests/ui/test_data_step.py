@@ -174,6 +174,7 @@ def test_an_open_study_is_changed_and_errors_keep_the_other_choices(browser, roo
         pick(page, "Images", "cat12/mri/smwp1sub-{subject}_T1w.nii (24)")
         expect(page.get_by_label("Name", exact=True)).to_have_value("grey_matter")
         page.get_by_role("button", name="Options", exact=True).click()
+        pick(page, "Space", "MNI")
         pick(page, "Mask", "brain_mask.nii")
         pick(page, "Knot spacing", "3 voxels (12 mm)")
         page.get_by_role("button", name="Add a modality").click()
@@ -188,6 +189,7 @@ def test_an_open_study_is_changed_and_errors_keep_the_other_choices(browser, roo
     [changed] = app.studies
     assert (list(changed.x), list(changed.y)) == (["grey_matter"], ["snps"])
     assert (changed.x["grey_matter"].spacing, changed.x["grey_matter"].mask.name) == (3, "brain_mask.nii")
+    assert changed.x["grey_matter"].mni is True
     assert changed.roles.outcome == {"BMI": -0.5, MARKUP: 1}
     assert changed.roles.case_at_least == clinical_frame().MMSE.median()
 

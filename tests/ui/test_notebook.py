@@ -12,7 +12,7 @@ def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, s
     cells = [
         f"import smsma_viz as sv\ncontrols = sv.widgets.Controls(sv.Study.from_toml({str(sample_toml)!r}))\ncontrols",
         "for name in ('Brain', 'Manhattan', 'Table', 'ROC'):\n    display(getattr(sv.widgets, name)(controls))",
-        "sv.explore(controls)",
+        f"sv.explore(controls, {str(sample_toml.parent)!r})",
         "print('mu is', controls.result.settings.mu_yz)",
     ]
     with jupyter_lab(tmp_path, cells) as address, opened(browser, address, (1500, 3200)) as page:
@@ -37,6 +37,9 @@ def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, s
         page.get_by_role("tab", name="Subjects").click()
         page.get_by_text("Everyone").wait_for()
         assert "SIM001" not in page.evaluate("JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON())")
+        page.get_by_role("tab", name="Data").click()
+        page.get_by_role("button", name="Change the set-up").click()
+        page.get_by_role("heading", name="Modalities").wait_for()
 
 
 @pytest.mark.slow

@@ -40,6 +40,5 @@ class HoloViewsPane:
             text = hv.Text(label.x, label.y, label.text, halign=label.align)
             layers.append(styled(text, text_color=label.colour, text_font=FONT, text_font_size=f"{label.size}px"))
         frame = {"xlim": (chart.x.low, chart.x.high), "ylim": (chart.y.low, chart.y.high), "height": self._height}
-        self._pane.object = styled(
-            hv.Overlay(layers), hooks=[restyle], responsive=True, toolbar=None, shared_axes=False, **frame
-        )
+        plain = {"title": "", "responsive": True, "toolbar": None, "shared_axes": False}
+        self._pane.object = styled(hv.Overlay(layers), hooks=[restyle], **frame, **plain)
