@@ -1,20 +1,20 @@
 """Whether a new study means by its names what the model's did."""
 
 from smsma_viz.analysis.records import About
-from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
-from smsma_viz.modalities.genotypes.genotypes import Genotypes
+from smsma_viz.modalities.source import Source
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 from smsma_viz.tables.cells import level_key
 
 
-def check_blocks(result: Result, study: Study) -> None:
+def check_blocks(result: Solution, study: Study) -> None:
     """Refuse a block that the model lacks while one of the model's is wanting: it is likely misnamed."""
     for side, sources in (("x", study.x), ("y", study.y)):
         for name, source in sources.items():
             # Genotypes may be there for ancestry alone.
-            rivals = result.blocks("genotypes" if isinstance(source, Genotypes) else None)
+            rivals = result.blocks(source.space_type.kind if isinstance(source, Source) and source.is_genetic else None)
             if name not in result.spaces and set(rivals) - {*study.x, *study.y}:
                 problem = unknown("block", name, result.blocks())
                 raise InputError(f"{problem} Name it as the model does, or leave it out.", f"{side}.{name}")

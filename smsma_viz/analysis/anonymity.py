@@ -1,24 +1,20 @@
 """A result that gives no one person's values. All that is written without scores is written from it."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.coarsening import coarse_findings
-from smsma_viz.analysis.detached import detached
+from smsma_viz.analysis.detached import details_of
+from smsma_viz.analysis.ledger import Ledger
 from smsma_viz.analysis.ranges import Ranges
-from smsma_viz.analysis.records import Details
 from smsma_viz.analysis.result import Live, Result
-from smsma_viz.analysis.small_groups import InBlock, SmallGroups, obstacle
+from smsma_viz.analysis.small_groups import SmallGroups, obstacle
 from smsma_viz.analysis.workspace import covariates_of
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.privacy import LEAST_GROUP
 from smsma_viz.evaluation.stability import Selection
-from smsma_viz.modalities.columns.column_space import ColumnSpace
-from smsma_viz.modalities.space import Space
-from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.stores.store import Store
@@ -27,24 +23,16 @@ from smsma_viz.study.cohort import Cohort
 from smsma_viz.tables.cells import level_key
 
 
-@dataclass(frozen=True)
-class Shareable(Details):
-    """The details of a result whose model is known to describe no small group."""
-
-    display: dict[str, Any] = field(default_factory=dict)
-    """The study's own background and atlas, which no file holds."""
-
-
 def is_shareable(result: Result) -> bool:
     """Whether the model, as it stands, describes no small group."""
-    if isinstance(live := result.origin, Live):
+    if live := result.origin:
         return not (obstacle(result, live) or SmallGroups.find(result, live))
-    return isinstance(live, Shareable)
+    return result.shareable
 
 
 def check_shareable(result: Result) -> None:
     """Refuse a result that cannot be made anonymous."""
-    if isinstance(live := result.origin, Live):
+    if live := result.origin:
         if reason := obstacle(result, live):
             raise InputError(
                 f"This result cannot be written without anyone's values: {reason}. "
@@ -60,23 +48,22 @@ def check_shareable(result: Result) -> None:
 def anonymous(result: Result) -> Result:
     """With whatever rests on a small group merged into the rest, or left out. docs/files.md gives the rules."""
     check_shareable(result)
-    if isinstance(result.origin, Live):
+    if result.origin:
         result = _without_small_groups(result, result.origin)
     elif result.people is None:
         return result
-    assert isinstance(result.origin, Details)
     return replace(
         result,
-        spaces={name: _without_outskirts(space) for name, space in result.spaces.items()},
+        spaces={name: space.without_individuals() for name, space in result.spaces.items()},
         covariate_space=result.covariate_space and _without_small_sites(result.covariate_space),
         people=None,
-        origin=replace(result.origin, nested_scores={}, roster=None),
-        findings=coarse_findings(result.findings, result.about),
+        details=replace(details_of(result), nested_scores={}, roster=None),
+        ledger=Ledger(coarse_findings(result.findings, result.about)),
     )
 
 
 def _without_small_groups(result: Result, live: Live) -> Result:
-    small, result = SmallGroups.find(result, live), detached(result)
+    small = SmallGroups.find(result, live)
     covariates, covariate_space = _merged_covariates(result, live, small)
     model, ranges = _without_rare_parts(result.model, small), live.ranges
     if small.in_slopes:
@@ -86,16 +73,20 @@ def _without_small_groups(result: Result, live: Live) -> Result:
     shown = {
         name: np.outer(~block.features, ~(block.loadings | small.components)) for name, block in small.blocks.items()
     }
-    loadings = {name: np.where(shown[name], result.all_loadings(name), 0) for name in shown}
+    loadings = {name: np.where(shown[name], result.details.loadings[name], 0) for name in shown}
     selection = result.findings.selection
     return replace(
         result,
         model=model,
         summary=replace(result.summary, notes=[*result.notes, *_notes(small)]),
-        spaces={name: _without_rare_features(space, small.blocks[name]) for name, space in result.spaces.items()},
+        spaces={
+            name: result.spaces[name].withholding(each.levels, each.features) for name, each in small.blocks.items()
+        },
         covariate_space=covariate_space,
-        origin=replace(Shareable(**vars(result.origin)), loadings=loadings, ranges=ranges, display=live.study.display),
-        findings=replace(result.findings, selection=selection and _selection(selection, small)),
+        details=replace(details_of(result), loadings=loadings, ranges=ranges),
+        origin=None,
+        shareable=True,
+        ledger=Ledger(replace(result.findings, selection=selection and _selection(selection, small))),
     )
 
 
@@ -159,15 +150,6 @@ def _selection(selection: Selection, small: SmallGroups) -> Selection:
     return replace(selection, frequency=frequency, sign=sign, in_any=in_any)
 
 
-def _without_rare_features(space: Space, block: InBlock) -> Space:
-    if isinstance(space, ColumnSpace):
-        return space.withholding(block.levels)
-    if isinstance(space, ImageSpace) and block.features.any():
-        reached = space.volume(block.features.astype(np.float32)) != 0
-        return replace(space, mean_image=np.where(reached, 0, space.mean_image))
-    return space
-
-
 def _without_small_sites(space: Adjustment) -> Adjustment:
     """A site that was pooled becomes one that the model does not know."""
     sites = {
@@ -175,14 +157,6 @@ def _without_small_sites(space: Adjustment) -> Adjustment:
         for column, pools in space.sites.items()
     }
     return replace(space, sites=sites)
-
-
-def _without_outskirts(space: Space) -> Space:
-    """Outside the mask a mean image may be one person's skull, and anywhere it may be one person's lesion."""
-    if not isinstance(space, ImageSpace):
-        return space
-    inside = np.float32(1) if space.content == "lesions" else space.mean_image
-    return replace(space, mean_image=np.where(space.mask, inside, 0))
 
 
 def _notes(small: SmallGroups) -> list[str]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from smsma_viz.analysis.records import About, Evaluation, Findings
+from smsma_viz.analysis.ledger import Findings
+from smsma_viz.analysis.records import About, Evaluation
 from smsma_viz.core.privacy import LEAST_GROUP, MOST_VISITS
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.metrics import Curve
@@ -19,8 +20,9 @@ def coarse_findings(findings: Findings, about: About) -> Findings:
     if tuning := findings.tuning:  # A fold may be one person.
         trials = [replace(t, scored=replace(t.scored, by_fold=t.scored.by_fold[:0])) for t in tuning.trials]
         tuning = replace(tuning, trials=trials)
-    evaluation, test = (each and _evaluation(each, least) for each in (findings.evaluation, findings.test))
-    return replace(findings, evaluation=evaluation, test=test, tuning=tuning)
+    held_out = (findings.evaluation, findings.compared, findings.test)
+    evaluation, compared, test = (each and _evaluation(each, least) for each in held_out)
+    return replace(findings, evaluation=evaluation, compared=compared, test=test, tuning=tuning)
 
 
 def _evaluation(evaluation: Evaluation, least: int) -> Evaluation:

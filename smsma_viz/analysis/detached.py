@@ -1,31 +1,28 @@
-"""A result that no longer needs its study, as a file holds it."""
+"""What a result needs in order to do without its study."""
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from smsma_viz.analysis.live import subset_key
 from smsma_viz.analysis.records import Details
-from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.result import Result
 from smsma_viz.model.fitted import Model
 
 ALL_SUBSETS_UP_TO = 8  # blocks a side; past that, a file scores from all of them, all but one, or one
 
 
-def detached(result: Result) -> Result:
+def details_of(result: Result) -> Details:
     """With all that takes the data worked out."""
-    if not isinstance(result.origin, Live):
-        return result
-    details = Details(
-        result.n_tried,
-        result.n_tried_with_test_set,
-        {name: result.all_loadings(name).astype(np.float32, copy=False) for name in result.blocks()},
-        result.all_nested_scores(),
-        result.origin.ranges,
-        result.origin.roster,
+    details, model = result.details, result.model
+    return Details(
+        {name: details.loadings[name].astype(np.float32, copy=False) for name in result.blocks()},
+        details.nested_scores,
+        {subset_key(model, names): result.readout(names) for names in _subsets(model)},
+        details.ranges,
+        details.roster,
+        details.display,
     )
-    readouts = {result.subset_key(names): result.readout(names) for names in _subsets(result.model)}
-    return replace(result, origin=details, readouts=readouts)
 
 
 def _subsets(model: Model) -> list[list[str]]:

@@ -68,12 +68,15 @@ def permutation_test(
     n_components = result.n_components if n_components is None else n_components
     check_count("n_components", n_components, 0)
     live, tuning = result.live("A permutation test"), result.findings.tuning
-    fit = Fit(live.fit.sample, tuning.search.start) if tuning else live.fit
-    with reporting(progress) as report:
-        found = permute(
-            live.problem, fit, n_permutations, min(n_components, result.n_components), seed, report, stop_early
-        )
-    result.findings.permutations = found
+    protocol = (n_permutations, min(n_components, result.n_components), seed)
+
+    def compute() -> Permutations:
+        fit = Fit(live.fit.sample, tuning.search.start) if tuning else live.fit
+        with reporting(progress) as report:
+            return permute(live.problem, fit, *protocol, report, stop_early)
+
+    found = result.recall("permutations", (*protocol, stop_early), compute)
+    result.ledger.show(permutations=found)
     return found
 
 
@@ -84,8 +87,12 @@ def stability(result: Result, n_bootstraps: int = 200, seed: int = 0, progress: 
     check_count("seed", seed, 0)
     live = result.live("Bootstrapping")
     with reporting(progress) as report:
-        result.findings.selection = bootstrap(live.problem, live.fit, n_bootstraps, seed, report)
-    return Stability(result)
+        protocol = (n_bootstraps, seed)
+        found = result.recall("selection", protocol, lambda: bootstrap(live.problem, live.fit, *protocol, report))
+    own = result.unexamined()  # Later bootstraps must not show in what this returns.
+    for each in (result, own):
+        each.ledger.show(selection=found)
+    return Stability(own)
 
 
 def evidence(

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from smsma_viz.analysis.defaults import choose_settings
+from smsma_viz.analysis.ledger import Findings, Ledger
 from smsma_viz.analysis.records import About, People
 from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.threads import serial_blas
+from smsma_viz.evaluation.tuning import Searched
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import summarise
@@ -61,21 +63,24 @@ def check_model(study: Study) -> None:
 
 def model_table(result: Result) -> dict[str, Any]:
     """The [model] table of a study.toml that gives this result."""
-    test_size = result.origin.test_size if isinstance(result.origin, Live) else 0
+    test_size = result.origin.test_size if result.origin else 0
     return result.settings.to_dict() | ({"test_size": test_size} if test_size else {})
 
 
 def fit_with(
-    study: Study, settings: Settings, test_size: float, watch: Callable[[int, Callable[[], Result]], None] | None = None
+    study: Study,
+    settings: Settings,
+    test_size: float,
+    watch: Callable[[int, Callable[[], Result]], None] | None = None,
+    tuning: Searched | None = None,
 ) -> Result:
-    """`watch` is told how many components are done, and how to make a result of them."""
-    cohort = study.cohort()
-    workspace = Workspace.of(cohort)
+    """`watch` is told how many components are done, and how to make a result of them. `tuning` chose the settings."""
+    workspace = Workspace.of(study.cohort())
     sample = workspace.problem(test_size).whole(settings.scale)
     workspace.note_tried(settings, test_size)
 
     def result_of(fitted: Fit) -> Result:
-        return _result(settings, Live(study, cohort, test_size, fitted))
+        return _result(settings, Live(study, test_size, fitted), tuning)
 
     def on_component(growing: Fit) -> None:
         if watch:
@@ -85,7 +90,7 @@ def fit_with(
         return result_of(Fit(sample, workspace.by_index(settings), on_component))
 
 
-def _result(settings: Settings, live: Live) -> Result:
+def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
     study, cohort, problem, fitted = live.study, live.cohort, live.problem, live.fit
     sample, rows = fitted.sample, problem.rows
     diagnosis = np.zeros(0) if sample.diagnosis is None else sample.diagnosis
@@ -112,5 +117,8 @@ def _result(settings: Settings, live: Live) -> Result:
         sample.diagnosis,
         None if problem.outcome is None else sample.z,
     )
-    spaces = live.workspace.spaces
-    return Result(settings, about, fitted.model, summarise(fitted), spaces, cohort.covariate_space, people, live)
+    spaces, summary = live.workspace.spaces, summarise(fitted)
+    ledger = Ledger(Findings(tuning=tuning, **live.workspace.tally(settings, live.test_size)))
+    return Result(
+        settings, about, fitted.model, summary, spaces, cohort.covariate_space, people, live, ledger, origin=live
+    )

@@ -51,36 +51,62 @@ def evaluate(
     check_count("n_folds", n_folds, 2)
     check_count("repeats", repeats, 1, MOST_REPEATS)
     check_count("seed", seed, 0)
-    findings, known = result.findings, result.findings.evaluation
     asked = Protocol(n_folds, 1 if by else repeats, by, seed)
-    if known and known.protocol and not isinstance(result.origin, Live) and (known.baselines or not baselines):
-        saved = replace(known.protocol, tuned=False)
-        if asked in (Protocol(), saved, replace(saved, n_folds=n_folds) if by else None):
-            return known
+    if result.origin is None and (saved := _saved(result, asked, baselines)):
+        return saved
+    evaluation = _cross_validated(result, asked, baselines, progress)
+    result.ledger.show(evaluation=evaluation)
+    if evaluation.baselines:
+        result.ledger.show(compared=evaluation)
+    return evaluation
 
-    live = result.live("Cross-validation")
+
+def any_evaluation(result: Result, progress: Progress | None = None) -> Evaluation:
+    """The evaluation on show, or else the usual one. It never displaces one that was asked for meanwhile."""
+    known = result.findings.evaluation
+    return known or result.ledger.offer("evaluation", _cross_validated(result, Protocol(), False, progress))
+
+
+def _saved(result: Result, asked: Protocol, baselines: bool) -> Evaluation | None:
+    for known in (result.findings.evaluation, result.findings.compared):
+        if known and known.protocol and (known.baselines or not baselines):
+            saved = replace(known.protocol, tuned=False)
+            if asked in (Protocol(), saved, replace(saved, n_folds=asked.n_folds) if asked.by else None):
+                return known
+    return None
+
+
+def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress: Progress | None) -> Evaluation:
+    live, tuning = result.live("Cross-validation"), result.findings.tuning
     problem, settings = live.problem, live.fit.settings
-    rng = np.random.default_rng(seed)
-    splits = [_by_column(live, by)] if by else [folds(problem, n_folds, rng) for _ in range(repeats)]
-    protocol = replace(asked, n_folds=len(splits[0]), tuned=findings.tuning is not None)
+    rng = np.random.default_rng(asked.seed)
+    if asked.by:
+        splits = [_by_column(live, asked.by)]
+    else:
+        splits = [folds(problem, asked.n_folds, rng) for _ in range(asked.repeats)]
+    protocol = replace(asked, n_folds=len(splits[0]), tuned=tuning is not None)
     held_out = [rows for split in splits for rows in split]
-    plans = [(rows, settings) for rows in held_out]
+
+    def alone() -> Evaluation:
+        plans = [(rows, settings) for rows in held_out]
+        if tuning:
+            plans = list(_tuned_plans(problem, held_out, tuning.search, report))
+        model = measure(problem, splits, list(resample(predict_fold, problem, plans, "Cross-validating", report)))
+        q2 = None
+        if settings.deflation == "regression" and problem.x and problem.y:
+            q2 = held_out_q2(problem, settings, plans[: protocol.n_folds], report)[: result.n_components]
+        return Evaluation(protocol, len(problem.rows), model, None, q2)
+
+    def compared() -> Evaluation:
+        start = tuning.search.start if tuning else settings  # The tuned settings have seen every fold.
+        found = list(resample(predict_baselines, problem, [(rows, start) for rows in held_out], "Baselines", report))
+        return replace(evaluation, baselines=measure(problem, splits, found))
+
     with reporting(progress) as report:
-        if known is None or known.protocol != protocol:
-            if findings.tuning:
-                plans = list(_tuned_plans(problem, held_out, findings.tuning.search, report))
-            model = measure(problem, splits, list(resample(predict_fold, problem, plans, "Cross-validating", report)))
-            q2 = None
-            if settings.deflation == "regression" and problem.x and problem.y:
-                q2 = held_out_q2(problem, settings, plans[: protocol.n_folds], report)[: result.n_components]
-            known = Evaluation(protocol, len(problem.rows), model, None, q2)
-        if baselines and known.baselines is None and problem.outcome is not None:
-            if findings.tuning:  # The tuned settings have seen every fold.
-                plans = [(rows, findings.tuning.search.start) for rows in held_out]
-            found = list(resample(predict_baselines, problem, plans, "Baselines", report))
-            known = replace(known, baselines=measure(problem, splits, found))
-    findings.evaluation = known
-    return known
+        evaluation = result.recall("evaluation", protocol, alone)
+        if baselines and problem.outcome is not None:
+            result.recall("compared", protocol, compared)
+    return result.ledger.get("compared", protocol) or evaluation
 
 
 def check_count(name: str, value: object, least: int, most: int = 2**63 - 1) -> None:

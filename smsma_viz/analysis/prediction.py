@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.agreement import both_have_cases, check_blocks, check_case
-from smsma_viz.analysis.result import Live, Result
 from smsma_viz.analysis.roster import SAME, recognised
+from smsma_viz.analysis.solution import Solution
 from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
@@ -44,7 +44,7 @@ class Contributions:
 class Scored:
     """Some `rows` of a cohort that is in the result's features, less the result's test set unless it is revealed."""
 
-    result: Result
+    result: Solution
     cohort: Cohort
     rows: np.ndarray
     reveal: bool = False
@@ -53,10 +53,10 @@ class Scored:
         object.__setattr__(self, "rows", self.rows[~self.withheld[self.rows]])
 
     @classmethod
-    def of(cls, result: Result, study: Study, progress: Progress | None, reveal: bool = False) -> Self:
+    def of(cls, result: Solution, study: Study, progress: Progress | None, reveal: bool = False) -> Self:
         if not isinstance(study, Study):
             raise InputError(f"Expected a Study of the new people, not {type(study).__name__}.")
-        if getattr(result.origin, "study", None) is study:
+        if result.origin and result.origin.study is study:
             cohort = study.cohort()
         else:
             check_blocks(result, study)
@@ -68,7 +68,7 @@ class Scored:
                 "These people are, or may include, the model's test set, which has not been revealed. Once the "
                 "settings are final, use `sv.reveal`, or predict with reveal=True (--reveal)."
             )
-        if reveal and isinstance(result.origin, Live) and scored.in_test_set.any():
+        if reveal and result.origin and scored.in_test_set.any():
             result.origin.workspace.note_tried(result.settings, REVEALED)
         return scored
 
@@ -85,7 +85,7 @@ class Scored:
         about, size = self.result.about, len(self.cohort.subjects)
         if not about.n_set_aside:
             return np.zeros(size, bool)
-        if roster := self.result.origin.roster:
+        if roster := self.result.details.roster:
             return roster.find(self.cohort)[1]
         if not self._knows_fitted:
             return np.full(size, size == about.n_subjects + about.n_set_aside)
@@ -95,7 +95,7 @@ class Scored:
     @cached_property
     def refused(self) -> dict[str, str]:
         """Who is too far outside the training data for a score, and what is off."""
-        ranges = self.result.origin.ranges
+        ranges = self.result.details.ranges
         faults = ranges.faults(self.result.model, self.cohort, self.rows) if ranges else {}
         return {self.cohort.subjects[row]: fault for row, fault in faults.items()}
 
@@ -106,7 +106,7 @@ class Scored:
     @property
     def dropped(self) -> dict[str, str]:
         """Who has no score, and why."""
-        reason = UNREVEALED if self.result.origin.roster else f"possibly {UNREVEALED}"
+        reason = UNREVEALED if self.result.details.roster else f"possibly {UNREVEALED}"
         return self.cohort.dropped | {self.cohort.subjects[row]: reason for row in np.flatnonzero(self.withheld)}
 
     @property
@@ -140,7 +140,7 @@ class Scored:
     @cached_property
     def was_fitted(self) -> np.ndarray:
         """For each row, whether the model learned from that person, as far as the result can tell."""
-        if roster := self.result.origin.roster:
+        if roster := self.result.details.roster:
             return roster.find(self.cohort)[0][self.rows]
         people, whole = self.result.people, self.whole_sides
         if people is None or not whole:
@@ -154,7 +154,7 @@ class Scored:
 
     @property
     def _knows_fitted(self) -> bool:
-        return bool(self.result.origin.roster or (self.result.people and self.whole_sides))
+        return bool(self.result.details.roster or (self.result.people and self.whole_sides))
 
     def unseen(self) -> Self:
         """Without those whom the model learned from."""
@@ -207,7 +207,7 @@ class Scored:
                 f"The model does not name the rare values of {listing(unnamed)}, so an unknown value there is taken "
                 "for one of them: check the spelling."
             )
-        if self.result.origin.ranges is None:
+        if self.result.details.ranges is None:
             notes.append("This model holds no training ranges, so a wrong scan or value would go unnoticed.")
         return notes
 

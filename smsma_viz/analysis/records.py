@@ -1,6 +1,7 @@
-"""What a result knows beside its model. These are plain values, and a `.smsma` file holds them as they are."""
+"""What a result knows beside its model."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,7 @@ import pandas as pd
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.evaluation.held_out import Performance
-from smsma_viz.evaluation.permutation import Permutations
-from smsma_viz.evaluation.stability import Selection
-from smsma_viz.evaluation.tuning import Searched
+from smsma_viz.evaluation.readout import Readout
 from smsma_viz.study.cohort import Confounding
 
 BASELINES = {"covariates": "Covariates alone", "unsupervised": "No supervision (mu = 0)", "ridge": "Ridge regression"}
@@ -129,24 +128,17 @@ class Evaluation:
         return "\n".join([*lines, *self.notes])
 
 
-@dataclass
-class Findings:
-    """The latest of each slow analysis of one result, kept so that the report and a saved file have them."""
-
-    evaluation: Evaluation | None = None
-    permutations: Permutations | None = None
-    selection: Selection | None = None
-    tuning: Searched | None = None
-    test: Evaluation | None = None
-
-
 @dataclass(frozen=True)
 class Details:
     """What takes the data to compute, so that a saved file carries it."""
 
-    n_tried: int
-    n_tried_with_test_set: int
-    loadings: dict[str, np.ndarray] = field(default_factory=dict)
-    nested_scores: dict[str, np.ndarray] = field(default_factory=dict)
-    ranges: Ranges | None = None
-    roster: Roster | None = None
+    loadings: dict[str, np.ndarray]
+    """By block, features x components."""
+    nested_scores: dict[str, np.ndarray]
+    """By side, subjects x components x n_nested."""
+    readouts: dict[str, Readout]
+    """By `subset_key`."""
+    ranges: Ranges | None
+    roster: Roster | None
+    display: dict[str, Any] = field(default_factory=dict)
+    """The study's own background and atlas, which no file holds."""

@@ -2,26 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.privacy import LEAST_GROUP, people_of, rests_on_few
 from smsma_viz.evaluation.metrics import correlation
-from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.logistic import inverse_sd
 from smsma_viz.study.demographics import DEMOGRAPHICS
 
-if TYPE_CHECKING:
-    from smsma_viz.analysis.result import Result
-
 MOST_CONFOUNDS = 30
 
 
-def component_columns(result: "Result") -> dict[str, np.ndarray]:
+def component_columns(result: Solution) -> dict[str, np.ndarray]:
     """Variances are percentages of the block; the estimate is in log odds per standard deviation of the score."""
     model, summary = result.model, result.summary
     columns = {f"nonzero_{name}": block.n_nonzero for name, block in summary.blocks.items()}
@@ -40,7 +36,7 @@ def component_columns(result: "Result") -> dict[str, np.ndarray]:
     return columns
 
 
-def component_table(result: "Result") -> pd.DataFrame:
+def component_table(result: Solution) -> pd.DataFrame:
     return pd.DataFrame(component_columns(result), pd.RangeIndex(1, result.n_components + 1, name="component"))
 
 
@@ -49,18 +45,17 @@ def score_table(scores: Mapping[str, np.ndarray], subjects: list[str]) -> pd.Dat
     return pd.DataFrame(columns, pd.Index(subjects, name="subject"))
 
 
-def feature_table(result: "Result", block: str, layer: str, all_snps: bool = True) -> pd.DataFrame:
+def feature_table(result: Solution, block: str, layer: str, all_snps: bool = True) -> pd.DataFrame:
     components = {f"component_{k}": k for k in range(1, result.n_components + 1)}
     sums = ["any"] if layer == "stability" else result.summed_components
     names: dict[str, int | str] = {**components, **{name: name for name in sums}}
     values = np.column_stack([result.feature_values(block, each, layer) for each in names.values()])
     space, values = result.space(block), np.abs(values) if layer == "stability" else values
-    if isinstance(space, GenotypeSpace) and not all_snps:
-        return space.describe(values, list(names), np.flatnonzero(np.count_nonzero(values, axis=1)[space.ld_block]))
-    return space.describe(values, list(names))
+    describe = space.describe if all_snps else space.describe_briefly
+    return describe(values, list(names))
 
 
-def clusters(result: "Result", n_clusters: int, side: str) -> pd.Series:
+def clusters(result: Solution, n_clusters: int, side: str) -> pd.Series:
     from scipy.cluster.hierarchy import fcluster, ward
 
     people = result.per_subject()
@@ -72,7 +67,7 @@ def clusters(result: "Result", n_clusters: int, side: str) -> pd.Series:
     return pd.Series(fcluster(tree, n_clusters, "maxclust"), pd.Index(people.subjects, name="subject"), name="cluster")
 
 
-def variables(result: "Result") -> pd.DataFrame:
+def variables(result: Solution) -> pd.DataFrame:
     """What may explain a score, for the subjects fitted: covariates, global image means, then clinical columns."""
     live = result.live("Comparing scores with clinical columns")
     cohort, rows = live.cohort, live.problem.rows
@@ -90,9 +85,9 @@ def variables(result: "Result") -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(cohort.subjects, name="subject")).iloc[rows]
 
 
-def confounds(result: "Result") -> pd.DataFrame:
+def confounds(result: Solution) -> pd.DataFrame:
     """Without what rests on a small group: a flag's r is its bearers' scores, and their score's r is their values."""
-    scores, rows = result.scores, {}
+    scores, rows = score_table(result.per_subject().scores, result.per_subject().subjects), {}
     columns, problem = variables(result), result.live("Comparing scores with clinical columns").problem
     everyone = people_of(problem.rows if problem.groups is None else problem.groups[problem.rows])
     for name, column in columns.iloc[:, :MOST_CONFOUNDS].items():

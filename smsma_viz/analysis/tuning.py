@@ -64,9 +64,8 @@ def tune(
         searched = search_settings(workspace.problem(test_size), search, report)
     for trial in searched.trials:
         workspace.note_tried(trial.settings, test_size)
-    result = fit_with(study, replace(searched.settings, forced_x=start.forced_x, forced_y=start.forced_y), test_size)
-    result.findings.tuning = searched
-    return result
+    chosen = replace(searched.settings, forced_x=start.forced_x, forced_y=start.forced_y)
+    return fit_with(study, chosen, test_size, tuning=searched)
 
 
 def trial_table(searched: Searched) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def validate(result: Result, study: Study, progress: Progress | None = None) -> 
     without scores; and its test set, until `reveal`. The evaluation's ``notes`` count them.
     """
     check_result(result)
-    if getattr(result.origin, "study", None) is study:
+    if result.origin and result.origin.study is study:
         raise InputError("The model was fitted on this study, so it cannot validate it. Use `evaluate` or `reveal`.")
     return assess(Scored.of(result, study, progress))
 
@@ -30,14 +30,15 @@ def validate(result: Result, study: Study, progress: Progress | None = None) -> 
 def reveal(result: Result) -> Evaluation:
     """Score the test set that ``test_size`` set aside. Do it once, when the settings are final."""
     check_result(result)
-    if result.findings.test is None:
-        live = result.live("Revealing the test set")
-        if not result.about.n_set_aside:
-            raise InputError("No test set was set aside. Fit with test_size=0.2, for example, from the start.")
-        # Nobody is refused here: as in cross-validation, the study's odd members count against the model.
-        result.findings.test = _evaluate(Scored(result, live.cohort, live.test_rows, reveal=True), [])
-        live.workspace.note_tried(result.settings, REVEALED)
-    return result.findings.test
+    if result.findings.test:
+        return result.findings.test
+    live = result.live("Revealing the test set")
+    if not result.about.n_set_aside:
+        raise InputError("No test set was set aside. Fit with test_size=0.2, for example, from the start.")
+    # Nobody is refused here: as in cross-validation, the study's odd members count against the model.
+    test = result.recall("test", None, lambda: _evaluate(Scored(result, live.cohort, live.test_rows, reveal=True), []))
+    live.workspace.note_tried(result.settings, REVEALED)
+    return result.ledger.offer("test", test)
 
 
 def can_assess(scored: Scored) -> bool:

@@ -105,12 +105,15 @@ def _association(result: Result) -> Claim | None:
 
 
 def _baselines(result: Result) -> list[Claim]:
-    evaluation, side = result.findings.evaluation, result.model.main_side
+    evaluation, side = result.findings.compared, result.model.main_side
     if not evaluation or not evaluation.baselines or side not in evaluation.auc:
         return []
     names = {"covariates": "covariates alone", "unsupervised": "no supervision", "ridge": "ridge regression"}
     figures = [f"{curve.auc.value:.2f} with {names[name]}" for name, curve in evaluation.baselines.curves.items()]
-    return [Claim(f"On the same folds, the AUC is {listing(figures)}.", None)]
+    folds = "On the same folds"
+    if result.findings.evaluation and result.findings.evaluation.protocol != evaluation.protocol:
+        folds = f"By {evaluation.protocol}, where the model has {evaluation.auc[side]:.2f}"
+    return [Claim(f"{folds}, the AUC is {listing(figures)}.", None)]
 
 
 def _stability(result: Result) -> list[Claim]:

@@ -1,9 +1,11 @@
 """A cohort as the solver sees it. Every fit of a study, in any thread or browser tab, shares one."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
-from typing import Self
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,9 @@ REVEALED = -1.0
 
 
 class Workspace:
+    _open: ClassVar[WeakKeyDictionary[Cohort, "Workspace"]] = WeakKeyDictionary()
+    """Each lasts as long as its cohort, so it must not refer to that, or to a result."""
+
     def __init__(self, cohort: Cohort) -> None:
         x, y = ({name: Store(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
         rows = np.arange(len(cohort.subjects))
@@ -30,10 +35,11 @@ class Workspace:
         )
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)
+        self._shared: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, cohort: Cohort) -> Self:
-        return cohort.derived.get("workspace") or cohort.derived.setdefault("workspace", cls(cohort))
+    def of(cls, cohort: Cohort) -> "Workspace":
+        return cls._open.get(cohort) or cls._open.setdefault(cohort, cls(cohort))
 
     def problem(self, test_size: float) -> Problem:
         """The subjects that may be learned from, once this share is set aside."""
@@ -65,14 +71,20 @@ class Workspace:
     def note_tried(self, settings: Settings, test_size: float) -> None:
         self._tried[test_size].add(hash(repr(settings)))
 
-    def n_tried(self) -> int:
-        """Distinct settings fitted so far, each a chance to pick a lucky one."""
-        return len(set().union(*self._tried.values()))
+    def tally(self, settings: Settings, test_size: float) -> dict[str, Any]:
+        """Distinct settings fitted so far, each a chance to pick a lucky one, and the others that saw this test set."""
+        tried = self._tried.copy()
+        seen = set().union(*(each for size, each in tried.items() if size != test_size))
+        return {
+            "n_tried": len(seen | tried[test_size]),
+            "n_tried_with_test_set": len(seen - {hash(repr(settings))}),
+        }
 
-    def n_tried_with_test_set(self, settings: Settings, test_size: float) -> int:
-        """Other settings that were fitted on, or scored on, some of this test set."""
-        seen = set().union(*(tried for size, tried in list(self._tried.items()) if size != test_size))
-        return len(seen - {hash(repr(settings))})
+    def shared(self, name: str, compute: Callable[[], Any]) -> Any:
+        """Something that depends on the data alone, computed once for all fits."""
+        if name not in self._shared:
+            self._shared.setdefault(name, compute())
+        return self._shared[name]
 
 
 def covariates_of(cohort: Cohort) -> np.ndarray:

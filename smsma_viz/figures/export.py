@@ -14,13 +14,13 @@ from typing import Any
 import pandas as pd
 
 from smsma_viz.analysis.anonymity import anonymous, check_shareable
-from smsma_viz.analysis.archive import PathLike, save
 from smsma_viz.analysis.fitting import model_table
-from smsma_viz.analysis.held_out import evaluate
-from smsma_viz.analysis.result import Component, Live, Result, check_result
+from smsma_viz.analysis.held_out import any_evaluation
+from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tables import feature_table
 from smsma_viz.analysis.tuning import trial_table
 from smsma_viz.analysis.verdict import judge
+from smsma_viz.archive.files import PathLike, save
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.memory import release_freed_memory
 from smsma_viz.core.progress import Progress, reporting
@@ -59,9 +59,8 @@ def export(
     if not scores:
         check_shareable(result)
     with reserved(folder, overwrite), reporting(progress) as report, staged(folder) as scratch, serial_blas():
-        if isinstance(result.origin, Live):
-            if result.findings.evaluation is None:
-                evaluate(result, progress=report)
+        if result.origin:
+            any_evaluation(result, report)
             _write_from_study(result, scratch, folder, scores)
         result = result if scores else anonymous(result)
         steps = [

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from smsma_viz.analysis.held_out import evaluate
+from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError, unknown
@@ -93,14 +93,14 @@ def pictures(result: Result, component: Component | None = None, layer: str = "w
 def roc(result: Result) -> Figure:
     """Held-out ROC curves, with any baselines; with no diagnosis, the outcome against its prediction."""
     check_result(result)
-    chart = performance.headline_chart(result, result.findings.evaluation or evaluate(result), baselines=True)
+    chart = performance.headline_chart(result, any_evaluation(result), baselines=True)
     return stacked({performance.title(result): chart}, 4.8, 4.6)
 
 
 def calibration(result: Result) -> Figure:
     """The share of cases against the held-out probability."""
     check_result(result)
-    curve = (result.findings.evaluation or evaluate(result)).model.curves.get(result.model.main_side)
+    curve = (any_evaluation(result)).model.curves.get(result.model.main_side)
     if curve is None:
         raise InputError("A calibration curve needs a diagnosis.")
     return stacked({"Calibration": performance.calibration(curve)}, 4.8, 4.6)

@@ -34,6 +34,8 @@ def report_html(result: Result, subjects: bool = False) -> str:
     if evaluation:
         figures = [plot.roc(result), *([plot.calibration(result)] if side in evaluation.model.curves else [])]
         tables[f"Held out: {evaluation.protocol}"] = performance.predictor_grid(result, evaluation)
+    if (compared := findings.compared) and not (evaluation and evaluation.baselines):
+        tables[f"With baselines: {compared.protocol}"] = performance.predictor_grid(result, compared)
     if findings.test:
         tables["Test set"] = performance.predictor_grid(result, findings.test)
     tables["By component"] = performance.link_grid(result)

@@ -1,7 +1,6 @@
 """A study once it is read: aligned arrays, one entry per subject."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,8 +56,6 @@ class Cohort:
     confounding: Confounding = field(default_factory=Confounding)
     remarks: list[str] = field(default_factory=list)
     """For new people: what the model had to take as average."""
-    derived: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
-    """What later layers compute from these arrays once, and share between fits."""
 
     @property
     def blocks(self) -> dict[str, Reduced]:

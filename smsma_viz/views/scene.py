@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pandas as pd
 
-from smsma_viz.analysis.result import Component, Live, Result
+from smsma_viz.analysis.result import Component, Result
 from smsma_viz.modalities.space import Picture
 from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
@@ -25,8 +25,7 @@ class Backdrop:
     """What a study's pictures are drawn on. It does not depend on the fit, so it is kept with the study."""
 
     def __init__(self, result: Result) -> None:
-        origin = result.origin
-        display = getattr(origin.study if isinstance(origin, Live) else origin, "display", {})
+        display = result.details.display
         self.anatomies = {name: Anatomy(result.space(name), display) for name in shown_as(result, "brain")}
         self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
 
@@ -37,10 +36,9 @@ def _saved_backdrop(result: Result) -> Backdrop:
 
 
 def backdrop(result: Result) -> Backdrop:
-    if not isinstance(result.origin, Live):
+    if result.origin is None:
         return _saved_backdrop(result)
-    kept = result.origin.cohort.derived
-    return kept.get("backdrop") or kept.setdefault("backdrop", Backdrop(result))
+    return result.origin.workspace.shared("backdrop", lambda: Backdrop(result))
 
 
 class Scene:
@@ -83,5 +81,5 @@ class Scene:
 
     def regional(self, block: str, lead: int) -> Chart:
         origin = self.result.origin
-        features = (origin.cohort.blocks[block].values, origin.problem.rows) if isinstance(origin, Live) else None
+        features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
         return manhattan.regional(self.backdrop.genomes[block], self.values[block], self.layer, lead, features)

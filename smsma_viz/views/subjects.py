@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from smsma_viz.analysis.result import Component, Live, Result
+from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import variables
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, message, number, shorten
@@ -28,7 +28,7 @@ class Cloud:
 
 def colourings(result: Result) -> list[str]:
     """The first is the default: the diagnosis, or else the outcome."""
-    columns = list(variables(result)) if isinstance(result.origin, Live) else []
+    columns = list(variables(result)) if result.origin else []
     columns.sort(key=lambda name: name != result.about.outcome_name)
     return [*[DIAGNOSIS] * (result.per_subject().diagnosis is not None), *columns, CLUSTERS]
 

@@ -67,7 +67,7 @@ def test_slopes_and_design_owe_nothing_to_those_singled_out(column, tmp_path):
     scaler = model.blocks["d"].scaler
     assert_allclose(scaler.slopes, y["d"].to_numpy()[others][:, scaler.features].T @ design, atol=1e-8)
     assert_allclose(model.outcome.slopes, clinical["score"].to_numpy()[others] @ design, atol=1e-8)
-    ranges = shared(result, tmp_path).origin.ranges.covariates
+    ranges = shared(result, tmp_path).details.ranges.covariates
     assert_allclose(ranges.centre, model.design.mean[ranges.features])
     ordinary = study_of(x, y, clinical, others, covariates=["age", "flag"])
     before, after = (each.predict(ordinary)["probability"] for each in (result, shared(result, tmp_path)))
@@ -118,9 +118,9 @@ def test_a_component_of_one_outlier_is_not_their_data():
     x, y, clinical = tables()
     y["d"].iloc[0] *= 300
     result = sv.fit(study_of(x, y, clinical), n_components=1, scale=False)
-    assert abs(np.corrcoef(result.all_loadings("d")[:, 0], y["d"].iloc[0])[0, 1]) > 0.99
+    assert abs(np.corrcoef(result.details.loadings["d"][:, 0], y["d"].iloc[0])[0, 1]) > 0.99
     hidden = anonymous(result)
-    assert not any(hidden.all_loadings(name).any() or hidden.model.blocks[name].weights.any() for name in x | y)
+    assert not any(hidden.details.loadings[name].any() or hidden.model.blocks[name].weights.any() for name in x | y)
     assert result.confounds()["y_1"].isna().all()
 
 

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import smsma_viz as sv
 from smsma_viz.analysis.verdict import judge
 from tests.analysis.studies import write_study
+from tests.analysis.version1.write import figures, studies
 
 VERSION_1 = Path(__file__).with_name("version1")
 
@@ -95,6 +96,30 @@ def test_a_version_1_file_still_opens_and_predicts(toml):
     assert loaded.brain_map("mri").shape == (14, 16, 14) and "permutation p" in str(judge(loaded))
 
 
+@pytest.fixture(scope="module")
+def released_studies(tmp_path_factory):
+    return studies(tmp_path_factory.mktemp("released"))
+
+
+@pytest.mark.parametrize("name", ["imaging", "imaging_no_scores", "tables", "tables_no_scores"])
+def test_the_releases_files_open_whole_and_predict_the_same(name, released_studies, tmp_path):
+    study, old = name.removesuffix("_no_scores"), sv.load(VERSION_1 / f"{name}.smsma")
+    expected = pd.read_csv(VERSION_1 / f"{study}.csv", index_col="subject")
+    then = json.loads((VERSION_1 / "figures.json").read_text())[study]
+    for loaded in (old, sv.load(sv.save(old, tmp_path / "again.smsma"))):
+        predicted = loaded.predict(released_studies[study], reveal=True)
+        assert_frame_equal(predicted.loc[expected.index], expected, atol=1e-4)
+        for key, now in figures(loaded).items():
+            assert_allclose(np.array(now, float), np.array(then[key], float), err_msg=key)
+        assert (loaded.people is not None) == (name == study)
+        assert (loaded.findings.compared is not None) == (study == "imaging")
+
+
+def test_a_version_1_file_keeps_its_test_set_unseen(released_studies):
+    loaded = sv.load(VERSION_1 / "tables.smsma")
+    assert loaded.predict(released_studies["tables"]).index.equals(loaded.scores.index)
+
+
 def rewrite(path, name, change, method=zipfile.ZIP_STORED):
     with zipfile.ZipFile(path) as archive:
         members = {each: archive.read(each) for each in archive.namelist()}
@@ -106,7 +131,7 @@ def rewrite(path, name, change, method=zipfile.ZIP_STORED):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["version"], 2, "newer smsma_viz"),
+        (["version"], 3, "newer smsma_viz"),
         (["format"], "other", "not a saved"),
         (["settings", "n_components"], 10**400, "damaged"),
         (["model", "blocks", "mri", "weights"], {"$array": "0.npy"}, "damaged"),
@@ -114,7 +139,9 @@ def rewrite(path, name, change, method=zipfile.ZIP_STORED):
         (["spaces", "mri", 0], "movie", "damaged"),
         (["covariate_space", "levels"], {"AGE": [1, None]}, "damaged"),
         (["covariate_space", "ancestry"], [1], "damaged"),
-        (["findings", "evaluation", "baselines", "outcome", "other"], {"value": 0, "low": 0, "high": 0}, "predictors"),
+        (["findings", "evaluation", "baselines", "outcome", "other"], {"value": 0, "low": 0, "high": 0}, "baselines"),
+        (["details", "readouts"], {}, "is missing"),
+        (["findings", "selection", "in_any", "mri"], {"$array": "0.npy"}, "at findings.selection.in_any"),
         (["people", "subjects"], ["one"], "damaged"),
     ],
     ids=lambda value: str(value)[:30],
@@ -138,8 +165,8 @@ def test_a_wrong_entry_is_refused_on_opening(saved, place, value, message):
         lambda path: path.write_bytes(b""),
         lambda path: path.write_bytes(path.read_bytes()[:5000]),
         lambda path: rewrite(path, "0.npy", lambda content: content.replace(b"{", b"(", 1)),
-        lambda path: rewrite(path, "0.npy", lambda content: content.replace(b"'<", b"',", 1)),
-        lambda path: rewrite(path, "0.npy", lambda content: content.replace(b"'<i8'", b"'|O' ", 1)),
+        lambda path: rewrite(path, "0.npy", lambda content: content.replace(b"'|", b"',", 1)),
+        lambda path: rewrite(path, "0.npy", lambda content: content.replace(b"'|i1'", b"'|O' ", 1)),
         lambda path: rewrite(path, "0.npy", bytes, zipfile.ZIP_LZMA),
     ],
     ids=["empty", "cut short", "header brackets", "header type", "pickle", "compression"],

@@ -108,7 +108,7 @@ def test_a_saved_model_refuses_the_same_people(result, tmp_path, scores):
     clinical.loc["P070", "age"] = 7.52
     loaded, new = sv.load(sv.save(result, tmp_path / "run.smsma", scores)), study_of(X, Y, clinical, NEW)
     assert loaded.predict(new).attrs["refused"] == result.predict(new).attrs["refused"] != {}
-    assert (loaded.origin.roster is not None) == scores
+    assert (loaded.details.roster is not None) == scores
 
 
 def test_a_model_that_withholds_a_rare_value_says_so(tmp_path):
@@ -187,7 +187,7 @@ def test_a_file_without_a_roster_withholds_only_from_what_looks_like_its_study(t
     study = study_of(X, Y, CLINICAL, OLD)
     fitted = sv.fit(study, test_size=0.3)
     loaded = sv.load(sv.save(fitted, tmp_path / "run.smsma"))
-    loaded = replace(loaded, origin=replace(loaded.origin, roster=None, ranges=None))
+    loaded = replace(loaded, details=replace(loaded.details, roster=None, ranges=None))
     mixed = study_of(X, Y, CLINICAL, CLINICAL.index.isin([fitted.scores.index[0], *CLINICAL.index[NEW]]))
     assert len(loaded.predict(mixed)) == 41 and sv.validate(loaded, mixed).n_subjects == 40
     assert loaded.predict(study).index.equals(fitted.scores.index)

@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from smsma_viz.analysis.anonymity import anonymous
-from smsma_viz.analysis.archive import save
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.result import Result
+from smsma_viz.archive.files import save
 from smsma_viz.core.progress import silent
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text, card, heading

@@ -1,0 +1,64 @@
+"""A fit with its data at hand."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from smsma_viz.analysis.ranges import Ranges
+from smsma_viz.analysis.roster import Roster
+from smsma_viz.analysis.workspace import Workspace
+from smsma_viz.evaluation.held_out import has_two_classes
+from smsma_viz.evaluation.readout import Readout, side_scores
+from smsma_viz.model.fit import Fit
+from smsma_viz.model.fitted import Model
+from smsma_viz.study.study import Study
+
+
+class OnDemand(dict):
+    """Works a value out when it is first asked for."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Any) -> Any:
+        return self.setdefault(key, self._compute(key))
+
+
+class Live:
+    """The data behind a result, which a loaded file lacks. It has each of the `Details`, worked out when needed."""
+
+    def __init__(self, study: Study, test_size: float, fit: Fit) -> None:
+        self.study, self.cohort, self.test_size, self.fit = study, study.cohort(), test_size, fit
+        self.workspace = Workspace.of(self.cohort)
+        self.problem = self.workspace.problem(test_size)
+        self.display = study.display
+        self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, fit))
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return np.setdiff1d(self.workspace.everyone.rows, self.problem.rows)
+
+    @cached_property
+    def nested_scores(self) -> dict[Any, np.ndarray]:
+        return self.fit.nested_scores()
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        return Ranges.learn(self.fit.model, self.cohort, self.problem.rows)
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster.of(self.cohort, self.test_rows)
+
+
+def subset_key(model: Model, names: list[str]) -> str:
+    """A digit for each of the model's blocks: 1 for these."""
+    return "".join(str(int(name in names)) for name in model.blocks)
+
+
+def _readout(fit: Fit, key: str) -> Readout:
+    names = [name for name, digit in zip(fit.model.blocks, key, strict=True) if digit == "1"]
+    diagnosis = fit.sample.diagnosis if has_two_classes(fit.sample.diagnosis) else None
+    return Readout.learn(side_scores(fit.model, fit.projections, names), diagnosis, fit.sample.z)

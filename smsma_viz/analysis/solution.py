@@ -1,0 +1,142 @@
+"""The arrays and records of a fitted study, which its tables and predictions are made from."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from smsma_viz.analysis.ledger import Findings, Ledger
+from smsma_viz.analysis.live import Live, subset_key
+from smsma_viz.analysis.records import About, Details, People
+from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.evaluation.readout import Readout
+from smsma_viz.modalities.space import Space
+from smsma_viz.model.fitted import Model
+from smsma_viz.model.settings import Settings
+from smsma_viz.model.summary import Summary
+from smsma_viz.study.adjustment import Adjustment
+
+Component = int | str
+"""A number from 1; or ``"diagnosis"`` or ``"outcome"`` for the components summed as they predict that."""
+
+LAYERS = ("weights", "loadings", "stability")
+Finding = TypeVar("Finding")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The fields of a `Result`."""
+
+    settings: Settings
+    about: About
+    model: Model
+    summary: Summary
+    spaces: dict[str, Space]
+    covariate_space: Adjustment | None
+    people: People | None
+    details: Details | Live
+    ledger: Ledger
+    origin: Live | None = None
+    """The study's data, unless this came from a file."""
+    shareable: bool = False
+    """Whether the model is known to describe no small group."""
+
+    @property
+    def findings(self) -> Findings:
+        return self.ledger.findings
+
+    @property
+    def n_tried(self) -> int:
+        return self.findings.n_tried
+
+    @property
+    def n_tried_with_test_set(self) -> int:
+        return self.findings.n_tried_with_test_set
+
+    @property
+    def n_components(self) -> int:
+        """The number found, which is fewer than asked for where nothing was left to fit."""
+        return self.model.n_components
+
+    @property
+    def notes(self) -> list[str]:
+        """What did not converge, stopped early or was left undriven."""
+        return self.summary.notes
+
+    @property
+    def summed_components(self) -> list[str]:
+        """Which of ``"diagnosis"`` and ``"outcome"`` can stand for a component."""
+        has = {"diagnosis": self.readout().diagnosis is not None, "outcome": self.model.outcome is not None}
+        return [name for name, present in has.items() if present]
+
+    def feature_values(self, block: str, component: Component, layer: str = "weights") -> np.ndarray:
+        """One value per feature. Stability is the share of bootstraps that select it, with its usual sign."""
+        self.space(block)
+        if (layer, component) == ("stability", "any") and self.findings.selection:
+            return self.findings.selection.in_any[block]
+        fitted, mix = self.model.blocks[block], self.mix(component)
+        summed = isinstance(component, str)
+        if layer == "weights":
+            return fitted.full(fitted.weights @ (mix * fitted.super_weights if summed else mix))
+        if layer == "loadings":
+            return self.details.loadings[block] @ mix
+        if layer != "stability":
+            raise InputError(unknown("layer", layer, LAYERS))
+        if (selection := self.findings.selection) is None:
+            raise InputError("This result has no bootstraps yet. Run `stability` on it first.")
+        frequency = selection.in_any[block] if summed else selection.frequency[block] @ mix
+        return frequency * np.where(selection.sign[block] @ mix < 0, -1, 1)
+
+    def space(self, block: str, kind: str | None = None) -> Any:
+        """What a block's features stand for."""
+        if block not in (choices := self.blocks(kind)):
+            raise InputError(unknown(f"block of {kind}" if kind else "block", block, choices))
+        return self.spaces[block]
+
+    def blocks(self, kind: str | None = None) -> list[str]:
+        """The names of all blocks, or of the ``"images"``, ``"genotypes"`` or ``"columns"``."""
+        return [name for name, space in self.spaces.items() if kind in (None, space.kind)]
+
+    def readout(self, names: list[str] | None = None) -> Readout:
+        """The diagnosis and outcome models on the scores of these blocks of one side; by default, all of Y's."""
+        try:
+            return self.details.readouts[subset_key(self.model, names or self.model.names(self.model.main_side))]
+        except KeyError:
+            raise _needs_data("Scoring from this choice of blocks") from None
+
+    def recall(self, kind: str, protocol: Hashable, compute: Callable[[], Finding]) -> Finding:
+        """This fit's finding under this protocol, which is computed only once."""
+        if self.ledger.get(kind, protocol) is None:
+            live = self.live("This analysis")
+            self.ledger.keep(kind, protocol, compute())
+            self.ledger.show(**live.workspace.tally(self.settings, live.test_size))
+        return self.ledger.get(kind, protocol)
+
+    def unexamined(self) -> Self:
+        """The same fit, such that further work on either does not show in the other."""
+        return replace(self, ledger=self.ledger.copy())
+
+    def live(self, purpose: str) -> Live:
+        if self.origin is None:
+            raise _needs_data(purpose)
+        return self.origin
+
+    def per_subject(self) -> People:
+        if self.people is None:
+            raise InputError("This result was saved without its per-subject scores.")
+        return self.people
+
+    def mix(self, component: Component) -> np.ndarray:
+        """How much of each component goes in."""
+        numbers = range(1, self.n_components + 1)
+        if component in numbers:
+            return np.eye(self.n_components)[int(component) - 1]
+        if component not in self.summed_components:
+            raise InputError(unknown("component", component, [*numbers, *self.summed_components]))
+        readout = self.readout()
+        return readout.diagnosis.slopes if component == "diagnosis" and readout.diagnosis else readout.outcome_slopes
+
+
+def _needs_data(purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the study's data, which a saved file does not hold. Fit the study again.")

@@ -1,0 +1,1 @@
+"""`.smsma` files: results that reopen without their data. docs/files.md describes the format."""

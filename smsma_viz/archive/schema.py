@@ -1,0 +1,314 @@
+"""The .smsma format. To save something new, add a field with a default; any other change needs a new VERSION.
+
+Dimensions: N subjects, K components, a block's P features and the U with a weight, C covariates and their rank R.
+"""
+
+from typing import Annotated, Any, Literal
+
+from numpy import ndarray
+
+from smsma_viz.analysis import ledger, ranges, records, roster
+from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, Part, Record, require, sets, shape
+from smsma_viz.evaluation import criteria, held_out, metrics, permutation, readout, stability, tuning
+from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
+from smsma_viz.modalities.registry import space_from_record
+from smsma_viz.model import design, fitted, logistic, problem, scaler, settings, summary
+from smsma_viz.study import cohort
+from smsma_viz.study.adjustment import Adjustment
+
+FORMAT, VERSION = "smsma", 2
+
+Side = Literal["x", "y"]
+Predictor = Literal["x", "y", "covariates", "unsupervised", "ridge"]
+Vector = Annotated[ndarray, shape("...")]
+ByComponent = Annotated[ndarray, shape("K")]
+ByFeature = Annotated[ndarray, shape("P", "K")]
+# These are saved under their public names, and the spaces as each kind decides.
+Settings = Annotated[Any, Record(settings.Settings.from_dict, lambda each: dict.fromkeys(vars(each)) | each.to_dict())]
+Space = Annotated[
+    Any,
+    Record(lambda pair: space_from_record(*pair), lambda space: [space.kind, space.to_record()]),
+    sets("P", lambda space: space.n_features),
+]
+
+
+def _covariates(record: dict[str, Any]) -> Adjustment:
+    space = Adjustment.from_record(record)
+    if space.ancestry is not None:
+        require(AncestryAxes.from_record(space.ancestry).loadings.shape[1] <= space.n_features, "too many axes")
+    return space
+
+
+class ConfoundingPart(Part):
+    builds = cohort.Confounding
+    done: list[str] = []
+    unchecked: list[str] = []
+    inseparable: str = ""
+
+
+class AboutPart(Part):
+    builds = records.About
+    title: str
+    synthetic: bool
+    n_subjects: int
+    n_groups: int
+    n_set_aside: int
+    n_cases: int
+    n_controls: int
+    outcome_name: str
+    case_name: str
+    control_name: str
+    covariates: list[str]
+    counts: dict[str, dict[str, int]]
+    n_left_out: int
+    candidate_genes: list[str] | None
+    confounding: ConfoundingPart = ConfoundingPart.model_construct()
+
+
+class DesignPart(Part):
+    builds = design.Design
+    mean: Annotated[ndarray, shape("C")]
+    rotation: Annotated[ndarray, shape("C", "R")]
+
+
+class ScalerPart(Part):
+    builds = scaler.Scaler
+    features: Annotated[ndarray, shape("U", kinds="iu"), AMONG_FEATURES]
+    centre: Annotated[ndarray, shape("U", finite=True)]
+    slopes: Annotated[ndarray, shape("U", "R")]
+    inverse_scale: Annotated[ndarray, shape("U")]
+
+
+class BlockPart(Part):
+    builds = fitted.BlockModel
+    side: Side
+    n_features: Annotated[int, sets("P", int)]
+    scaler: ScalerPart
+    weights: Annotated[ndarray, shape("U", "K", finite=True)]
+    super_weights: Annotated[ndarray, shape("K", finite=True)]
+    replay: Annotated[ndarray, shape("K", "K")]
+
+
+class OutcomePart(Part):
+    builds = problem.OutcomeScaler
+    item_weights: Vector
+    centre: float
+    slopes: Annotated[ndarray, shape("R")]
+    scale: float
+
+
+class ModelPart(Part):
+    builds = fitted.Model
+    design: DesignPart
+    blocks: ByBlock[BlockPart]
+    outcome: OutcomePart | None
+    stand_in: ByComponent | None
+
+
+class BlockSummaryPart(Part):
+    builds = summary.BlockSummary
+    n_nonzero: ByComponent
+    cumulative_variance: ByComponent
+    total_squares: float
+    residual_squares: ByComponent
+    lambda_used: ByComponent
+    lambda_largest: ByComponent
+
+
+class SummaryPart(Part):
+    builds = summary.Summary
+    blocks: ByBlock[BlockSummaryPart]
+    bic: dict[Side, ByComponent]
+    outcome_share: dict[Side, ByComponent]
+    correlation: ByComponent
+    outcome_correlation: dict[Side, ByComponent]
+    n_iter: ByComponent
+    notes: list[str]
+
+
+class PeoplePart(Part):
+    builds = records.People
+    subjects: Annotated[list[str], sets("N", len)]
+    scores: dict[Side, Annotated[ndarray, shape("N", "K")]]
+    diagnosis: Annotated[ndarray, shape("N")] | None
+    outcome: Annotated[ndarray, shape("N")] | None
+
+
+class YardstickPart(Part):
+    builds = ranges.Yardstick
+    features: Annotated[ndarray, shape("m", kinds="iu"), AMONG_FEATURES]
+    centre: Annotated[ndarray, shape("m")]
+    scale: Annotated[ndarray, shape("m")]
+
+
+class BlockRangePart(Part):
+    builds = ranges.BlockRange
+    yardstick: YardstickPart
+    limits: Annotated[ndarray, shape(3)]
+
+
+class RangesPart(Part):
+    builds = ranges.Ranges
+    blocks: ByBlock[BlockRangePart]
+    covariates: YardstickPart
+    covariate_limit: float
+
+
+class RosterPart(Part):
+    builds = roster.Roster
+    subjects: Annotated[list[str], sets("m", len)]
+    set_aside: Annotated[ndarray, shape("m", kinds="b")]
+    marks: ByBlock[Annotated[ndarray, shape("m", 2)]]
+
+
+# TARGETS
+class LogisticPart(Part):
+    builds = logistic.Logistic
+    intercept: float
+    coefficients: ByComponent
+    standard_errors: ByComponent
+    centre: ByComponent
+    inverse_scale: ByComponent
+
+
+class ReadoutPart(Part):
+    builds = readout.Readout
+    diagnosis: LogisticPart | None
+    outcome_slopes: ByComponent
+
+
+class EstimatePart(Part):
+    builds = metrics.Estimate
+    value: float
+    low: float
+    high: float
+
+
+class CurvePart(Part):
+    builds = metrics.Curve
+    auc: EstimatePart
+    cutoffs: Annotated[ndarray, shape("m")]
+    cases: Annotated[ndarray, shape("m")]
+    controls: Annotated[ndarray, shape("m")]
+    calibration: Annotated[ndarray, shape("...", 3)]
+
+
+# END
+
+
+class DetailsPart(Part):
+    builds = records.Details
+    loadings: ByBlock[ByFeature]
+    nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
+    readouts: dict[str, ReadoutPart]
+    ranges: RangesPart | None = None
+    roster: RosterPart | None = None
+
+
+class ProtocolPart(Part):
+    builds = records.Protocol
+    n_folds: int
+    repeats: int
+    by: str | None
+    seed: int
+    tuned: bool
+
+
+class PerformancePart(Part):
+    builds = held_out.Performance
+    curves: dict[Predictor, CurvePart]
+    outcome: dict[Predictor, EstimatePart]
+    trends: dict[Predictor, Annotated[ndarray, shape("...", 3)]]
+    link: Vector
+    score_outcome: dict[str, Vector]
+
+
+class EvaluationPart(Part):
+    builds = records.Evaluation
+    protocol: ProtocolPart | None
+    n_subjects: int
+    model: PerformancePart
+    baselines: PerformancePart | None = None
+    q2: Vector | None = None
+    blocks: dict[Side, list[str]] = {}
+    notes: list[str] = []
+
+
+class PermutationsPart(Part):
+    builds = permutation.Permutations
+    n_permutations: int
+    seed: int
+    outcome: float | None
+    association: Vector
+    stop_early: bool = False
+
+
+class SelectionPart(Part):
+    builds = stability.Selection
+    n_bootstraps: int
+    seed: int
+    frequency: ByBlock[ByFeature]
+    sign: ByBlock[ByFeature]
+    in_any: ByBlock[Annotated[ndarray, shape("P")]]
+
+
+class SearchPart(Part):
+    builds = tuning.Search
+    start: Annotated[Settings, sets("Searched", lambda start: start.n_components)]
+    criterion: str
+    vary: tuple[str, ...]
+    mu_grid: tuple[float, ...]
+    n_folds: int
+    seed: int
+
+
+class CriterionPart(Part):
+    builds = criteria.CriterionValues
+    value: Annotated[ndarray, shape("Searched")]
+    by_fold: ndarray
+
+
+class TrialPart(Part):
+    builds = tuning.Trial
+    settings: Settings
+    varied: str
+    level: float
+    scored: CriterionPart
+    log_kept: dict[str, float]
+
+
+class TuningPart(Part):
+    builds = tuning.Searched
+    search: SearchPart
+    settings: Settings
+    value: float
+    trials: list[TrialPart]
+
+
+class FindingsPart(Part):
+    builds = ledger.Findings
+    evaluation: EvaluationPart | None = None
+    compared: EvaluationPart | None = None
+    permutations: PermutationsPart | None = None
+    selection: SelectionPart | None = None
+    tuning: TuningPart | None = None
+    test: EvaluationPart | None = None
+    n_tried: int
+    n_tried_with_test_set: int
+
+
+class File(Part):
+    """All but the header. The spaces come first, as they set the sizes of the rest."""
+
+    spaces: ByBlock[Space]
+    covariate_space: Annotated[
+        Annotated[Any, Record(_covariates)] | None, sets("C", lambda space: space.n_features if space else 0)
+    ]
+    settings: Settings
+    about: AboutPart
+    model: ModelPart
+    summary: SummaryPart
+    people: PeoplePart | None
+    details: DetailsPart
+    findings: FindingsPart
+    shareable: bool = False
