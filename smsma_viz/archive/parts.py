@@ -77,7 +77,7 @@ def _among_features(indices: np.ndarray, info: ValidationInfo) -> np.ndarray:
 def _each_block(values: Any, validate: Callable[[Any], dict], info: ValidationInfo) -> dict:
     require(isinstance(values, dict) and values, "there must be an entry for each block")
     sizes(info).agree("Blocks", list(values))
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in values.items():
         sizes(info).block = name
         found |= validate({name: value})

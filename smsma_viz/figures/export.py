@@ -62,7 +62,7 @@ def export(
         if result.origin:
             any_evaluation(result, report)
             _write_from_study(result, scratch, folder, scores)
-        result = result if scores else anonymous(result)
+        result = result.unexamined() if scores else anonymous(result)  # Every file gives the same findings.
         steps = [
             partial(_write_figures, result, scratch),  # First, as it needs the most memory.
             partial(save, result, scratch / "run.smsma", scores),

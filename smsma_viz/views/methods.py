@@ -28,9 +28,10 @@ def _subjects(result: Result) -> list[str]:
     rows = (
         "subjects" if about.n_groups == about.n_subjects else f"observations of {about.n_groups:,} people or families"
     )
-    groups = f" ({about.n_cases:,} {about.case_name}, {about.n_controls:,} {about.control_name})" * bool(about.n_cases)
+    rows = f"synthetic {rows}" if about.synthetic else rows
+    groups = f" ({about.n_cases:,} {about.case_name}, {about.n_controls:,} {about.control_name})"
     sentences = {
-        f"We analysed {about.n_subjects:,} {'synthetic ' * about.synthetic}{rows}{groups}.": True,
+        f"We analysed {about.n_subjects:,} {rows}{groups if about.n_cases else ''}.": True,
         f"A further {about.n_set_aside:,} were set aside as a test set.": about.n_set_aside,
         f"The outcome was {about.outcome_name}.": about.outcome_name,
         f"Every block and the outcome were adjusted for {listing(about.covariates, 50)}.": about.covariates,
@@ -41,9 +42,8 @@ def _subjects(result: Result) -> list[str]:
 def _block(result: Result, name: str) -> str:
     space, side, settings = result.space(name), result.model.blocks[name].side, result.settings
     kept, lam = settings.kept(side, name, space.n_features), settings.of("lambda", side, name)
-    rules = [
-        f"{kept:,} were kept in each component" if kept else f"lambda was {lam:.3g}" if lam else "it had no penalty"
-    ]
+    threshold = f"lambda was {lam:.3g}" if lam else "it had no penalty"
+    rules = [f"{kept:,} were kept in each component" if kept else threshold]
     if screen := settings.of("screen", side, name):
         rules.insert(0, f"the {screen:,} most correlated with the outcome were screened in")
     if forced := settings.of("forced", side, name):
@@ -54,9 +54,10 @@ def _block(result: Result, name: str) -> str:
 def _model(result: Result) -> list[str]:
     settings, tuning = result.settings, result.findings.tuning
     method = "RBF-sPLS (Yoshida and others 2013)" if settings.is_rbf_spls else "SMSMA (Kawaguchi and Yamashita 2017)"
-    shape = f" (shape {settings.penalty_shape:g})" * bool(settings.penalty_shape)
+    shape = f" (shape {settings.penalty_shape:g})" if settings.penalty_shape else ""
+    scaled = "centred and scaled" if settings.scale else "centred"
     sentences = {
-        f"Features were centred{' and scaled' * settings.scale}, and {result.n_components} components were fitted by "
+        f"Features were {scaled}, and {result.n_components} components were fitted by "
         f"{method} with mu_XY = {settings.mu_xy:g}, mu_XZ = {settings.mu_xz:g} and mu_YZ = {settings.mu_yz:g}, the "
         f"{PENALTY_NAMES[settings.penalty]} penalty{shape} and {settings.deflation} deflation.": True,
         "Scores were rescaled to the outcome's length within each target.": settings.balance,
@@ -70,7 +71,7 @@ def _model(result: Result) -> list[str]:
     found = [text for text, applies in sentences.items() if applies]
     if tuning:
         found.append(f"We chose {listing(tuning.search.vary)} by this criterion: {LABELS[tuning.search.criterion]}.")
-    return [*found, f"Settings tried on these data in all: {result.n_tried:,}."]
+    return [*found, f"Settings tried on these data up to this analysis: {result.n_tried:,}."]
 
 
 def _checks(result: Result) -> list[str]:
@@ -84,9 +85,9 @@ def _checks(result: Result) -> list[str]:
         sentences.append(
             f"Significance came from {findings.permutations.n_permutations:,} permutations of exchangeable residuals "
             "(Winkler and others 2020), each refitted, with Holm's correction over components."
-            + " A component with p of 0.2 or more after 99 got no more."
-            * findings.permutations.stop_early
         )
+        if findings.permutations.stop_early:
+            sentences.append("A component with p of 0.2 or more after 99 got no more.")
     if findings.selection:
         sentences.append(f"Stability came from {findings.selection.n_bootstraps:,} bootstraps.")
     return sentences

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from smsma_viz.analysis.held_out import evaluate
+from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.sweeps import at_mu, sweep
@@ -75,7 +75,7 @@ class ComparePage(Part[State]):
         state.fitter.keep(result)
         state.pinned = result
         if evaluation_of(result) is None:
-            state.jobs.start("pinned", lambda progress: evaluate(result, progress=progress))
+            state.jobs.start("pinned", lambda progress: any_evaluation(result, progress))
 
     def _start_sweep(self) -> None:
         result, curves = self.state.result, list[Curve]()

@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from smsma_viz.analysis.anonymity import anonymous
-from smsma_viz.analysis.held_out import evaluate
+from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.archive.files import save
 from smsma_viz.core.progress import silent
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text, card, heading
-from smsma_viz.ui.workbench.state import State, evaluation_of
+from smsma_viz.ui.workbench.state import State
 
 
 class ExportPage(Part[State]):
@@ -36,8 +36,8 @@ class ExportPage(Part[State]):
 
     def _evaluated(self) -> Result:
         result = self.state.result
-        if self.state.study and evaluation_of(result) is None:
-            evaluate(result, progress=silent)
+        if self.state.study:
+            any_evaluation(result, silent)
         return result
 
     def _report(self) -> bytes:

@@ -8,7 +8,7 @@ from time import monotonic, sleep
 from typing import Protocol
 
 from smsma_viz.analysis.fitting import fit_with
-from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled
 from smsma_viz.model.settings import Settings
@@ -32,7 +32,7 @@ class Request:
 
     @classmethod
     def of(cls, result: Result) -> "Request":
-        if isinstance(origin := result.origin, Live):
+        if origin := result.origin:
             return cls(origin.study, result.settings, origin.test_size)
         return cls(None, result.settings, 0.0)
 

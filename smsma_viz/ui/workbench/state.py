@@ -8,7 +8,7 @@ from typing import Any
 import param
 
 from smsma_viz.analysis.fitting import fit, resolve
-from smsma_viz.analysis.held_out import evaluate
+from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.core.errors import InputError
@@ -179,7 +179,7 @@ class State(param.Parameterized, Observed):
         result = self.result
 
         def work(progress: Progress) -> None:
-            evaluate(result, progress=progress)
+            any_evaluation(result, progress)
             if result is self.result:
                 self.evaluated = result
 
