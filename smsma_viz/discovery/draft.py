@@ -4,32 +4,27 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import pandas as pd
 
 from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.roles import groupings, levels
-from smsma_viz.modalities.columns.table import Table
-from smsma_viz.modalities.registry import KINDS
+from smsma_viz.modalities.finder import Outline
+from smsma_viz.modalities.registry import KINDS, finder_type, source_type
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.account import Account
 from smsma_viz.study.assembly import check_memory
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.config import study_arguments
 from smsma_viz.study.study import Study
-from smsma_viz.tables.grid import read_grid
-from smsma_viz.tables.visits import in_time_order
 
 NO_MODALITY = "Add at least one modality. It can be images, genotypes, a table of measurements or a table's columns."
 
 
 @dataclass(eq=False)
-class Modality:
+class DraftBlock:
     """One block. `table` is its table in study.toml, with absolute paths as text."""
 
     name: str
@@ -41,6 +36,15 @@ class Modality:
         return kind_of(self.table)
 
     @property
+    def is_genetic(self) -> bool:
+        return self.kind in KINDS and source_type(self.kind).is_genetic
+
+    @property
+    def pattern(self) -> str:
+        """Empty unless its kind names files by a pattern."""
+        return self.table[self.kind] if self.kind in KINDS and finder_type(self.kind).by_pattern else ""
+
+    @property
     def key(self) -> str:
         """The field that its errors name."""
         return f"{self.side}.{self.name}"
@@ -50,7 +54,7 @@ class Modality:
 class Draft:
     folder: Path
     """Where its study.toml belongs."""
-    modalities: list[Modality] = field(default_factory=list)
+    modalities: list[DraftBlock] = field(default_factory=list)
     clinical: Record = field(default_factory=dict)
     rest: Record = field(default_factory=dict)
     """The other keys of study.toml, such as the title."""
@@ -63,10 +67,10 @@ class Draft:
         """The choices that made `study`. Its folder is by default the deepest that holds its data."""
         rest = tomllib.loads(study.toml_text())
         clinical = rest.pop("clinical", {})
-        modalities = [Modality(name, side, table) for side in "xy" for name, table in rest.pop(side, {}).items()]
+        modalities = [DraftBlock(name, side, table) for side in "xy" for name, table in rest.pop(side, {}).items()]
         if folder is None:
             paths = [os.path.realpath(source.files()[0].parent) for source in _sources(study)]
-            patterns = [re.split(r"[*{]", each.table["images"])[0] for each in modalities if each.kind == "images"]
+            patterns = [re.split(r"[*{]", each.pattern)[0] for each in modalities if each.pattern]
             folder = Path(common_folder([*paths, *(str(Path(f"{start}_").parent) for start in patterns)]))
         return cls(folder, modalities, clinical, rest)
 
@@ -93,41 +97,29 @@ class Draft:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
-    """What a table offers to choose from. A table that cannot be read as it is set up still gives its header."""
-
-    header: list[str] = field(default_factory=list)
-    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
-    id_column: str | None = None
-    visit_column: str | None = None
-    visits: list[str] = field(default_factory=list)
-    """Empty where no one has more than one."""
-
-
-@dataclass(frozen=True, eq=False)
 class Review:
     """What a draft comes to: a study and its account, or an error."""
 
-    columns: dict[str, Columns] = field(default_factory=dict)
-    """By the field of each table: ``"clinical"``, or a block's key."""
+    columns: dict[str, Outline] = field(default_factory=dict)
+    """By the field of each source: ``"clinical"``, or a block's key."""
     study: Study | None = None
     account: Account | None = None
     error: InputError | None = None
 
 
 def kind_of(table: Record) -> str:
-    """``"images"``, ``"genotypes"``, ``"table"`` or ``"columns"``: the key that says where a block comes from."""
+    """The key that says where a block comes from: a kind's, or ``"columns"`` for those of the clinical table."""
     return next(kind for kind in [*KINDS, "columns"] if kind in table)
 
 
 def review(draft: Draft, roots: Sequence[Path]) -> Review:
     """Match the subjects, from names and headers alone. Every file must lie under one of `roots`."""
-    columns: dict[str, Columns] = {}
+    columns: dict[str, Outline] = {}
     try:
         for each in draft.modalities:
-            if each.kind == "images":  # before any name is listed
+            if each.pattern:  # before any name is listed
                 with blaming(each.key):
-                    _confine([Path(each.table["images"])], roots)
+                    _confine([Path(each.pattern)], roots)
         arguments = study_arguments(draft.document(), draft.folder)
         sources = {"clinical": arguments.get("clinical")}
         sources |= {each.key: arguments[each.side][each.name] for each in draft.modalities}
@@ -135,8 +127,7 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
             if isinstance(source, Source):
                 with blaming(key):
                     _confine(source.files(), roots)
-                if isinstance(source, Table):
-                    columns[key] = columns_of(source)
+                columns[key] = finder_type(source.key)().outline(source)
         if not draft.modalities:
             raise InputError("\n".join([NO_MODALITY, *draft.notes]), "blocks")
         if empty := [each for each in draft.modalities if each.table.get("columns") == []]:
@@ -168,24 +159,6 @@ def common_folder(folders: Sequence[str]) -> str:
     """The deepest folder that holds all those on the first one's drive: Windows has none above two drives."""
     drives = [os.path.splitdrive(folder)[0].casefold() for folder in folders]
     return os.path.commonpath([folder for folder, drive in zip(folders, drives, strict=True) if drive == drives[0]])
-
-
-def columns_of(table: Table) -> Columns:
-    assert isinstance(table.origin, Path)
-    try:
-        rows = table.rows
-    except InputError:
-        with suppress(InputError):
-            return Columns(read_grid(table.origin, table.sheet, table.id).header)
-        return Columns()
-    every = rows
-    if table.visit is not None:  # the rows of the other visits are gone
-        reading = {key: value for key, value in table.options().items() if key not in ("table", "visit")}
-        every = Table(table.origin, **reading).rows
-    chosen_among = table.visit is not None or len(set(every.people)) < len(every.people)
-    visits = in_time_order(every.visits, every.people, every.frame) if every.visits and chosen_among else []
-    header = [*filter(None, [rows.id_column]), *rows.frame.columns]
-    return Columns(header, rows.frame, rows.id_column, rows.visit_column, visits)
 
 
 def _confine(paths: list[Path], roots: Sequence[Path]) -> None:

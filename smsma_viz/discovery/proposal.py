@@ -8,13 +8,14 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
-from smsma_viz.discovery.contents import Contents, Offer, TableFile
-from smsma_viz.discovery.draft import Draft, Modality, kind_of
-from smsma_viz.discovery.image_sets import choose_images, image_name, image_table, session_of
+from smsma_viz.discovery.contents import Contents, TableFile
+from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of
 from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import Table, as_list
-from smsma_viz.modalities.volumes.pattern import ADNI_ID, SUBJECT, files_by_subject
+from smsma_viz.modalities.finder import Offer
+from smsma_viz.modalities.registry import source_type
+from smsma_viz.modalities.volumes.pattern import ADNI_ID, SUBJECT, files_by_subject, session_of
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
 from smsma_viz.tables.sites import site_columns
@@ -29,17 +30,18 @@ NOTHING_FOUND = (
     "each subject; convert DICOM files and normalise them first."
 )
 MOST_NAMED = 5
+LONGEST_PROPOSED = 40
 MOST_TABLE_BLOCKS = 8
 FULL_SHARE = 0.75
 """Of the subjects of the fullest table. Only those in every block are analysed, so an emptier one is not proposed."""
 
 
 def propose(folder: Path, contents: Contents, preset: str | None = None, progress: Progress = silent) -> Draft:
-    """The likeliest study: genotypes on side X, and images on side Y.
+    """The likeliest study: each kind proposes its own blocks, on its usual side.
 
     `preset` is one of `PRESETS`; by default it is recognised from the files.
     """
-    if not (contents.images or contents.genotypes or contents.tables):
+    if not (contents.sets or contents.tables):
         raise InputError("\n".join(contents.notes) or NOTHING_FOUND)
     progress("Choosing the clinical table", 0, 0)
     preset = recognise(contents) if preset is None else preset
@@ -48,14 +50,13 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
     if table is not None:
         draft.clinical = propose_clinical(table, contents, preset)
     people = _people(draft, contents)
-    genotypes = sorted(contents.genotypes, key=lambda offer: _genotype_merit(offer, people), reverse=True)
-    offers = genotypes[:1] + choose_images(contents.images, folder, people, preset == "bids")
+    offers = [offer for finder in contents.finders.values() for offer in finder.choose(folder, people, preset)]
     for offer in offers:
         draft.modalities.append(propose_modality(draft, offer, contents))
-    if others := [_name(offer, folder) for offer in [*genotypes, *contents.images] if offer not in offers]:
+    if others := [_name(offer, folder) for found in contents.sets.values() for offer in found if offer not in offers]:
         draft.notes.append(f"Also in the folder: {listing(others, MOST_NAMED)}.")
     if rows := _rows(draft.clinical):
-        if not any(each.kind == "images" for each in draft.modalities):
+        if all(each.is_genetic for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
         _follow_session(draft)
     return draft
@@ -66,7 +67,8 @@ def recognise(contents: Contents) -> str:
     firsts = (ids[0] for table in contents.tables for ids in table.keys.values() if ids)
     if any(re.fullmatch(ADNI_ID, first) for first in firsts):
         return "adni"
-    return "bids" if any(re.search(r"/sub-\{subject\}[_/]", each.table["images"]) for each in contents.images) else ""
+    paths = (str(offer.table[key]) for key, offers in contents.sets.items() for offer in offers)
+    return "bids" if any(re.search(r"/sub-\{subject\}[_/]", path) for path in paths) else ""
 
 
 def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Record:
@@ -76,7 +78,8 @@ def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Recor
         clinical["id"] = column
     rows = _rows(clinical)
     # A scan belongs to one visit, so only a study of tables keeps them all.
-    if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (contents.images or preset == "adni"):
+    has_scans = any(not source_type(key).is_genetic for key in contents.sets)
+    if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (has_scans or preset == "adni"):
         clinical["visit"] = first_visit(rows.visits, rows.people, rows.frame)
         rows = _rows(clinical)
     if rows is None:
@@ -88,20 +91,16 @@ def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Recor
     return clinical
 
 
-def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> Modality:
+def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> DraftBlock:
     """A block for the draft, with a free name, its usual side and options that suit it."""
-    table, kind = dict(offer.table), kind_of(offer.table)
-    if kind == "images":
-        return Modality(draft.free_name(image_name(table[kind], draft.folder)), "y", image_table(offer))
-    if kind == "genotypes":
-        name = "snps"
-    elif kind == "table":
-        name = re.sub(r"[\W_]+((table|stats)(?![^\W_])[\W_]*)?", "_", Path(table[kind]).stem).strip("_")
-        if found := contents.table_at(table[kind]):
-            table = _table_offer(found, _people(draft, contents)).table
-    else:
-        name = table[kind][0].strip("*_.- ") if len(table[kind]) == 1 else ""
-    return Modality(draft.free_name(name[:40] or "clinical"), "x", table)
+    kind = kind_of(offer.table)
+    if kind not in contents.finders:
+        return DraftBlock(draft.free_name("clinical"), "x", dict(offer.table))
+    if found := contents.table_at(offer.table[kind]):
+        offer = _table_offer(found, _people(draft, contents))
+    finder = contents.finders[kind]
+    name, table = finder.block(offer, draft.folder)
+    return DraftBlock(draft.free_name(name[:LONGEST_PROPOSED] or kind), finder.side, table)
 
 
 def _name(offer: Offer, folder: Path) -> str:
@@ -128,15 +127,10 @@ def _table_offer(table: TableFile, people: list[str]) -> Offer:
     return Offer(block, [table.ids(column)])
 
 
-def _genotype_merit(offer: Offer, people: list[str]) -> tuple[bool, int, int]:
-    """Of the sets that have most of the people, the widest, so that one chromosome never stands for the genome."""
-    reach = guess.overlap(people, offer.spellings)
-    return 2 * reach > min(len(people), offer.n_subjects), offer.n_variants, reach
-
-
 def _sources(table: TableFile, contents: Contents) -> list[list[list[str]]]:
     """The IDs that a clinical table should have: those of the scans and genotypes, or else of the other tables."""
-    scanned = [offer.spellings for offer in [*contents.genotypes[:2], *contents.images[:4]] if offer.spellings]
+    offers = [offer for finder in contents.finders.values() for offer in finder.offers[: finder.n_consulted]]
+    scanned = [offer.spellings for offer in offers if offer.spellings]
     return scanned or [[each.ids()] for each in contents.tables[:8] if each.keys and each != table]
 
 
@@ -145,7 +139,7 @@ def _clinical_merit(table: TableFile, contents: Contents, preset: str) -> tuple[
     scores, ages = (guess.named(table.header, words) for words in (guess.OUTCOMES, guess.AGES))
     roles = sum(map(bool, (guess.diagnosis_columns(table.header), scores, ages)))
     standard = name_key(table.path.stem).startswith({"adni": "adnimerge", "bids": "participants"}.get(preset, "\0"))
-    fits = reach > 0 or not (contents.images or contents.genotypes)
+    fits = reach > 0 or not contents.sets
     usual_name = bool(CLINICAL_FILE.search(table.path.name))
     describes = reach > 0 and not measurements(table)
     return bool(table.header) and fits, standard, roles, describes, usual_name, reach, -len(table.header)
@@ -163,7 +157,7 @@ def _rows(clinical: Record) -> Rows | None:
 def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str]) -> None:
     """Runs of columns and tables of measurements. Genotypes, or else the widest that is not of the brain, are X."""
     blocks = [
-        (Modality(name, "y", {"columns": patterns}), find_columns(patterns, rows.frame))
+        (DraftBlock(name, "y", {"columns": patterns}), find_columns(patterns, rows.frame))
         for name, patterns in column_blocks(rows.frame).items()
     ]
     own = contents.table_at(draft.clinical["path"])
@@ -171,7 +165,7 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
     whole = own and not blocks and not guess.role_columns(own.header)
     tables = [table for table in contents.tables if measurements(table) and (table is not own or whole)]
     offers = [_table_offer(table, people) for table in tables]
-    reaches = [guess.overlap(people, offer.spellings) for offer in offers]
+    reaches = [offer.n_among(people) for offer in offers]
     for table, offer, reach in zip(tables, offers, reaches, strict=True):
         if 2 * reach <= min(len(people), offer.n_subjects):
             continue
@@ -181,7 +175,7 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
             draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")
     has_brain = any(is_of_brain(columns) for _, columns in blocks)
     for modality, columns in sorted(blocks, key=lambda block: -len(block[1])):
-        faces_brain = has_brain and not any(each.kind == "genotypes" for each in draft.modalities)
+        faces_brain = has_brain and not any(each.is_genetic for each in draft.modalities)
         modality.side = "x" if not is_of_brain(columns) and (faces_brain or not draft.modalities) else "y"
         modality.name = draft.free_name(modality.name)
         draft.modalities.append(modality)
@@ -189,18 +183,18 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
 
 def _follow_session(draft: Draft) -> None:
     """Pair BIDS images with the table's rows of their own session, which need not be the first."""
-    sets = [each.table for each in draft.modalities if each.kind == "images" and session_of(each.table["images"])]
+    sets = [each for each in draft.modalities if session_of(each.pattern)]
     every = _rows({key: value for key, value in draft.clinical.items() if key != "visit"}) if sets else None
     if "visit" not in draft.clinical or every is None:
         return
     visits = {visit_key(visit): visit for visit in every.visits or []}
-    for table in sets:
-        folders, _, name = table["images"].rpartition("/")
+    for block in sets:
+        folders, _, name = block.pattern.rpartition("/")
         by_scan = f"{folders.replace(SUBJECT, '*')}/{name.replace(f'{SUBJECT}_ses-*', SUBJECT)}"
-        if (session := visit_key(session_of(table["images"]))) in visits:
+        if (session := visit_key(session_of(block.pattern))) in visits:
             draft.clinical["visit"] = visits[session]
         elif any(visit_key(session_of(label)) in visits for label in files_by_subject(Path(by_scan))):
-            table["images"] = by_scan  # Each name now gives its person and its session.
+            block.table[block.kind] = by_scan  # Each name now gives its person and its session.
             draft.clinical.pop("visit", None)
         else:
             draft.notes.append(f"No visit in the table is named as the session of {name}: check `visit`.")

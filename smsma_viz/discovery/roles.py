@@ -63,12 +63,6 @@ CONTROLS = [
 ]
 
 
-def overlap(ids: Sequence[str], spellings: Sequence[Sequence[str]]) -> int:
-    """How many of a source's entries belong to `ids`."""
-    fits = rank_id_columns({"id": ids}, [spellings])
-    return fits[0].reach if fits else 0
-
-
 def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str | None, int]:
     """The column whose values are the sources' IDs, and how many of those it has.
 

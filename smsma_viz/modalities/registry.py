@@ -14,21 +14,36 @@ class Kind(NamedTuple):
     package: str
     source: str
     space: str
+    finder: str
 
     def load(self, part: str) -> Any:
         return resolve_name(f"{self.package}.{part}")
 
 
 KINDS = {
-    "genotypes": Kind("genotypes", f"{__package__}.genotypes", "genotypes:Genotypes", "genotype_space:GenotypeSpace"),
-    "images": Kind("images", f"{__package__}.volumes", "images:Images", "image_space:ImageSpace"),
-    "table": Kind("columns", f"{__package__}.columns", "table:Table", "column_space:ColumnSpace"),
+    "genotypes": Kind(
+        "genotypes",
+        "smsma_viz.modalities.genotypes",
+        "genotypes:Genotypes",
+        "genotype_space:GenotypeSpace",
+        "finder:GenotypeFinder",
+    ),
+    "images": Kind(
+        "images", "smsma_viz.modalities.volumes", "images:Images", "image_space:ImageSpace", "finder:ImageFinder"
+    ),
+    "table": Kind(
+        "columns", "smsma_viz.modalities.columns", "table:Table", "column_space:ColumnSpace", "finder:TableFinder"
+    ),
 }
 """By `Source.key`."""
 
 
 def source_type(key: str) -> Any:
     return KINDS[key].load(KINDS[key].source)
+
+
+def finder_type(key: str) -> Any:
+    return KINDS[key].load(KINDS[key].finder)
 
 
 def space_from_record(name: str, record: dict[str, Any]) -> Any:

@@ -14,6 +14,8 @@ from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.evidence import Reading, name_readings
 
+FEWEST_SUBJECTS = 3
+
 
 @dataclass(frozen=True)
 class Reduced:

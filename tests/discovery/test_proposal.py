@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled
 from smsma_viz.discovery.contents import scan
-from smsma_viz.discovery.draft import Draft, Modality, review
+from smsma_viz.discovery.draft import Draft, DraftBlock, review
 from smsma_viz.discovery.proposal import ADNI_OUTCOME, propose
 from smsma_viz.discovery.roles import guess_classes, guess_roles
 from smsma_viz.discovery.table_blocks import families
@@ -59,8 +59,8 @@ def test_a_messy_folder_gives_a_study_that_needs_no_edit(messy):
 
 def test_what_is_not_proposed_is_still_on_offer(messy):
     findings = scan(messy, messy)
-    assert [offer.n_subjects for offer in findings.images] == [N] * 4
-    assert [path.name for path in findings.regions] == ["brain_mask.nii"]
+    assert [offer.n_subjects for offer in findings.sets["images"]] == [N] * 4
+    assert [path.name for path in findings.finders["images"].extras] == ["brain_mask.nii"]
     assert [table.path.name for table in findings.tables] == ["scanners.csv", "visit list (final).csv"]
 
 
@@ -138,10 +138,10 @@ def test_nothing_outside_the_root_is_used(tmp_path):
         (root / path.name).symlink_to(path)
     (root / "link").symlink_to(outside)
     findings = scan(root, root)
-    assert not findings.tables and not findings.images
+    assert not findings.tables and not findings.sets
     with pytest.raises(InputError, match="outside the data folder"):
         proposed(root)
-    typed = Draft(root, [Modality("mri", "y", {"images": f"{root}/link/"})])
+    typed = Draft(root, [DraftBlock("mri", "y", {"images": f"{root}/link/"})])
     assert "outside the data folder" in str(review(typed, [root]).error)
     with pytest.raises(InputError, match="outside the data folder"):
         scan(root / "link", root)

@@ -15,7 +15,7 @@ from smsma_viz.core.records import read_record, write_record
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.modalities.volumes.images import Images
-from smsma_viz.modalities.volumes.voxel_grid import Grid
+from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 from smsma_viz.study.study import Study
 from tests.images import AFFINE, BRAIN, RADIUS, SHAPE, brains, reduce, write
 
@@ -176,7 +176,7 @@ def test_new_subjects_get_the_trained_features(tmp_path):
     ids=lambda change: next(iter(change)),
 )
 def test_a_damaged_record_is_refused(change):
-    record = ImageSpace(Grid.of(SHAPE, AFFINE), BRAIN, VOLUMES["001"]).to_record()
+    record = ImageSpace(VoxelGrid.of(SHAPE, AFFINE), BRAIN, VOLUMES["001"]).to_record()
     assert ImageSpace.from_record(record).n_features
     with pytest.raises(InputError, match="damaged"):
         ImageSpace.from_record(record | change)
@@ -219,7 +219,7 @@ def test_modalities_on_different_grids_have_their_own_bases(tmp_path):
     ],
 )
 def test_mni_space_is_told_from_the_grid(shape, edges, start, code, expected):
-    assert Grid.of(shape, nib.affines.from_matvec(np.diag(edges), start), code).looks_like_mni() is expected
+    assert VoxelGrid.of(shape, nib.affines.from_matvec(np.diag(edges), start), code).looks_like_mni() is expected
 
 
 def test_images_outside_mni_space_keep_their_mean_as_a_background(tmp_path):

@@ -21,7 +21,7 @@ from smsma_viz.modalities.genotypes.genes import read_gene_table
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace, genes_for
 from smsma_viz.modalities.genotypes.ld_blocks import ALONE, gene_blocks, listed_blocks, number_blocks
 from smsma_viz.modalities.genotypes.named_snps import NamedSnps
-from smsma_viz.modalities.genotypes.qc import Overview, Passed, Thresholds, below, medians, screen
+from smsma_viz.modalities.genotypes.qc import FileSurvey, Passed, Thresholds, below, medians, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
 from smsma_viz.modalities.genotypes.selection import Restriction, list_items, snp_name
 from smsma_viz.modalities.source import Reduced, Source
@@ -211,7 +211,7 @@ class Genotypes(Source):
             build = survey.build.settle(None, fileset.name)[0]
         return Restriction([*items, *(self.always_keep or [])], genes_for(build, own_genes), build)
 
-    def _poorly_called(self, labels: Sequence[str], survey: Overview) -> dict[str, str]:
+    def _poorly_called(self, labels: Sequence[str], survey: FileSurvey) -> dict[str, str]:
         rates, least = zip(labels, survey.call_rate, strict=True), self.thresholds.min_subject_call_rate
         return {label: f"call rate {rate:.4g}, below {least:g}" for label, rate in rates if below(rate, least)}
 

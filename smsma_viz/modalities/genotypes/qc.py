@@ -68,7 +68,7 @@ class Thresholds:
         return f"SNPs with minor allele frequency < {self.min_maf:g}"
 
 
-class Overview:
+class FileSurvey:
     """Passes chunks on, and notes what the whole file shows, whichever of its SNPs are used."""
 
     def __init__(self, chunks: Iterable[Chunk], n_people: int, header: Iterable[str], thresholds: Thresholds) -> None:

@@ -8,7 +8,7 @@ from smsma_viz.modalities.genotypes.alignment import Aligned, align
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.fileset import Fileset
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
-from smsma_viz.modalities.genotypes.qc import Overview, Passed, Thresholds, below
+from smsma_viz.modalities.genotypes.qc import FileSurvey, Passed, Thresholds, below
 
 # Above the share of common SNPs in one person's VCF of variant sites, where "absent" means the reference allele.
 MIN_SHARE_OF_MODEL = 0.7
@@ -16,9 +16,9 @@ MIN_SHARE_OF_MODEL = 0.7
 
 def survey_of(
     fileset: Fileset, labels: Sequence[str], progress: Progress, thresholds: Thresholds | None = None
-) -> Overview:
+) -> FileSurvey:
     chunks = fileset.chunks(labels, progress, "Reading genotypes")
-    return Overview(chunks, len(labels), fileset.header(), thresholds or Thresholds())
+    return FileSurvey(chunks, len(labels), fileset.header(), thresholds or Thresholds())
 
 
 def require_snps(passed: Passed, fileset: Fileset) -> None:
@@ -28,7 +28,7 @@ def require_snps(passed: Passed, fileset: Fileset) -> None:
         )
 
 
-def aligned_to(survey: Overview, space: GenotypeSpace, fileset: Fileset) -> Aligned:
+def aligned_to(survey: FileSurvey, space: GenotypeSpace, fileset: Fileset) -> Aligned:
     aligned = align(survey, space, survey.thresholds)
     if below(aligned.present.mean(), MIN_SHARE_OF_MODEL):
         raise InputError(

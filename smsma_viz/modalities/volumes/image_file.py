@@ -14,7 +14,7 @@ from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.modalities.volumes.voxel_grid import ALIGNED, UNSTATED, Grid
+from smsma_viz.modalities.volumes.voxel_grid import ALIGNED, UNSTATED, VoxelGrid
 
 SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".hdr", ".img.gz", ".img", ".mgz", ".mgh")
 MOST_VOXELS = 100_000_000
@@ -51,7 +51,7 @@ class ImageFile:
 
     path: Path
     """The file that holds the voxels."""
-    grid: Grid
+    grid: VoxelGrid
     n_volumes: int
     dtype: np.dtype
     offset: int
@@ -72,7 +72,7 @@ class ImageFile:
     def volume_bytes(self) -> int:
         return math.prod(self.grid.stored_shape) * self.dtype.itemsize
 
-    def in_units_of(self, saved: Grid) -> Self:
+    def in_units_of(self, saved: VoxelGrid) -> Self:
         """This file in its header's own unit, if a saved model holds its grid so."""
         if self.mm_per_unit == 1:
             return self
@@ -129,7 +129,7 @@ def open_image(path: Path) -> ImageFile:
         shape = tuple(map(int, voxels.shape))
         if len(shape) > 3 and (min(shape) < 1 or sum(length > 1 for length in shape[3:]) > 1):
             raise ValueError(f"its shape {shape} is not that of an image or a series of images")
-        grid = Grid.of(shape[:3], image.affine, _space_code(image, path))
+        grid = VoxelGrid.of(shape[:3], image.affine, _space_code(image, path))
         if _holds_vertices(grid.stored_shape):
             raise _surface_error(path)
         file = ImageFile(
@@ -199,7 +199,7 @@ def _with_nifti_rules(file: ImageFile, header: nib.Nifti1Header) -> ImageFile:
     )
 
 
-def _forms_differ(header: nib.Nifti1Header, grid: Grid) -> bool:
+def _forms_differ(header: nib.Nifti1Header, grid: VoxelGrid) -> bool:
     if not (header["sform_code"] and header["qform_code"]):
         return False
     try:

@@ -14,7 +14,7 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.volumes.image_file import ImageFile, open_image, open_volume, refuse_surface_format
 from smsma_viz.modalities.volumes.pattern import SUBJECT, find_patterns, match_pattern
 from smsma_viz.modalities.volumes.stream import Scan, damaged, refuse
-from smsma_viz.modalities.volumes.voxel_grid import UNSTATED, Grid, commonest, resample
+from smsma_viz.modalities.volumes.voxel_grid import UNSTATED, VoxelGrid, commonest, resample
 from smsma_viz.tables.lists import read_rows
 
 HEADERS_SAMPLED = 12
@@ -57,7 +57,7 @@ class ImageSet:
             )
         return dict.fromkeys(subjects, self.path)
 
-    def usual_grid(self) -> Grid | None:
+    def usual_grid(self) -> VoxelGrid | None:
         """The commonest grid among a few headers, spread over the cohort; None if none can be read."""
         labels = list(self.paths)
         files = self._open(labels[:: math.ceil(len(labels) / HEADERS_SAMPLED)])[0]
@@ -81,7 +81,7 @@ class ImageSet:
         index = {} if self.subjects is None else {label: place for place, label in enumerate(self.paths)}
         return [Scan(label, file, index.get(label, 0)) for label, file in files.items()]
 
-    def scans(self, labels: Sequence[str], trained: Grid | None = None) -> tuple[list[Scan], Grid]:
+    def scans(self, labels: Sequence[str], trained: VoxelGrid | None = None) -> tuple[list[Scan], VoxelGrid]:
         """The subjects' scans and their common grid, or an error that lists every file at fault."""
         files, faults = self._open(labels)
         if not files:
@@ -103,7 +103,7 @@ class ImageSet:
             refuse(faults + damaged(readable, grid), OTHER_GRID_REMEDY if elsewhere else "")
         return self._scans(files), grid
 
-    def region(self, path: Path, grid: Grid) -> np.ndarray:
+    def region(self, path: Path, grid: VoxelGrid) -> np.ndarray:
         """The non-zero voxels of a mask or reference region, on the images' grid."""
         file = open_volume(path)
         refuse(_unoriented({path: file.grid}, [grid]))
@@ -127,7 +127,7 @@ def _read_subjects(path: Path) -> list[str]:
     return [cells[0] for _, cells in rows]
 
 
-def _unoriented(grids: dict[Path, Grid], others: Sequence[Grid]) -> list[str]:
+def _unoriented(grids: dict[Path, VoxelGrid], others: Sequence[VoxelGrid]) -> list[str]:
     """Files that do not say which side is left are trusted only if stored like those that do."""
     stated = {nib.aff2axcodes(grid.stored_affine) for grid in others if grid.code != UNSTATED}
     return [

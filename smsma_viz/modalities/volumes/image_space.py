@@ -16,7 +16,7 @@ from smsma_viz.modalities.space import Space
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.mask import Content
 from smsma_viz.modalities.volumes.quality import outliers
-from smsma_viz.modalities.volumes.voxel_grid import Grid
+from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 
 Normalisation = Literal["global", "region"] | None
 DIVISORS = {"global": "global mean", "region": "reference region's mean"}
@@ -32,7 +32,7 @@ class ImageSpace(Space):
     remedy = "Check that it is the right kind of scan, whole, and prepared like the study's."
     can_name_features, holds_means = False, True
 
-    grid: Grid
+    grid: VoxelGrid
     mask: np.ndarray
     mean_image: np.ndarray
     spacing: int = 4
@@ -134,7 +134,7 @@ class ImageSpace(Space):
     @classmethod
     def from_record(cls, record: Record) -> Self:
         try:
-            grid = Grid.of(record["shape"], record["affine"], record["code"])
+            grid = VoxelGrid.of(record["shape"], record["affine"], record["code"])
             if record["content"] not in get_args(Content) or record["normalise"] not in (None, "global", "region"):
                 raise ValueError("its content or normalisation is unknown")
             if grid.code not in nib.nifti1.xform_codes.value_set():
@@ -154,7 +154,7 @@ class ImageSpace(Space):
             raise InputError(f"The saved description of an image block is damaged: {error}.") from error
 
 
-def _volume(record: Record, key: str, grid: Grid, dtype: type) -> np.ndarray:
+def _volume(record: Record, key: str, grid: VoxelGrid, dtype: type) -> np.ndarray:
     array = record[key]
     if not isinstance(array, np.ndarray) or array.shape != grid.shape or array.dtype != dtype:
         raise ValueError(f"its {key} is not a {np.dtype(dtype)} array of shape {grid.shape}")

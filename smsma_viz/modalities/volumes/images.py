@@ -17,7 +17,7 @@ from smsma_viz.modalities.volumes.basis import RadialBasis, check_spacing
 from smsma_viz.modalities.volumes.image_file import image_suffix, parts
 from smsma_viz.modalities.volumes.image_set import ImageSet
 from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
-from smsma_viz.modalities.volumes.mask import Content, Mask, Survey, automatic_mask
+from smsma_viz.modalities.volumes.mask import Content, Mask, ImageSurvey, automatic_mask
 from smsma_viz.modalities.volumes.quality import likeness
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
 from smsma_viz.modalities.volumes.stream import Measures, Reducer, Scan, refuse, stream
@@ -110,7 +110,7 @@ class Images(Source):
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         scans, grid = self._set.scans(labels)
         region = self._set.region(self.normalise, grid) if isinstance(self.normalise, Path) else None
-        survey = Survey(grid.shape, len(scans))
+        survey = ImageSurvey(grid.shape, len(scans))
         if self.mask:
             mask = Mask(self._set.region(self.mask, grid), f"not 0 in {self.mask.name}")
         else:
@@ -153,7 +153,7 @@ class Images(Source):
         _refuse_unusable(scans, values, measures, space.content)
         return replace(_finish(scans, values, measures, space, "as in training"), dropped=unfit)
 
-    def _scaling(self, scans: list[Scan], values: np.ndarray, measures: list[Measures], survey: Survey) -> Scaling:
+    def _scaling(self, scans: list[Scan], values: np.ndarray, measures: list[Measures], survey: ImageSurvey) -> Scaling:
         if isinstance(self.normalise, Path):
             return Scaling("region", "as asked")
         if self.normalise is False:

@@ -29,7 +29,7 @@ class Signal(NamedTuple):
     """Its background is about 1, as a Jacobian's is, so that its bright voxels are those far from that."""
 
 
-class Survey:
+class ImageSurvey:
     """Running totals over images on one grid. Surveys of separate images merge.
 
     Parameters
@@ -58,7 +58,7 @@ class Survey:
         n_bright = _vote(contrast, np.float32(BRIGHT_SHARE * contrast_level), self.bright)
         self.signals.append(Signal(level, negative / size if size else 0, binary, n_bright, departure is not None))
 
-    def merge(self, other: "Survey") -> None:
+    def merge(self, other: "ImageSurvey") -> None:
         self.signals += other.signals
         self.total += other.total
         self.levelled_total += other.levelled_total
@@ -100,7 +100,7 @@ class Mask:
     rule: str
 
 
-def automatic_mask(survey: Survey) -> Mask:
+def automatic_mask(survey: ImageSurvey) -> Mask:
     """The voxels where enough subjects have signal, by a rule that suits the images' content."""
     n = len(survey.signals)
     half = math.ceil(n / 2)

@@ -193,3 +193,8 @@ def _readings(image: str, known: set[str], stems: set[str]) -> list[tuple[str, s
         return [(pattern(subject), subject)]
     words = dict.fromkeys([*re.findall(r"[^\W_]+", text), *filter(None, folders.split("/"))])
     return [*((pattern(word), word) for word in words), (folders + slash + prefix + SUBJECT, name)]
+
+
+def session_of(name: str) -> str:
+    """The BIDS session that a pattern or a scan's name ends in, such as ``ses-2`` or ``ses-*``; else nothing."""
+    return ["", *re.findall(r"(?<![^\W_])ses-(?:[^\W_]+|\*)", name)][-1]

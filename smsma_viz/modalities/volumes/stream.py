@@ -15,8 +15,8 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.core.workers import Workers
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.image_file import ImageFile
-from smsma_viz.modalities.volumes.mask import Survey
-from smsma_viz.modalities.volumes.voxel_grid import Grid, resample
+from smsma_viz.modalities.volumes.mask import ImageSurvey
+from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid, resample
 
 WORKER_BYTES_PER_VOXEL = 56
 FILES_PER_TASK = 25
@@ -34,7 +34,7 @@ class Scan:
     index: int = 0
     unpacked: np.ndarray | None = None
 
-    def read(self, grid: Grid, scratch: np.ndarray) -> np.ndarray:
+    def read(self, grid: VoxelGrid, scratch: np.ndarray) -> np.ndarray:
         """The volume on `grid`: in `scratch`, or resampled if it lies on another."""
         out = scratch if self.file.grid.matches(grid) else None
         volume = self.file.read(self.index, out) if self.unpacked is None else self.file.decode(self.unpacked, out)
@@ -79,17 +79,17 @@ class Reducer:
 @dataclass
 class _Done:
     n_scans: int
-    survey: Survey | None
+    survey: ImageSurvey | None
     reduced: dict[str, tuple[np.ndarray, Measures]] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
 
 def stream(
     scans: Sequence[Scan],
-    grid: Grid,
+    grid: VoxelGrid,
     step: str,
     progress: Progress,
-    survey: Survey | None = None,
+    survey: ImageSurvey | None = None,
     reducer: Reducer | None = None,
 ) -> tuple[np.ndarray, list[Measures]]:
     """Read each scan once, to add it to `survey`, to reduce it, or both.
@@ -131,7 +131,7 @@ def stream(
     return values, [measures[scan.subject] for scan in scans] if reducer else []
 
 
-def damaged(scans: Sequence[Scan], grid: Grid) -> list[str]:
+def damaged(scans: Sequence[Scan], grid: VoxelGrid) -> list[str]:
     """What is wrong with each scan whose voxels cannot be read."""
     return _work(grid, False, list(scans), None).faults
 
@@ -159,9 +159,9 @@ def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
         yield batch
 
 
-def _work(grid: Grid, surveyed: bool, batch: list[Scan], reducer: Reducer | None) -> _Done:
-    """Survey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
-    done = _Done(len(batch), Survey(grid.shape, len(batch)) if surveyed else None)
+def _work(grid: VoxelGrid, surveyed: bool, batch: list[Scan], reducer: Reducer | None) -> _Done:
+    """ImageSurvey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
+    done = _Done(len(batch), ImageSurvey(grid.shape, len(batch)) if surveyed else None)
     scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.
     for scan in batch:
         try:

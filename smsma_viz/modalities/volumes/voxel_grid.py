@@ -23,7 +23,7 @@ MNI_CENTRE = np.array([[-5, -26, 0], [5, -10, 28]])
 
 
 @dataclass(frozen=True)
-class Grid:
+class VoxelGrid:
     """A voxel grid as a file stores it. `shape` and `affine` describe the same voxels in closest-RAS order."""
 
     stored_shape: tuple[int, ...]
@@ -69,7 +69,7 @@ class Grid:
         """The centres of the eight corner voxels, in millimetres."""
         return affines.apply_affine(self.affine, list(product(*((0, length - 1) for length in self.shape))))
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: "VoxelGrid") -> bool:
         """Whether both hold the same voxels, in any storage order and up to rounding."""
         tolerance = ROUNDING_VOXELS * self.voxel_size.min()
         return self.shape == other.shape and bool(np.abs(self.corners - other.corners).max() <= tolerance)
@@ -110,7 +110,7 @@ class Grid:
         return f"{' x '.join(map(str, self.shape))} voxels of {size} mm from ({start})"
 
 
-def commonest(grids: Iterable[Grid]) -> Grid:
+def commonest(grids: Iterable[VoxelGrid]) -> VoxelGrid:
     """The grid that most images share, as most of them store it. Their order changes nothing."""
     counts = Counter(grids)
     ranked = sorted(counts, key=lambda grid: (-counts[grid], grid.stored_shape, grid.stored_rows, grid.code))
@@ -118,7 +118,7 @@ def commonest(grids: Iterable[Grid]) -> Grid:
     return max(ranked[:8], key=lambda grid: sum(n for other, n in counts.items() if grid.matches(other)))
 
 
-def resample(volume: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
+def resample(volume: np.ndarray, source: VoxelGrid, target: VoxelGrid) -> np.ndarray:
     """A RAS volume on another grid: trilinear, or by nearest voxel if it is binary, which it then stays."""
     from scipy.ndimage import affine_transform
 

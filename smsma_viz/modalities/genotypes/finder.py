@@ -4,21 +4,76 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Self
 
 from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import silent
+from smsma_viz.core.records import Record
+from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, Offer, Option, Outline, Search, Shorten
 from smsma_viz.modalities.genotypes.formats.bed import BY_PERSON, BY_VARIANT, HEADER_BYTES
 from smsma_viz.modalities.genotypes.formats.conversion import IMPORTS
 from smsma_viz.modalities.genotypes.formats.fileset import CHROMOSOME_NAMES, COMPANIONS, PLACEHOLDER, READERS, Fileset
+from smsma_viz.modalities.genotypes.qc import Thresholds
+from smsma_viz.modalities.genotypes.selection import list_items
 
 NUMBER = re.compile(r"\d+|(?<![A-Z])(?:XY|X|Y|MT?)(?![A-Za-z])")
 """What could number a file or its chromosome."""
+LD_BLOCKS = {"Haplotype blocks (Gabriel)": "gabriel", "One block per gene": "gene", "One block per SNP": "snp"}
+THRESHOLDS = {
+    "min_maf": "Min. allele frequency",
+    "min_snp_call_rate": "Min. SNP call rate",
+    "min_subject_call_rate": "Min. subject call rate",
+    "min_hwe_p": "Min. Hardy-Weinberg p",
+}
 
 Start = tuple[int, int]
 """The chromosome and position of a file's first variant."""
+
+
+@dataclass(frozen=True)
+class GenotypeOffer(Offer):
+    n_variants: int = 0
+
+
+class GenotypeFinder(Finder):
+    noun, endings, n_consulted = "genotype file", tuple(READERS), 2
+
+    @classmethod
+    def search(cls, search: Search) -> Self:
+        search.progress("Reading the genotypes' IDs", 0, 0)
+        sets = group_genotypes(search.files, search.folder, search.root)[:MOST_OF_A_KIND]
+        offers = [_genotype_set(*each, search.root) for each in sets]
+        return cls(offers, search.ending(".blocks.det"), unreadable_genotypes(search.files))
+
+    def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:
+        """Of the sets with most of the people, the widest, so that one chromosome never stands for the genome."""
+
+        def merit(offer: GenotypeOffer) -> tuple[bool, int, int]:
+            matched = offer.n_among(people)
+            return 2 * matched > min(len(people), offer.n_subjects), offer.n_variants, matched
+
+        return sorted(self.offers, key=merit, reverse=True)[:1]
+
+    def block(self, offer: Offer, folder: Path) -> tuple[str, Record]:
+        return "snps", dict(offer.table)
+
+    def options(self, table: Record, outline: Outline, short: Shorten) -> list[list[Option]]:
+        blocks = Option("LD blocks", "ld_blocks", "menu", LD_BLOCKS | self.named_extras(short), "gabriel")
+        hint = "Such as: APOE rs7412 19:45400000-45500000"
+        return [
+            [blocks, Option("Genome build", "build", "menu", ["GRCh37", "GRCh38", "NCBI36"], hint="Detect it")],
+            [Option("Keep only these genes, SNPs or regions", "restrict", "words", hint=hint, parse=list_items)],
+            [Option(label, key, "number", default=getattr(Thresholds, key)) for key, label in THRESHOLDS.items()],
+        ]
+
+    def summary(self, table: Record, short: Shorten) -> list[str]:
+        blocks = table.get("ld_blocks", "gabriel")
+        label = next((label for label, word in LD_BLOCKS.items() if word == blocks), f"Blocks of {short(blocks)}")
+        return [label, table.get("build", ""), "some SNPs only" if "restrict" in table else ""]
 
 
 def group_genotypes(files: list[Path], folder: Path, root: Path) -> list[tuple[str | list[str], list[Path]]]:
@@ -93,3 +148,11 @@ def _start(path: Path, root: Path) -> Start | None:
             if len(variants):
                 return int(variants.chromosome[0]), int(variants.position[0])
     return None
+
+
+def _genotype_set(value: str | list[str], members: list[Path], root: Path) -> GenotypeOffer:
+    with suppress(InputError):
+        fileset = Fileset(members)
+        confine(fileset.files(), root)
+        return GenotypeOffer({"genotypes": value}, fileset.readers[0].people(), fileset.n_variants())
+    return GenotypeOffer({"genotypes": value})

@@ -1,18 +1,15 @@
-"""What a set of images is, judged from its name, and the options that suit it."""
+"""What a set of images is, judged from its name, and which sets to propose."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from smsma_viz.core.records import Record
-from smsma_viz.discovery.contents import Offer
-from smsma_viz.discovery.roles import overlap
+from smsma_viz.modalities.finder import Offer
 from smsma_viz.modalities.volumes.image_file import image_suffix
-from smsma_viz.modalities.volumes.pattern import STEP_PREFIX, SUBJECT, TISSUE_PREFIX
+from smsma_viz.modalities.volumes.pattern import STEP_PREFIX, SUBJECT, TISSUE_PREFIX, session_of
+from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 from smsma_viz.tables.visits import in_time_order
 
-KNOT_MM = 6
-"""As in the 2017 paper."""
-WIDEST_SPACING = 4
 MOST_PROPOSED = 3
 TISSUES = {"1": "grey_matter", "2": "white_matter", "3": "csf"}
 CAT12_MAPS = {"wm": "t1", "wj": "jacobian"}
@@ -34,6 +31,12 @@ ANATOMY = ["grey_matter", "t1", "white_matter", "t2", "flair", "csf", "jacobian"
 """Views of one structural scan, of which only the first is proposed."""
 
 
+@dataclass(frozen=True)
+class ImageOffer(Offer):
+    grid: VoxelGrid | None = None
+    """Set for images that seem to be single volumes on one grid."""
+
+
 def image_name(pattern: str, folder: Path) -> str:
     """A name for the block, such as ``grey_matter`` for ``mri/smwc1{subject}.nii``."""
     path = PurePosixPath(pattern.removeprefix(f"{folder.as_posix()}/"))
@@ -51,15 +54,10 @@ def image_name(pattern: str, folder: Path) -> str:
     return (folders[-1] if folders else own or "images")[:40]
 
 
-def session_of(name: str) -> str:
-    """The BIDS session that a pattern or a scan's name ends in, such as ``ses-2`` or ``ses-*``; else nothing."""
-    return ["", *re.findall(r"(?<![^\W_])ses-(?:[^\W_]+|\*)", name)][-1]
-
-
-def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bool) -> list[Offer]:
+def choose_images(offers: list[ImageOffer], folder: Path, people: list[str], bids: bool) -> list[ImageOffer]:
     """One set for each modality, leaving out masks, sets that are not normalised, and those of few subjects."""
     names = {id(offer): image_name(offer.table["images"], folder) for offer in offers}
-    sizes = {id(offer): overlap(people, offer.spellings) for offer in offers}
+    sizes = {id(offer): offer.n_among(people) for offer in offers}
     if not any(sizes.values()):
         sizes = {id(offer): offer.n_subjects for offer in offers}
     chosen = [offer for offer in offers if names[id(offer)] != "masks"]
@@ -71,22 +69,14 @@ def choose_images(offers: list[Offer], folder: Path, people: list[str], bids: bo
     most = max((sizes[id(offer)] for offer in chosen), default=0)
     sessions = ["", *in_time_order(sorted({session_of(offer.table["images"]) for offer in chosen}))]
 
-    def preference(offer: Offer) -> tuple[int, int, int, int, str]:
+    def preference(offer: ImageOffer) -> tuple[int, int, int, int, str]:
         name, prefix = names[id(offer)], PREFIX.match(PurePosixPath(offer.table["images"]).name)
         steps = len(prefix[0]) if prefix else 0  # smwp1 is mwp1 smoothed, and mwp1 is wp1 modulated
         session = sessions.index(session_of(offer.table["images"]))
         return ANATOMY.index(name) if name in ANATOMY else 1, -steps, session, -sizes[id(offer)], offer.table["images"]
 
-    by_modality: dict[str, Offer] = {}
+    by_modality: dict[str, ImageOffer] = {}
     for offer in sorted(chosen, key=preference):
         if 2 * sizes[id(offer)] >= most:
             by_modality.setdefault("anatomy" if names[id(offer)] in ANATOMY else names[id(offer)], offer)
     return list(by_modality.values())[:MOST_PROPOSED]
-
-
-def image_table(offer: Offer) -> Record:
-    """The block's table, with a spacing that suits its voxels."""
-    table = dict(offer.table)
-    if offer.grid:
-        table["spacing"] = min(max(round(KNOT_MM / float(min(offer.grid.voxel_size))), 1), WIDEST_SPACING)
-    return table
