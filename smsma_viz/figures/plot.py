@@ -11,7 +11,7 @@ from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.figures.render import films, stacked
-from smsma_viz.modalities.space import Picture
+from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import palette, performance
 from smsma_viz.views.brain import Look, picture
 from smsma_viz.views.chart import Axis, Chart, Line, Points
@@ -86,7 +86,7 @@ def weights(
 
 def pictures(result: Result, component: Component | None = None, layer: str = "weights") -> dict[str, Figure]:
     """Every picture that the result's blocks ask for."""
-    drawers: dict[Picture, Callable[..., Figure]] = {"brain": brain, "manhattan": manhattan, "weights": weights}
+    drawers: dict[PictureName, Callable[..., Figure]] = {"brain": brain, "manhattan": manhattan, "weights": weights}
     return {name: draw(result, component, layer=layer) for name, draw in drawers.items() if shown_as(result, name)}
 
 
@@ -132,7 +132,7 @@ def _scene(
     component: Component | None,
     layer: str,
     block: str | None,
-    picture: Picture,
+    picture: PictureName,
     candidates: Sequence[str] | None = None,
 ) -> tuple[Scene, dict[str, str]]:
     """The scene, and a title for each block to draw."""

@@ -11,7 +11,7 @@ from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.records import Record
 
-Picture = Literal["brain", "manhattan", "weights"]
+PictureName = Literal["brain", "manhattan", "weights"]
 """The function of ``sv.plot``, and the view of the dashboard, that shows a block."""
 MOST_KEPT, DENSE_UP_TO = 20, 12
 
@@ -30,7 +30,7 @@ class Space(ABC):
     """What one subject's data are called."""
     remedy: ClassVar[str] = "Check the values and their units."
     """For a new subject who is far unlike the study's."""
-    picture: ClassVar[Picture] = "weights"
+    picture: ClassVar[PictureName] = "weights"
     chart: ClassVar[str] = "smsma_viz.views.weights:feature_bars"
     """What draws the picture ``"weights"``, as ``module:function``: from a space, values and a layer to a `Chart`."""
     can_name_features: ClassVar[bool] = True

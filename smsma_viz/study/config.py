@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 import tomli_w
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from smsma_viz.core.confinement import confine, is_under  # noqa: F401
+from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.records import Record, atomic
 from smsma_viz.modalities.columns.table import Table, as_list

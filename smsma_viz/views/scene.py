@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
-from smsma_viz.modalities.space import Picture
+from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap, Position, best_position
@@ -16,7 +16,7 @@ from smsma_viz.views.chart import Chart
 from smsma_viz.views.genome import Genome
 
 
-def shown_as(result: Result, picture: Picture) -> list[str]:
+def shown_as(result: Result, picture: PictureName) -> list[str]:
     """The blocks whose kind asks for this picture."""
     return [name for name, space in result.spaces.items() if space.picture == picture]
 

@@ -20,7 +20,7 @@ from tornado.ioloop import IOLoop
 
 from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.modalities.volumes.images import Images
-from smsma_viz.modalities.volumes.voxel_grid import Grid
+from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 from smsma_viz.study import cache
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
@@ -300,7 +300,7 @@ def test_left_is_drawn_on_the_left(shape):
     mean = np.zeros(shape, np.float32)
     mean[:8] = 1
     affine = nib.affines.from_matvec(np.eye(3), [-10, -10, -10])
-    chart = coverage(ImageSpace(Grid.of(shape, affine), np.ones(shape, bool), mean), None)
+    chart = coverage(ImageSpace(VoxelGrid.of(shape, affine), np.ones(shape, bool), mean), None)
     red = chart.rasters[0].rgba[20:220, 20:220, 0]
     assert chart.labels[0].text == "L" and red[:, :50].min() > 127 and red[:, -50:].max() == 0
 

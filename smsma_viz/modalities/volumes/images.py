@@ -17,7 +17,7 @@ from smsma_viz.modalities.volumes.basis import RadialBasis, check_spacing
 from smsma_viz.modalities.volumes.image_file import image_suffix, parts
 from smsma_viz.modalities.volumes.image_set import ImageSet
 from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
-from smsma_viz.modalities.volumes.mask import Content, Mask, ImageSurvey, automatic_mask
+from smsma_viz.modalities.volumes.mask import Content, ImageSurvey, Mask, automatic_mask
 from smsma_viz.modalities.volumes.quality import likeness
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
 from smsma_viz.modalities.volumes.stream import Measures, Reducer, Scan, refuse, stream

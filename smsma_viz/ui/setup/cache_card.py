@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, counted
 from smsma_viz.study import cache
 from smsma_viz.ui import kit
-from smsma_viz.ui.setup.inspection import counted
 from smsma_viz.views.chart import Grid
 
 MOST_ROWS = 10

@@ -7,10 +7,11 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
-from smsma_viz.discovery.draft import Columns, Draft
+from smsma_viz.discovery.draft import Draft
 from smsma_viz.discovery.roles import guess_classes, levels
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import as_list
+from smsma_viz.modalities.finder import Outline
 from smsma_viz.tables.grid import EXCEL_SUFFIXES, cell_text
 from smsma_viz.ui import kit
 from smsma_viz.ui.setup.flow import Flow
@@ -77,8 +78,8 @@ class ClinicalCard(Form):
             self._fold.set(True)
 
     @property
-    def _columns(self) -> Columns:
-        return self.state.review.columns.get("clinical", Columns())
+    def _columns(self) -> Outline:
+        return self.state.review.columns.get("clinical", Outline())
 
     def _header(self) -> list[str]:
         return self._columns.header

@@ -8,21 +8,18 @@ from typing import Any
 
 import panel_material_ui as mui
 
-from smsma_viz.core.errors import InputError
-from smsma_viz.modalities.genotypes.formats.fileset import READERS
-from smsma_viz.modalities.volumes.image_file import SUFFIXES
-from smsma_viz.study.config import confine, is_under
-from smsma_viz.tables.grid import TABLE_SUFFIXES
+from smsma_viz.core.confinement import confine, is_under
+from smsma_viz.core.errors import InputError, counted
+from smsma_viz.modalities.registry import KINDS, finder_type
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import JobBar, Part, Text, icons
 from smsma_viz.ui.setup.cache_card import CacheCard
 from smsma_viz.ui.setup.flow import JOB, Flow
-from smsma_viz.ui.setup.inspection import counted
 from smsma_viz.ui.setup.uploads import MOST_BYTES
 from smsma_viz.views.palette import PRIMARY
 
 MOST_FOLDERS = 200
-ENDINGS = {"image file": SUFFIXES, "genotype file": tuple(READERS), "table": TABLE_SUFFIXES}
+
 LIST = {
     "& .MuiIcon-root": {"color": "transparent", "bgcolor": PRIMARY, "mask": icons.as_mask(icons.FOLDER)},
     "& [role=button]:has(.MuiListItemText-secondary) .MuiIcon-root": {"mask": icons.as_mask(icons.DOCUMENT)},
@@ -42,10 +39,11 @@ def list_folder(folder: Path, root: Path) -> Listing:
     """What the browser shows of a folder. Hidden names and links that lead out of `root` are passed over."""
     confine([folder], root)
     paths = sorted((path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: path.name.casefold())
+    finders = [finder_type(key) for key in KINDS]
     return Listing(
         [path for path in paths if path.suffix == ".toml" and path.name not in NOT_STUDIES and is_under(path, root)],
         [path for path in paths if path.is_dir() and is_under(path, root)],
-        Counter(kind for path in paths for kind, endings in ENDINGS.items() if path.name.lower().endswith(endings)),
+        Counter(each.noun for path in paths for each in finders if path.name.lower().endswith(each.endings)),
     )
 
 

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, Progress
-from smsma_viz.discovery.contents import Contents, Offer, TableFile, scan
-from smsma_viz.discovery.draft import Draft, Modality, Review, files_of, review
+from smsma_viz.discovery.contents import Contents, TableFile, scan
+from smsma_viz.discovery.draft import Draft, DraftBlock, Review, files_of, review
 from smsma_viz.discovery.proposal import propose, propose_clinical, propose_modality, recognise
-from smsma_viz.study.config import confine, is_under, read_document, study_arguments
+from smsma_viz.modalities.finder import Offer
+from smsma_viz.study.config import read_document, study_arguments
 from smsma_viz.study.study import Study
 from smsma_viz.ui.kit import Observed, explained, off_loop, soon
 from smsma_viz.ui.setup.inspection import Inspection, inspect
@@ -154,7 +156,7 @@ class Flow(Observed):
 
             await self._begin("Applying the preset", work)
 
-    async def add(self, offer: Offer, replacing: Modality | None = None) -> None:
+    async def add(self, offer: Offer, replacing: DraftBlock | None = None) -> None:
         """Add a modality, or put other files in the place of one."""
         if (draft := self.draft) is None:
             return

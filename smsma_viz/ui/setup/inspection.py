@@ -1,6 +1,7 @@
 """What the quality page shows of a loaded study, worked out away from the event loop."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def inspect(study: Study, progress: Progress) -> Inspection:
     """Loads the study, if that is still to do."""
     account, blocks = study.account(progress), study.cohort().blocks
     progress("Drawing the quality check", 0, 0)
-    spaces = {name: block.space for name, block in blocks.items() if isinstance(block.space, ImageSpace)}
+    spaces = {name: cast(ImageSpace, each.space) for name, each in blocks.items() if each.space.picture == "brain"}
     template = mni_template() if any(space.in_mni for space in spaces.values()) else None
     unusual = {block.name: block.unusual for block in account.blocks}
     images = {
@@ -53,7 +54,3 @@ def _unusual(block: Reduced, subjects: list[str]) -> Grid:
     ]
     typical = ["The median subject", f"{np.median(similarity):.2f}", f"{np.median(mean):,.4g}"]
     return Grid(["Subject", "Correlation with the others", "Mean value"], [*rows, typical])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

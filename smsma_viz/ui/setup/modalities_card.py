@@ -7,17 +7,16 @@ from typing import Any
 import panel_material_ui as mui
 
 from smsma_viz.core.records import Record
-from smsma_viz.discovery.contents import Offer
-from smsma_viz.discovery.draft import Columns, Draft, Modality, kind_of
+from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of
 from smsma_viz.discovery.table_blocks import families
 from smsma_viz.modalities.columns.table import as_list
+from smsma_viz.modalities.finder import Offer, Outline
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text, icons
 from smsma_viz.ui.setup.flow import Flow
 from smsma_viz.ui.setup.form import Form
 from smsma_viz.ui.setup.options import ModalityOptions
 
-KINDS = {"images": "Images", "genotypes": "Genotypes", "table": "Table", "columns": "Columns"}
 HINT = "The model links side X (often genes or clinical measures) to side Y (often images)."
 
 
@@ -29,7 +28,7 @@ class ModalitiesCard(Part[Flow]):
     def __init__(self, flow: Flow, draft: Draft) -> None:
         super().__init__(flow)
         self._draft = draft
-        self._rows: dict[Modality, ModalityRow] = {}
+        self._rows: dict[DraftBlock, ModalityRow] = {}
         self._list, self._error = kit.stack(), Text(kind="error")
         self._unused: dict[str, Offer] = {}
         self._add = mui.MenuButton(
@@ -50,14 +49,17 @@ class ModalitiesCard(Part[Flow]):
 
         used = {source_of(each.table) for each in modalities}
         self._unused = {
-            f"{KINDS[kind]}: {label}": offer
-            for kind in ("images", "genotypes", "table")
+            f"{kind.capitalize()}: {label}": offer
+            for kind in flow.findings.finders
             for label, offer in self._offers(kind).items()
             if source_of(offer.table) not in used
         }
         if self._draft.clinical:
             self._unused["Columns of the clinical table"] = Offer({"columns": []})
-        self._unused["Images by a file pattern that you type"] = Offer({"images": f"{self._draft.folder.as_posix()}/"})
+        for kind, finder in flow.findings.finders.items():
+            if finder.by_pattern:
+                typed = Offer({kind: f"{self._draft.folder.as_posix()}/"})
+                self._unused[f"{kind.capitalize()} by a file pattern that you type"] = typed
         self._add.items = [{"label": label} for label in self._unused]
 
     def _picked(self, item: Any) -> None:
@@ -66,19 +68,17 @@ class ModalitiesCard(Part[Flow]):
 
     def _offers(self, kind: str) -> dict[str, Offer]:
         """The files of this kind that were found, by their label."""
-        findings = self.state.findings
-        offers = findings.images if kind == "images" else findings.genotypes
-        if kind == "table":
-            offers = [Offer({"table": each.path.as_posix()}) for each in findings.tables]
-            offers = [offer for offer in offers if offer.table["table"] != self._draft.clinical.get("path")]
         return {
             self.state.short(source_of(offer.table)) + (f" ({offer.n_subjects:,})" if offer.spellings else ""): offer
-            for offer in offers
+            for offer in self.state.findings.finders[kind].offers
+            if source_of(offer.table) != self._draft.clinical.get("path")
         }
 
 
 class ModalityRow(Form):
-    def __init__(self, flow: Flow, draft: Draft, modality: Modality, offers: Callable[[str], dict[str, Offer]]) -> None:
+    def __init__(
+        self, flow: Flow, draft: Draft, modality: DraftBlock, offers: Callable[[str], dict[str, Offer]]
+    ) -> None:
         super().__init__(flow, lambda: modality.table)
         self._draft, self._modality, self._offers, self._swapping = draft, modality, offers, ""
         name = self.text("Name", "", width=130, grow=0, value=lambda: modality.name, edit=self._rename)
@@ -86,7 +86,9 @@ class ModalityRow(Form):
             keep = partial(modality.table.__setitem__, "columns")  # even when empty: the key tells the kind
             source = self.several("Columns of the clinical table", "columns", self._columns, width=220, edit=keep)
         else:
-            source = self.menu(KINDS[modality.kind], "", self._files, width=220, value=self._source, edit=self._swap)
+            source = self.menu(
+                modality.kind.capitalize(), "", self._files, width=220, value=self._source, edit=self._swap
+            )
         sides = kit.choice({"X": "x", "Y": "y"}, width=84, margin=(12, 0, 0, 0))
         self.edits(sides, partial(setattr, modality, "side"), value=lambda: modality.side)
         options = ModalityOptions(flow, draft, modality)
@@ -110,7 +112,7 @@ class ModalityRow(Form):
         return options if self.state.short(self._source()) else options | {"(type a pattern below)": self._source()}
 
     def _columns(self) -> dict[str, str]:
-        frame = self.state.review.columns.get("clinical", Columns()).frame
+        frame = self.state.review.columns.get("clinical", Outline()).frame
         runs = {f"{pattern} ({count:,} columns)": pattern for pattern, count in families(frame).items()}
         return runs | {name: name for name in frame}
 

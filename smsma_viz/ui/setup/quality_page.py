@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from smsma_viz.core.errors import counted
 from smsma_viz.study.account import BlockAccount
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
 from smsma_viz.ui.setup.flow import Flow
-from smsma_viz.ui.setup.inspection import ImageCheck, Inspection, counted
+from smsma_viz.ui.setup.inspection import ImageCheck, Inspection
 from smsma_viz.ui.setup.matching_card import MatchingCard
 from smsma_viz.views.chart import Grid
 
 MEANS = {"intensity": "The mean image", "signed": "The size of the mean image", "lesions": "The lesions' overlap"}
-KINDS = {"images": "Images", "genotypes": "Genotypes", "table": "Columns", "array": "Array"}
 
 
 class QualityPage(Part[Flow]):
@@ -36,7 +36,7 @@ def _table(grid: Grid) -> TextTable:
 
 
 def _block_card(block: BlockAccount, images: ImageCheck | None, named: bool) -> Any:
-    about = f"{KINDS[block.kind]} on side {block.side.upper()} · {counted(block.n_features or 0, 'feature')}"
+    about = f"{block.kind.capitalize()} on side {block.side.upper()} · {counted(block.n_features or 0, 'feature')}"
     rows = [[what[:1].upper() + what[1:], f"{count:,}"] for what, count in block.counts.items()]
     counts = _table(Grid(["What was read", "Number"], rows)) if len(rows) > 1 else None
     return kit.card(kit.heading(block.name, about), *(_image_parts(images, block, named) if images else []), counts)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import panel_material_ui as mui
 
+from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
-from smsma_viz.study.config import confine
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text

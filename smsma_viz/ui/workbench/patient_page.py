@@ -12,11 +12,11 @@ from smsma_viz.analysis.prediction import Scored
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.validation import assess, can_assess
+from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress
 from smsma_viz.figures.files import csv_text
 from smsma_viz.modalities.volumes.images import Images
-from smsma_viz.study.config import confine
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, JobBar, Part, Text, TextTable, card, field, heading
