@@ -12,8 +12,8 @@ from smsma_viz.model.fitted import BlockModel, Model
 from smsma_viz.model.lazy import lazy
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
-from smsma_viz.model.side import BlockStep
 from smsma_viz.model.solver import Component, Solver
+from smsma_viz.model.stores.step import BlockStep
 from smsma_viz.model.stores.store import ScaledBlock
 
 

@@ -8,22 +8,10 @@ from scipy.linalg import eigh
 
 from smsma_viz.model.deflation import Deflation
 from smsma_viz.model.penalties import Shrinkage, sparse_unit
+from smsma_viz.model.stores.step import BlockStep
 from smsma_viz.model.stores.store import ScaledBlock
 
 DENSE_START_UP_TO = 200  # subjects; past this Lanczos beats a full eigensolver
-
-
-@dataclass(frozen=True)
-class BlockStep:
-    """One block's part in one component: the fields of `SparseWeights`, then its scores."""
-
-    features: np.ndarray | None
-    weights: np.ndarray
-    direction: np.ndarray
-    threshold: float
-    largest: float
-    undeflated: np.ndarray
-    score: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -36,7 +24,7 @@ class SideStep:
 
     def negated(self) -> Self:
         blocks = [
-            replace(b, weights=-b.weights, direction=-b.direction, undeflated=-b.undeflated, score=-b.score)
+            b._replace(weights=-b.weights, direction=-b.direction, undeflated=-b.undeflated, score=-b.score)
             for b in self.blocks
         ]
         return replace(self, blocks=blocks, score=-self.score)
@@ -46,18 +34,16 @@ class BlockState:
     def __init__(self, scaled: ScaledBlock, rule: Shrinkage, nuisance: np.ndarray) -> None:
         self.scaled, self._stepper = scaled, scaled.stepper(rule)
         self.deflation = Deflation(np.ascontiguousarray(nuisance), np.ascontiguousarray(nuisance))
-        self._undeflated = np.zeros(len(scaled.rows))
 
     def update(self, v: np.ndarray, t_m: np.ndarray) -> None:
         """Write ``t_m = X_m w_m``, where ``w_m = unit(shrink(unit(X_m' v), lambda_m))`` and X_m is deflated."""
-        self._undeflated = self._stepper.step(self.deflation.of_target(v))
-        self.deflation.of_score(self._undeflated, out=t_m)
+        self.deflation.of_score(self._stepper.step(self.deflation.of_target(v)), out=t_m)
 
     def snapshot(self, score: np.ndarray, is_in: bool) -> BlockStep:
         if is_in:
-            return BlockStep(*self._stepper.weights(), self._undeflated, score.copy())
+            return self._stepper.snapshot(score.copy())
         zeros = np.zeros(len(score))
-        return BlockStep(np.zeros(0, np.intp), np.zeros(0), zeros, 0.0, 0.0, zeros, zeros)
+        return BlockStep(np.zeros(0, np.intp), np.zeros(0), zeros, zeros, zeros, threshold=0.0, largest=0.0)
 
     def remove(self, score: np.ndarray) -> None:
         self.deflation = self.deflation.then(unit(score))
@@ -85,9 +71,9 @@ class SideState:
         """Fit every block to the target v, and return the super score ``t = sum of b_m t_m``."""
         for block, t_m in self._still_in:
             block.update(v, t_m)
-        pulls = self.block_scores @ v
+        pulls = self.block_scores.dot(v)  # For arrays this small, `dot` is quicker than @.
         self.super_weights = self._select_blocks(pulls) if self.super_rule.lam and pulls.any() else unit(pulls)
-        self.score = self.super_weights @ self.block_scores
+        self.score = self.super_weights.dot(self.block_scores)
         return self.score
 
     def _select_blocks(self, pulls: np.ndarray) -> np.ndarray:

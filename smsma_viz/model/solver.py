@@ -13,7 +13,8 @@ from smsma_viz.model.penalties import make_rule
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.shortcut import N_POINTS, jump
-from smsma_viz.model.side import BlockState, BlockStep, SideState, SideStep, unit
+from smsma_viz.model.side import BlockState, SideState, SideStep, unit
+from smsma_viz.model.stores.step import BlockStep
 from smsma_viz.model.stores.store import ScaledBlock, Store
 
 CHECK_EVERY = 16  # iterations

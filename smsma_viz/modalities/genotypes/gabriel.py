@@ -37,10 +37,10 @@ def gabriel_blocks(variants: Variants, calls: Calls, progress: Progress) -> np.n
 
     def first_snps(rows: np.ndarray) -> np.ndarray:
         position = variants.position[rows].astype(np.int64)
-        bits, reach = calls.bits[rows], np.arange(1, len(rows) + 1)
-        _find_reach(bits, calls.n_people, position.searchsorted(position - MAX_SPAN), np.zeros_like(reach), reach)
+        bits, ends = calls.bits[rows], np.arange(1, len(rows) + 1)
+        _find_ends(bits, calls.n_people, position.searchsorted(position - MAX_SPAN), np.zeros_like(ends), ends)
         scratch = np.zeros((2, len(rows)), np.int64), np.empty((SMALL, SMALL), np.int64), np.empty(WORKSPACE)
-        runs = _candidates(bits, calls.n_people, position, reach, *scratch)
+        runs = _candidates(bits, calls.n_people, position, ends, *scratch)
         first, last = np.divmod(runs, len(rows))
         order = np.lexsort((-first, -last, position[first] - position[last]))
         starts = np.full(len(rows), ALONE)
@@ -64,12 +64,12 @@ def _take_in_order(first: np.ndarray, last: np.ndarray, starts: np.ndarray) -> N
 
 
 @compiled()
-def _find_reach(bits: np.ndarray, n_people: int, oldest: np.ndarray, recombined: np.ndarray, reach: np.ndarray) -> None:
-    """Set `reach` past the last SNP at which a block from each SNP could end; ``oldest[i]`` is the first within span.
+def _find_ends(bits: np.ndarray, n_people: int, oldest: np.ndarray, recombined: np.ndarray, ends: np.ndarray) -> None:
+    """Set `ends` past the last SNP at which a block from each SNP could end; ``oldest[i]`` is the first within span.
 
     One recombined pair in twenty rules a run out, so a few for each SNP spare the test of nearly all distant pairs.
     """
-    for last in range(1, len(reach)):
+    for last in range(1, len(ends)):
         wanted, found, near = 2 + (last - oldest[last]) // SNPS_PER_PROOF, 0, last
         while near > oldest[last] and found < wanted:
             near -= 1
@@ -80,7 +80,7 @@ def _find_reach(bits: np.ndarray, n_people: int, oldest: np.ndarray, recombined:
         for first in range(np.uint64(oldest[last]), np.uint64(last)):
             steps = last - np.int64(first)
             possible = steps * (steps + 1) > 2 * (STRONG_PER_RECOMBINED + 1) * recombined[first]
-            reach[first] = last + 1 if possible else reach[first]
+            ends[first] = last + 1 if possible else ends[first]
 
 
 @compiled()
@@ -88,12 +88,12 @@ def _candidates(
     bits: np.ndarray,
     n_people: int,
     position: np.ndarray,
-    reach: np.ndarray,
+    ends: np.ndarray,
     pairs: np.ndarray,
     recent: np.ndarray,
     workspace: np.ndarray,
 ) -> np.ndarray:
-    """Every run that could be a block, as ``first * n_snps + last``. A run from SNP i ends before ``reach[i]``."""
+    """Every run that could be a block, as ``first * n_snps + last``. A run from SNP i ends before ``ends[i]``."""
     n_snps = len(position)
     found = [0]  # gives the list its type
     # The pairs of each kind in the run from each SNP to `last`.
@@ -102,7 +102,7 @@ def _candidates(
     for last in range(1, n_snps):
         # Give up on a start once strong LD in all its pairs still to come could not save it.
         while oldest < last:
-            most, size = reach[oldest] - oldest, last - oldest
+            most, size = ends[oldest] - oldest, last - oldest
             to_come = (most * (most - 1) - size * (size - 1)) // 2
             hopeless = size >= SMALL and strong[oldest] + to_come <= STRONG_PER_RECOMBINED * recombined[oldest]
             if size < most and not hopeless:

@@ -21,16 +21,22 @@ UNKNOWN = 1e9
 LEVELS = 252  # steps of the 8-bit copy between a feature's least and greatest value
 LEVEL_ROUNDING = 0.01  # allowance, in such steps
 
-LEDGER = np.dtype(
-    [
-        ("path", float),  # how far the target has travelled since the last sweep
-        ("usual", float),  # how many features were due right after it
-        ("spent", float),  # evaluations beyond those since
-        ("threshold", float),  # this and the next two: what `find_threshold` gave at the last step
-        ("pivot", float),
-        ("largest", float),
-    ]
-)
+# Since the last sweep: the path that the target has travelled, the usual number of features due, and the evaluations
+# spent beyond that. Then what `find_threshold` gave at the last step.
+LEDGER = np.dtype([(name, float) for name in ("path", "usual", "spent", "threshold", "pivot", "largest")])
+
+
+class Coarse(NamedTuple):
+    """An 8-bit copy of a block; empty where the block is small enough to read in full."""
+
+    tiles: np.ndarray
+    """Tiles x subjects (padded to UNROLL) x TILE."""
+    step: np.ndarray
+    error: np.ndarray
+    """The length of what rounding took from each feature."""
+
+
+NO_COARSE = Coarse(np.zeros((0, 0, TILE), np.int8), np.zeros(0, np.float32), np.zeros(0, np.float32))
 
 
 class ScaledValues(NamedTuple):
@@ -44,16 +50,8 @@ class ScaledValues(NamedTuple):
     """The length of the longest feature."""
     noise: float
     """Gradients below this share of `longest` are round-off."""
-
-
-class Coarse(NamedTuple):
-    """An 8-bit copy of a block; empty where the block is small enough to read in full."""
-
-    tiles: np.ndarray
-    """Tiles x subjects (padded to UNROLL) x TILE."""
-    step: np.ndarray
-    error: np.ndarray
-    """The length of what rounding took from each feature."""
+    coarse: Coarse = NO_COARSE
+    gram: np.ndarray = np.zeros((0, 0))
 
 
 class Screening(NamedTuple):
@@ -76,18 +74,8 @@ def new_screen(n_features: int, n_rows: int) -> Screening:
     bounds[n_features:] = -UNKNOWN
     ledger = np.zeros(1, LEDGER)[0]
     ledger["pivot"] = np.finfo(float).max
-    return Screening(
-        bounds,
-        np.full(n_groups, UNKNOWN, np.float32),
-        np.zeros(n_rows),
-        ledger,
-        np.empty(len(bounds) + 1, np.uint32),
-        np.empty(n_features),
-    )
-
-
-def no_coarse() -> Coarse:
-    return Coarse(np.zeros((0, 0, TILE), np.int8), np.zeros(0, np.float32), np.zeros(0, np.float32))
+    features, gradient = np.empty(len(bounds) + 1, np.uint32), np.empty(n_features)
+    return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), np.zeros(n_rows), ledger, features, gradient)
 
 
 def make_coarse(values: np.ndarray) -> Coarse:
@@ -130,7 +118,8 @@ def _summarise(screen: Screening, group: int) -> None:
 
 
 @inner(fastmath=True)
-def _sweep(block: ScaledValues, coarse: Coarse, screen: Screening, target: np.ndarray) -> None:
+def _sweep(block: ScaledValues, screen: Screening, target: np.ndarray) -> None:
+    coarse = block.coarse
     weights = np.zeros(coarse.tiles.shape[1], np.float32)
     squares = 0.0
     for i in range(len(target)):
@@ -177,17 +166,15 @@ def _list_due(screen: Screening, forced: np.ndarray, floor: float, most: float) 
 
 
 @inner(fastmath=True)
-def evaluate(
-    block: ScaledValues, coarse: Coarse, screen: Screening, forced: np.ndarray, target: np.ndarray, floor: float
-) -> int:
+def evaluate(block: ScaledValues, screen: Screening, forced: np.ndarray, target: np.ndarray, floor: float) -> int:
     """Put the exact gradient of every feature that may reach `floor` in the screen; return how many there are."""
     ledger, n_features = screen.ledger, len(block.values)
     budget = np.float64(n_features)
-    if len(coarse.tiles) and floor > 0:
+    if len(block.coarse.tiles) and floor > 0:
         budget = ledger["usual"] + max(n_features * SWEEP_SHARE - ledger["spent"], 0.0)
     count = _list_due(screen, forced, floor / block.longest, budget)
     if count > budget:
-        _sweep(block, coarse, screen, target)
+        _sweep(block, screen, target)
         count = _list_due(screen, forced, floor / block.longest, np.float64(n_features))
         ledger["usual"] = count
     ledger["spent"] += max(count - ledger["usual"], 0.0)

@@ -11,7 +11,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
-from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse, no_coarse
+from smsma_viz.model.stores.screening import NO_COARSE, Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.step import Stepper
 
 COARSE_FROM = 4_000_000  # values; a smaller block stays in the processor's cache
@@ -47,7 +47,7 @@ class Store:
 
     @lazy
     def _coarse(self) -> Coarse:
-        return make_coarse(self._values) if self._values.size >= COARSE_FROM else no_coarse()
+        return make_coarse(self._values) if self._values.size >= COARSE_FROM else NO_COARSE
 
 
 class ScaledBlock:
@@ -108,10 +108,12 @@ class ScaledBlock:
         return self.gram if is_everyone else self.gram[np.ix_(self.rows, self.rows)]
 
     def stepper(self, rule: Shrinkage) -> Stepper:
-        # A count of features fixes the threshold without the gradient's length.
-        gram = self.gram if self._has_gram and not rule.keep else np.zeros((0, 0))
-        screens = rule.keep or (rule.lam and self._has_gram)
-        return Stepper(self._values, self._store._coarse if screens else no_coarse(), gram, rule)
+        values = self._values
+        if self._has_gram and not rule.keep:  # A count of features fixes the threshold without the gradient's length.
+            values = values._replace(gram=self.gram)
+        if rule.keep or (rule.lam and self._has_gram):
+            values = values._replace(coarse=self._store._coarse)
+        return Stepper(values, rule)
 
     def gradients(self, vectors: np.ndarray) -> np.ndarray:
         """``X' vectors``, features x k, for vectors (rows x k) that are free of the intercept and covariates."""
@@ -181,9 +183,7 @@ def _moments(
     slopes: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    n_rows = 0.0
-    for count in counts:
-        n_rows += count
+    n_rows = counts.sum()
     for j in range(len(values)):
         row = values[j]
         mean = 0.0
