@@ -173,10 +173,10 @@ def test_check_refuses_settings_that_fit_would(toml, tmp_path, setting):
     assert checked.stderr.splitlines()[-1] == run("fit", copy, "--out", tmp_path / "new").stderr.splitlines()[-1]
 
 
-def test_the_real_command_shows_no_traceback_when_numba_can_write_nowhere(table_toml, monkeypatch):
+def test_the_real_command_shows_no_traceback_when_numba_can_write_nowhere(table_toml, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    command = [sys.executable, "-m", "smsma_viz", "check", table_toml]
+    command = [sys.executable, "-m", "smsma_viz", "fit", table_toml, "--out", tmp_path / "results"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1 and done.stderr.startswith("Error: ") and "NUMBA_CACHE_DIR" in done.stderr
 

@@ -242,7 +242,7 @@ def test_options_rebuild_the_source_and_files_cover_what_it_reads(tmp_path):
 
 @pytest.mark.parametrize("series", [False, True])
 def test_images_stream(tmp_path, series, monkeypatch):
-    monkeypatch.setattr("smsma_viz.modalities.volumes.stream.MOST_WORKERS", 2)
+    monkeypatch.setattr("smsma_viz.core.workers.MOST_THREADS", 2)
     volume = np.ones((48, 48, 48), np.uint8) * 7
     subjects = [str(subject) for subject in range(200)]
     if series:

@@ -72,7 +72,7 @@ def _tiles(planes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         yield first, kinship
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _fill(planes: np.ndarray, heterozygous: np.ndarray, call_rate: np.ndarray, first: int, kinship: np.ndarray) -> None:
     def count_bits(word: np.uint64) -> int:
         count = 0
