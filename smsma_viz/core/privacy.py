@@ -82,3 +82,14 @@ def _fitted_alone(basis: np.ndarray, people: np.ndarray) -> np.ndarray:
                 found |= group
                 break
     return found
+
+
+def runs_of(counts: np.ndarray, least: int) -> list[np.ndarray]:
+    """Neighbouring places, in runs whose counts each reach `least`."""
+    ends, total = [], 0.0
+    for place, count in enumerate(counts, 1):
+        total += count
+        if total >= least:
+            ends.append(place)
+            total = 0
+    return np.split(np.arange(len(counts)), ends[:-1])

@@ -1,27 +1,17 @@
-"""How good held-out predictions are."""
+"""How well held-out log odds tell cases from controls."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
 
-from smsma_viz.evaluation.resampling import bootstrap_counts
-from smsma_viz.model.fit import ratio
-from smsma_viz.model.logistic import probability
+from smsma_viz.core.privacy import runs_of
+from smsma_viz.core.records import Record
+from smsma_viz.targets.intervals import Estimate, bootstrap_draws, relative_variance, t_quantile
+from smsma_viz.targets.logistic import probability
+from smsma_viz.targets.target import Metrics, array_in
 
-N_BOOTSTRAPS = 1000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.2f} (95% CI {self.low:.2f} to {self.high:.2f})"
+CUTOFF_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -41,18 +31,23 @@ class Confusion:
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curve(Metrics):
     """An ROC curve, and all that follows from it, with no row for any one subject.
 
     Counts are of those whose probability is at least each cut-off; with repeated folds, they are means.
     """
 
-    auc: Estimate
+    kind, label, heading, chance, chart = "binary", "AUC", "AUC", 0.5, "roc"
+
     cutoffs: np.ndarray
     cases: np.ndarray
     controls: np.ndarray
     calibration: np.ndarray
     """Rows of mean probability, share of cases and number of subjects, in up to five bins."""
+
+    @property
+    def auc(self) -> Estimate:
+        return self.estimate
 
     @property
     def sensitivity(self) -> np.ndarray:
@@ -67,6 +62,28 @@ class Curve:
         cases, controls = (float(np.r_[0, counts][called]) for counts in (self.cases, self.controls))
         return Confusion(cases, float(self.cases[-1]) - cases, controls, float(self.controls[-1]) - controls)
 
+    def coarse(self, least: int, n_subjects: int) -> Self | None:
+        """At full detail, the cut-offs are people's probabilities, and the steps their diagnoses."""
+        called = self.cases + self.controls
+        if round(called[-1]) < least:
+            return None
+        cutoffs = np.floor(self.cutoffs * CUTOFF_STEPS) / CUTOFF_STEPS
+        steps = np.flatnonzero(np.r_[np.diff(cutoffs) < 0, True])
+        kept = [steps[run[-1]] for run in runs_of(np.diff(called[steps], prepend=0), least)]
+        means, counts = self.calibration[:, :2], self.calibration[:, 2]
+        bins = [(*np.average(means[run], 0, counts[run]), counts[run].sum()) for run in runs_of(counts, least)]
+        return type(self)(self.estimate, cutoffs[kept], self.cases[kept], self.controls[kept], np.array(bins))
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        cutoffs, cases, controls = (
+            array_in(record, key, len(record["cutoffs"])) for key in ("cutoffs", "cases", "controls")
+        )
+        if not (len(cutoffs) and cases[-1] > 0 < controls[-1]):
+            raise ValueError("an ROC curve lacks cases or controls.")
+        calibration = array_in(record, "calibration", -1, 3)
+        return cls(Estimate.from_record(record["estimate"]), cutoffs, cases, controls, calibration)
+
 
 def auc(risk: np.ndarray, is_case: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     """The AUC under each row of `counts` (draws x subjects), with ties as halves; NaN where a class is absent."""
@@ -78,53 +95,11 @@ def auc(risk: np.ndarray, is_case: np.ndarray, counts: np.ndarray | None = None)
         return (cases * (controls.cumsum(axis=1) - controls / 2)).sum(axis=1) / cases.sum(axis=1) / controls.sum(axis=1)
 
 
-def correlation(a: np.ndarray, b: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """Pearson's r under each row of `counts`; 0 where either is constant."""
-    counts = np.ones((1, len(a))) if counts is None else counts
-    a, b = a - a.mean(), b - b.mean()
-    means = counts @ np.column_stack([a, b, a * a, b * b, a * b]) / counts.sum(axis=1, keepdims=True)
-    mean_a, mean_b, aa, bb, ab = means.T
-    return ratio(ab - mean_a * mean_b, np.sqrt(np.maximum((aa - mean_a**2) * (bb - mean_b**2), 0)))
-
-
-def _draws(groups: np.ndarray) -> np.ndarray:
-    """The sample itself, then its bootstraps."""
-    codes = np.unique(groups, return_inverse=True)[1]
-    return np.vstack([np.ones(len(codes)), bootstrap_counts(codes, N_BOOTSTRAPS, np.random.default_rng(0))])
-
-
-def _spread(values: np.ndarray, cross_validated: bool) -> float:
-    """The variance of ``values[0]``, a statistic from -1 to 1, over ``1 - values[0] ** 2``; the rest are bootstraps.
-
-    In cross-validation each subject also trains the others' predictions, which a bootstrap of fixed predictions
-    cannot see. At chance level every pair of subjects thus counts twice, and the variance doubles; the excess is
-    taken to fade as the signal grows.
-    """
-    room = max(1 - values[0] ** 2, 1e-9)
-    return float(np.nanvar(values[1:]) / room * (1 + room * cross_validated))
-
-
-def _quantile(groups: np.ndarray) -> float:
-    return float(stdtrit(max(len(np.unique(groups)) - 1, 1), 0.975))
-
-
-def estimate_correlation(
-    predicted: np.ndarray, actual: np.ndarray, groups: np.ndarray, cross_validated: bool = True
-) -> Estimate:
-    """From repeats x subjects, with Fisher's interval. A test set is not `cross_validated`."""
-    draws = _draws(groups)
-    values = np.mean([correlation(a, b, draws) for a, b in zip(predicted, actual, strict=True)], axis=0)
-    r = values[0].clip(-1 + 1e-9, 1 - 1e-9)
-    margin = _quantile(groups) * np.sqrt(_spread(values, cross_validated) / (1 - r**2))
-    low, high = np.tanh(np.arctanh(r) + [-margin, margin])
-    return Estimate(float(r), float(low), float(high))
-
-
 def _estimate_auc(logit: np.ndarray, is_case: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Estimate:
     """With Wilson's interval, which keeps a width where the classes are perfectly separated."""
-    draws = _draws(groups)
+    draws = bootstrap_draws(groups)
     areas = np.mean([auc(each, is_case, draws) for each in logit], axis=0)
-    area, q = float(areas[0]), _quantile(groups) ** 2 * max(_spread(2 * areas - 1, cross_validated), 1 / len(groups))
+    area, q = float(areas[0]), t_quantile(groups) ** 2 * max(relative_variance(2 * areas - 1, cross_validated), 1 / len(groups))
     centre, margin = (area + q / 2) / (1 + q), (q * area * (1 - area) + q**2 / 4) ** 0.5 / (1 + q)
     return Estimate(area, float(np.clip(centre - margin, 0, area)), float(np.clip(centre + margin, area, 1)))
 

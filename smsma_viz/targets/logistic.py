@@ -1,15 +1,27 @@
 """Logistic regression that stays finite under separation, with predictors chosen by AIC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
+
+from smsma_viz.core.records import Record
+from smsma_viz.model.problem import OutcomeScaler
+from smsma_viz.targets.target import Readout, array_in
 
 PRIOR_SD = 2.5  # on a standardised predictor's coefficient: weak beside data, decisive under separation
 
 
 @dataclass(frozen=True)
-class Logistic:
+class Logistic(Readout):
     """Coefficients are per standard deviation, and 0 for the predictors left out."""
+
+    kind = "binary"
+    method = (
+        "The diagnosis was modelled by logistic regression on {side}'s standardised scores, "
+        f"chosen by AIC, with a weak normal prior (SD {PRIOR_SD})."
+    )
 
     intercept: float
     coefficients: np.ndarray
@@ -20,11 +32,32 @@ class Logistic:
 
     @property
     def slopes(self) -> np.ndarray:
-        """Coefficients on the predictors' own scale."""
         return self.coefficients * self.inverse_scale
 
-    def logit(self, predictors: np.ndarray) -> np.ndarray:
-        return self.intercept + (predictors - self.centre) @ self.slopes
+    @property
+    def title(self) -> str:
+        return f"ROC: {self.name}"
+
+    def linear(self, scores: np.ndarray) -> np.ndarray:
+        return self.intercept + (scores - self.centre) @ self.slopes
+
+    def columns(self, scores: np.ndarray, scaler: OutcomeScaler, design: np.ndarray) -> dict[str, np.ndarray]:
+        return {"probability": probability(self.linear(scores))}
+
+    def component_columns(self) -> dict[str, np.ndarray]:
+        errors = self.standard_errors
+        estimates = np.where(np.isnan(errors), np.nan, self.coefficients)
+        return {"estimate": estimates, "standard_error": errors, "p_descriptive": 2 * ndtr(-abs(estimates / errors))}
+
+    def lent_to(self, scores: np.ndarray) -> Self:
+        """As in the 2017 paper, X's curve uses Y's coefficients."""
+        return replace(self, centre=scores.mean(axis=0), inverse_scale=inverse_sd(scores))
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        keys = "coefficients", "standard_errors", "centre", "inverse_scale"
+        arrays = [array_in(record, key, len(record["coefficients"])) for key in keys]
+        return cls(str(record["name"]), float(record["intercept"]), *arrays)
 
 
 def probability(logit: np.ndarray) -> np.ndarray:
@@ -37,7 +70,7 @@ def inverse_sd(columns: np.ndarray) -> np.ndarray:
     return np.divide(1, sd, out=np.zeros(len(sd)), where=sd > 1e-12 * np.abs(columns).max(axis=0))
 
 
-def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = True) -> Logistic:
+def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = True, name: str = "") -> Logistic:
     """Fit on the rows whose diagnosis (0 or 1) is not NaN; `select` drops predictors one by one while AIC falls."""
     known = ~np.isnan(diagnosis)
     centre, inverse_scale = predictors.mean(axis=0), inverse_sd(predictors)
@@ -54,7 +87,7 @@ def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = T
             break
         included, coefficients, information, aic = smaller[best], fits[best], informations[best], aics[best]
     errors = np.where(included, np.sqrt(np.linalg.inv(information).diagonal()), np.nan)
-    return Logistic(float(coefficients[0]), coefficients[1:], errors[1:], centre, inverse_scale)
+    return Logistic(name, float(coefficients[0]), coefficients[1:], errors[1:], centre, inverse_scale)
 
 
 def _newton(
