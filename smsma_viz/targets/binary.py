@@ -42,7 +42,7 @@ class Binary(Target):
         return float(np.log(max(self.n_cases, 0.5) / max(self.n_controls, 0.5)))
 
     def learn(self, predictors: np.ndarray, select: bool = True) -> Logistic:
-        return fit_logistic(predictors, self.values, select, f"{self.case_name} against {self.control_name}")
+        return fit_logistic(predictors, self.values, select, self.name)
 
     def working_response(self) -> np.ndarray:
         return LOGIT_SLOPE * np.nan_to_num(self.values - np.nanmean(self.values))

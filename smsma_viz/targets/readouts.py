@@ -16,10 +16,9 @@ def side_scores(model: Model, projections: Mapping[str, np.ndarray], names: list
 
 
 def targets_at(sample: Sample, rows: np.ndarray) -> dict[str, Target]:
-    """The targets of these rows, held out or not, as the sample sees them. Those that the study cannot teach are out."""
-    problem = sample.problem
-    design = sample.design.columns(problem.covariates[rows])
-    return {name: each.take(rows).adjusted(sample.outcome_scaler, design) for name, each in problem.targets.items()}
+    """The targets of these rows, held out or not, as the sample sees them."""
+    design = sample.columns[rows]
+    return {name: each.take(rows).adjusted(sample.outcome_scaler, design) for name, each in sample.targets.items()}
 
 
 def learn_readouts(
