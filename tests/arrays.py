@@ -4,13 +4,18 @@ import numpy as np
 
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.stores.store import Store
+from smsma_viz.targets.binary import Binary
+from smsma_viz.targets.continuous import Continuous
 
 
 def as_problem(x, y, z=None, diagnosis=None, covariates=None, groups=None):
     n = len(next(iter((x | y).values())))
     x, y = ({name: Store(values.T) for name, values in side.items()} for side in (x, y))
     covariates = np.zeros((n, 0)) if covariates is None else covariates
-    return Problem(x, y, np.arange(n), covariates, None if z is None else z.reshape(n, -1), diagnosis, groups)
+    targets = {} if diagnosis is None else {"diagnosis": Binary(diagnosis)}
+    if z is not None:
+        targets["outcome"] = Continuous(z, weighted_by=targets.get("diagnosis"))
+    return Problem(x, y, np.arange(n), covariates, targets, groups)
 
 
 def factor_blocks(seed, n=60, widths=(40, 25, 90, 30), strength=1.0):

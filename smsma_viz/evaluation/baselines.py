@@ -5,43 +5,41 @@ from dataclasses import replace
 import numpy as np
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.evaluation.held_out import Predictions, actual_outcome, evidence_for_case, predict_rows
+from smsma_viz.evaluation.held_out import Predictions, predict_rows
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.fit import Fit
-from smsma_viz.model.logistic import fit_logistic
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.stores.store import GRAM_UP_TO
+from smsma_viz.targets.readouts import targets_at
 
 
 def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
-    """Covariates alone (for the diagnosis), the unsupervised fit, and ridge regression on the main side's features."""
+    """Covariates alone, the unsupervised fit, and ridge regression on the main side's features."""
     held_out, settings = plan
     sample, side = without(problem, held_out).whole(settings.scale), problem.main_side
-    found = Predictions(actual=actual_outcome(problem, sample, held_out))
-    if sample.diagnosis is not None and sample.design.rank:
-        logistic = fit_logistic(problem.covariates[sample.rows], sample.diagnosis, select=False)
-        standardised = (problem.covariates[held_out] - logistic.centre) * logistic.inverse_scale
-        found.evidence["covariates"] = evidence_for_case(logistic, standardised, sample.diagnosis)
-
     try:
         fit = Fit(sample, replace(settings, mu_xz=0, mu_yz=0))
-        (unsupervised,) = predict_rows(problem, fit, held_out, [fit.model.n_components])
+        unsupervised = predict_rows(problem, fit, held_out, [fit.model.n_components])[0].evidence
     except InputError:  # A constant side leaves the other without a target, so this baseline knows nothing.
-        nothing: dict[str, np.ndarray] = {side: np.zeros(len(held_out))}
-        unsupervised = Predictions({} if sample.diagnosis is None else nothing, nothing)
-    found.outcome["unsupervised"] = unsupervised.outcome[side]
-    if side in unsupervised.evidence:
-        found.evidence["unsupervised"] = unsupervised.evidence[side]
+        unsupervised = {}
+
+    found = Predictions({name: target.values for name, target in targets_at(sample, held_out).items()})
+    responses = {}
+    for name, target in targets_at(sample, sample.rows).items():
+        evidence = found.evidence[name] = {}
+        responses[name] = target.working_response()
+        if sample.design.rank and not target.is_adjusted:
+            readout = target.learn(problem.covariates[sample.rows], select=False)
+            evidence["covariates"] = target.evidence(readout, problem.covariates[held_out])
+        nothing = np.zeros((len(held_out), *responses[name].shape[1:]))
+        evidence["unsupervised"] = unsupervised[name][side] if unsupervised else nothing
 
     if len(problem.covariates) <= GRAM_UP_TO:
-        targets = [sample.z]
-        if sample.diagnosis is not None:
-            targets.append(np.nan_to_num(sample.diagnosis - np.nanmean(sample.diagnosis)))
-        predicted = ridge(problem, sample, held_out, np.column_stack(targets))
-        found.outcome["ridge"] = predicted[:, 0]
-        if sample.diagnosis is not None:
-            found.evidence["ridge"] = 4 * predicted[:, 1]  # the logit's slope at one half
+        predicted = ridge(problem, sample, held_out, np.column_stack(list(responses.values())))
+        ends = np.cumsum([response[0].size for response in responses.values()])
+        for evidence, columns in zip(found.evidence.values(), np.hsplit(predicted, ends[:-1]), strict=True):
+            evidence["ridge"] = columns.reshape(evidence["unsupervised"].shape)
     return found
 
 

@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.held_out import Predictions, predict_rows
-from smsma_viz.evaluation.metrics import auc, correlation
+from smsma_viz.evaluation.held_out import predict_rows
 from smsma_viz.evaluation.resampling import resample, without
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.model.summary import orthonormal, summarise
+from smsma_viz.targets.readouts import targets_at
+from smsma_viz.targets.registry import KINDS
+from smsma_viz.targets.target import Target
 
+PREDICTIVE = {kind.criterion[0]: kind for kind in KINDS.values()}
 LABELS = {
     "bic": "BIC",
     "reconstruction": "Held-out reconstruction error",
     "q2": "Cumulative Q2",
-    "auc": "Held-out AUC",
-    "outcome_r": "Held-out correlation with the outcome",
+    **dict(kind.criterion for kind in KINDS.values()),
 }
 LOWER_IS_BETTER = ("bic", "reconstruction")
 
@@ -45,6 +47,12 @@ def score(
         return [CriterionValues(np.nanmean(each, axis=0), each) for each in by_candidate]
     residuals = resample(_fitted_squares, problem, candidates, step, progress)
     return [_cumulative_q2(press, rss) for press, rss in zip(by_candidate, list(residuals), strict=True)]
+
+
+def tuned_target(problem: Problem, kind: type[Target]) -> str:
+    """The name of the target of this kind; empty if the problem has none, or too little of it."""
+    fitting = (name for name, target in problem.targets.items() if isinstance(target, kind))
+    return next((name for name in fitting if problem.targets[name].take(problem.rows).is_enough()), "")
 
 
 def held_out_q2(
@@ -83,16 +91,10 @@ def _in_fold(
 
 def _prediction_quality(criterion: str, problem: Problem, fit: Fit, held_out: np.ndarray) -> np.ndarray:
     """The mean over the sides, as the 2017 paper chose its mu."""
-
-    def quality(found: Predictions, side: Side) -> float:
-        if criterion == "outcome_r" or problem.diagnosis is None:
-            return correlation(found.outcome[side], np.asarray(found.actual))[0]
-        diagnosis = problem.diagnosis[held_out]
-        known = ~np.isnan(diagnosis)
-        return auc(found.evidence[side][known], diagnosis[known])[0] if known.any() else np.nan
-
+    name = tuned_target(problem, PREDICTIVE[criterion])
+    target = targets_at(fit.sample, held_out)[name]
     by_size = predict_rows(problem, fit, held_out, range(1, fit.settings.n_components + 1))
-    return np.array([np.mean([quality(found, side) for side in fit.model.sides]) for found in by_size])
+    return np.array([np.mean(list(map(target.statistic, found.evidence[name].values()))) for found in by_size])
 
 
 def _squares_left(problem: Problem, fit: Fit, rows: np.ndarray, source: Side, target: Side) -> np.ndarray:

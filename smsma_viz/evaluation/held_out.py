@@ -1,67 +1,62 @@
 """Held-out predictions: everything learned from the subjects is learned again in each fold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from smsma_viz.evaluation.metrics import Curve, Estimate, correlation, estimate_correlation, roc_curve
-from smsma_viz.evaluation.readout import Readout, side_scores
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.fit import Fit
-from smsma_viz.model.logistic import Logistic, inverse_sd
-from smsma_viz.model.problem import Problem, Sample
+from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
-
-LEAST_PER_CLASS = 3
-LEAST_PER_BIN = 8
+from smsma_viz.targets.continuous import Trend, correlation
+from smsma_viz.targets.intervals import Estimate
+from smsma_viz.targets.logistic import inverse_sd
+from smsma_viz.targets.readouts import learn_readouts, side_scores, targets_at
+from smsma_viz.targets.roc import Curve
+from smsma_viz.targets.target import Metrics
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """For one fold's held-out rows. The dicts are by side, or by baseline."""
+    """For one fold's held-out rows."""
 
-    evidence: dict[str, np.ndarray] = field(default_factory=dict)
-    """Log odds of being a case, less the training subjects' log odds, which would differ between folds."""
-    outcome: dict[str, np.ndarray] = field(default_factory=dict)
-    actual: np.ndarray | None = None
-    """The outcome, adjusted and scaled as in training."""
+    actual: dict[str, np.ndarray]
+    """By target: its values, adjusted as in training."""
+    evidence: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    """By target, then by side or baseline: see `Target.evidence`."""
     scores: dict[str, np.ndarray] = field(default_factory=dict)
-    """Rows x components, in training standard deviations, turned to rise with the outcome in training."""
+    """By side, rows x components: in training standard deviations, turned to rise with the outcome in training."""
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Held-out results, by side or by baseline."""
+    """Held-out results."""
 
-    curves: dict[str, Curve]
-    outcome: dict[str, Estimate]
-    """The correlation of the predicted with the actual outcome."""
+    metrics: dict[str, dict[str, Metrics]]
+    """By target, then by side or baseline. A target that could not be measured is absent."""
     link: np.ndarray
     """By component: the correlation of t with u. Empty for a study with one side."""
     score_outcome: dict[str, np.ndarray]
     """By component: the correlation of the score with the outcome."""
-    trends: dict[str, np.ndarray]
-    """See `trend`."""
 
+    @property
+    def headline(self) -> dict[str, Metrics]:
+        """By side or baseline: the metrics of the first target."""
+        return next(iter(self.metrics.values()), {})
 
-def has_two_classes(diagnosis: np.ndarray | None) -> bool:
-    return diagnosis is not None and min((diagnosis == 0).sum(), (diagnosis == 1).sum()) >= LEAST_PER_CLASS
+    @property
+    def curves(self) -> dict[str, Curve]:
+        return {name: each for name, each in self.metrics.get("diagnosis", {}).items() if isinstance(each, Curve)}
 
+    @property
+    def outcome(self) -> dict[str, Estimate]:
+        """The correlation of the predicted with the actual outcome."""
+        return {name: each.estimate for name, each in self.metrics.get("outcome", {}).items()}
 
-def log_odds(diagnosis: np.ndarray) -> float:
-    return float(np.log(max((diagnosis == 1).sum(), 0.5) / max((diagnosis == 0).sum(), 0.5)))
-
-
-def evidence_for_case(logistic: Logistic, standardised: np.ndarray, diagnosis: np.ndarray) -> np.ndarray:
-    shift = logistic.intercept - log_odds(diagnosis) if logistic.coefficients.any() else 0
-    return standardised @ logistic.coefficients + shift
-
-
-def actual_outcome(problem: Problem, sample: Sample, rows: np.ndarray) -> np.ndarray | None:
-    if problem.outcome is None or sample.outcome_scaler is None:
-        return None
-    return sample.outcome_scaler.apply(problem.outcome[rows], sample.design.columns(problem.covariates[rows]))
+    @property
+    def trends(self) -> dict[str, np.ndarray]:
+        return {name: each.bins for name, each in self.metrics.get("outcome", {}).items() if isinstance(each, Trend)}
 
 
 def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
@@ -78,58 +73,49 @@ def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[i
     tested = {side: side_scores(model, projections, model.names(side)) for side in model.sides}
     standardised = {side: tested[side] * inverse_sd(trained[side]) for side in model.sides}
     turn = np.where(sample.z @ trained[model.main_side] < 0, -1, 1)
-    actual = actual_outcome(problem, sample, rows)
+    actual = {name: target.values for name, target in targets_at(sample, rows).items()}
+    targets, main = targets_at(sample, sample.rows), model.main_side
     found = []
     for k in sizes:
-        readouts = {
-            side: Readout.learn(trained[side][:, :k], sample.diagnosis if side == model.main_side else None, sample.z)
-            for side in model.sides
+        readouts = {main: learn_readouts(fit, model.names(main), k)}
+        for side in model.sides[:-1]:
+            readouts[side] = learn_readouts(fit, model.names(side), k, lenders=readouts[main])
+        evidence: dict[str, dict[str, np.ndarray]] = {
+            name: {side: target.evidence(readouts[side][name], tested[side][:, :k]) for side in model.sides}
+            for name, target in targets.items()
         }
-        predictions = Predictions(actual=actual)
-        for side in model.sides:
-            predictions.outcome[side] = tested[side][:, :k] @ readouts[side].outcome_slopes
-            predictions.scores[side] = (standardised[side] * turn)[:, :k]
-            if (logistic := readouts[model.main_side].diagnosis) and sample.diagnosis is not None:
-                predictions.evidence[side] = evidence_for_case(logistic, standardised[side][:, :k], sample.diagnosis)
-        found.append(predictions)
+        found.append(Predictions(actual, evidence, {side: (standardised[side] * turn)[:, :k] for side in model.sides}))
     return found
 
 
 def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list[Predictions]) -> Performance:
     """Pool the folds. `repeats` holds each repeat's held-out rows by fold, and `predictions` follows it."""
     rows = np.sort(np.concatenate(repeats[0]))
-    orders = np.array([np.concatenate(folds).argsort() for folds in repeats])
+    orders = np.array([np.concatenate(folds).argsort() + n * len(rows) for n, folds in enumerate(repeats)])
     groups = rows if problem.groups is None else problem.groups[rows]
 
-    def pooled(pick: Callable[[Predictions], np.ndarray]) -> np.ndarray:
-        """Repeats x rows."""
-        return np.take_along_axis(np.concatenate(list(map(pick, predictions))).reshape(orders.shape), orders, axis=1)
+    def pooled(by_fold: Iterable[np.ndarray]) -> np.ndarray:
+        """Repeats x rows, and any further axes."""
+        return np.concatenate(list(by_fold))[orders]
 
-    def component(name: str, k: int) -> np.ndarray:
+    def component(side: str, k: int) -> np.ndarray:
         # A fold that found fewer components scores 0 on the rest.
-        return pooled(lambda each: each.scores[name][:, k : k + 1].sum(axis=1)).ravel()
+        return pooled(each.scores[side][:, k : k + 1].sum(axis=1) for each in predictions).ravel()
 
-    first, curves, outcome, score_outcome, trends = predictions[0], {}, {}, {}, {}
+    first, score_outcome = predictions[0], {}
+    metrics: dict[str, dict[str, Metrics]] = {}
+    for name, predictors in first.evidence.items():
+        if (target := problem.targets[name].take(rows)).is_enough():
+            actual, prior = (
+                pooled(each.actual[name] for each in predictions),
+                problem.targets[name].take(problem.rows).prior(),
+            )
+            for predictor in predictors:
+                linear = pooled(each.evidence[name][predictor] for each in predictions) + prior
+                metrics.setdefault(name, {})[predictor] = target.measure(linear, actual, groups, len(repeats[0]) > 1)
     ks = range(max((scores.shape[1] for each in predictions for scores in each.scores.values()), default=0))
-    if problem.diagnosis is not None and has_two_classes(problem.diagnosis[rows]):
-        for name in first.evidence:
-            logit = pooled(lambda each: each.evidence[name]) + log_odds(problem.diagnosis[problem.rows])  # noqa: B023
-            curves[name] = roc_curve(logit, problem.diagnosis[rows], groups, len(repeats[0]) > 1)
-    if first.actual is not None:
-        actual = pooled(lambda each: np.asarray(each.actual))
-        for name in first.outcome:
-            predicted = pooled(lambda each: each.outcome[name])  # noqa: B023
-            outcome[name] = estimate_correlation(predicted, actual, groups, len(repeats[0]) > 1)
-            trends[name] = trend(predicted.mean(axis=0), actual.mean(axis=0))
-        for name in first.scores:
-            score_outcome[name] = np.array([correlation(component(name, k), actual.ravel())[0] for k in ks])
+    if "outcome" in first.actual:
+        z = pooled(each.actual["outcome"] for each in predictions).ravel()
+        score_outcome = {side: np.array([correlation(component(side, k), z)[0] for k in ks]) for side in first.scores}
     link = [correlation(component("x", k), component("y", k))[0] for k in ks] if len(first.scores) == 2 else []
-    return Performance(curves, outcome, np.array(link), score_outcome, trends)
-
-
-def trend(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
-    """Rows of mean prediction, mean outcome and its standard error, in up to ten bins, so that nobody stands alone."""
-    bins = np.array_split(predicted.argsort(), np.clip(len(actual) // LEAST_PER_BIN, 1, 10))
-    return np.array(
-        [(predicted[b].mean(), actual[b].mean(), actual[b].std() / max(len(b) - 1, 1) ** 0.5) for b in bins]
-    )
+    return Performance(metrics, np.array(link), score_outcome)

@@ -60,7 +60,7 @@ def permute(
         return [seeds[first : first + BATCH] for first in range(0, len(seeds), BATCH)]
 
     outcome, association = None, []
-    if problem.outcome is not None:
+    if problem.targets:
         task = partial(_outcome_statistics, replace(fit.settings, screen_x=None, screen_y=None))
         outcome = p_value(np.vstack(list(resample(task, problem, batches(0), "Permuting the outcome", progress))))
     for k in range(min(n_components, len(fit.components)) if problem.x and problem.y else 0):

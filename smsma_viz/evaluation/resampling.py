@@ -64,16 +64,15 @@ def group_codes(problem: Problem) -> np.ndarray:
 
 
 def dealt_groups(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    """Each row's group's place in a random order that is sorted by diagnosis and size, ready to be dealt out."""
+    """Each row's group's place in a random order that is sorted by stratum and size, ready to be dealt out."""
     codes = group_codes(problem)
     sizes = np.bincount(codes)
-    diagnosis = np.zeros(len(codes)) if problem.diagnosis is None else problem.diagnosis[problem.rows]
-    case_share = np.bincount(codes, np.nan_to_num(diagnosis, nan=2)) / sizes
-    return np.lexsort((rng.random(len(sizes)), sizes, case_share)).argsort()[codes]
+    strata = [np.bincount(codes, target.take(problem.rows).strata()) / sizes for target in problem.targets.values()]
+    return np.lexsort((rng.random(len(sizes)), sizes, *strata[::-1])).argsort()[codes]
 
 
 def folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The held-out rows of each fold, stratified by diagnosis."""
+    """The held-out rows of each fold, stratified by the targets."""
     if not isinstance(n_folds, int | np.integer) or n_folds < 2:
         raise InputError(f"n_folds must be a whole number from 2 up, not {n_folds!r}.")
     return held_out_by(problem, dealt_groups(problem, rng) % n_folds)
@@ -87,16 +86,10 @@ def held_out_by(problem: Problem, labels: np.ndarray) -> list[np.ndarray]:
 
 
 def set_aside(problem: Problem, share: float) -> np.ndarray:
-    """The rows of a test set: always the same ones, stratified by diagnosis."""
+    """The rows of a test set: always the same ones, stratified by the targets."""
     places = dealt_groups(problem, np.random.default_rng(0))
     return problem.rows[np.floor((places + 1) * share) > np.floor(places * share)]
 
 
 def without(problem: Problem, held_out: np.ndarray) -> Problem:
     return replace(problem, rows=np.setdiff1d(problem.rows, held_out))
-
-
-def bootstrap_counts(codes: np.ndarray, n_draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Draws x rows: how often each row is drawn when whole groups are drawn with replacement."""
-    n_groups = codes.max() + 1
-    return rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), n_draws)[:, codes]

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.resampling import bootstrap_counts, group_codes, resample
+from smsma_viz.evaluation.resampling import group_codes, resample
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.intervals import bootstrap_counts
 
 ENOUGH_TOL = 1e-8  # only which features are selected is kept, not their weights
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, CriterionValues, score
-from smsma_viz.evaluation.held_out import has_two_classes
+from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, PREDICTIVE, CriterionValues, score, tuned_target
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
@@ -106,12 +105,10 @@ def _check(problem: Problem, search: Search) -> None:
             raise InputError(unknown("setting to vary:", name, SEARCHABLE))
     if not all(0 <= mu <= 1 for mu in search.mu_grid):
         raise InputError(f"mu_grid takes values from 0 to 1, not {list(search.mu_grid)}.")
-    if search.criterion == "auc" and (
-        problem.diagnosis is None or not has_two_classes(problem.diagnosis[problem.rows])
-    ):
-        raise InputError("Tuning by AUC needs a diagnosis with at least three cases and three controls.")
-    if problem.outcome is None and (search.criterion == "outcome_r" or "mu" in search.vary):
-        raise InputError("Tuning mu, or by the correlation with the outcome, needs an outcome.")
+    if (kind := PREDICTIVE.get(search.criterion)) and not tuned_target(problem, kind):
+        raise InputError(f"Tuning by {kind.metrics.heading} needs {kind.needs}.")
+    if not problem.targets and "mu" in search.vary:
+        raise InputError("Tuning mu needs an outcome.")
     if search.criterion == "q2" and not (problem.x and problem.y):
         raise InputError("Q2 measures how well X predicts Y, so it needs blocks on both sides.")
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.inputs import check_rows, coded, is_vector, label, named, numbers, outcome_column
-from smsma_viz.model.problem import Problem
+from smsma_viz.model.problem import Problem, Supervisor
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import SIDES, Forced, PerBlock, Settings, Side
 from smsma_viz.model.stores.store import Store
@@ -95,9 +95,9 @@ class SMSMA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         x_blocks, y_blocks = (
             {key: Store(block, _name(key)) for key, block in self._values(given[side], side).items()} for side in SIDES
         )
-        outcome = None if z is None else outcome_column(z)
+        targets = {} if z is None else {"outcome": Supervisor(outcome_column(z))}
         n_subjects = next(iter((x_blocks | y_blocks).values())).n_subjects
-        problem = Problem(x_blocks, y_blocks, np.arange(n_subjects), np.zeros((n_subjects, 0)), outcome)
+        problem = Problem(x_blocks, y_blocks, np.arange(n_subjects), np.zeros((n_subjects, 0)), targets)
         settings = self._settings(given)
         self._publish(fit := Fit(problem.whole(settings.scale), settings))
         if target_is_z and (scaler := fit.sample.outcome_scaler):

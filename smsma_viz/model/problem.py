@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.model.design import Design
-from smsma_viz.model.logistic import fit_logistic
 from smsma_viz.model.settings import Side
 from smsma_viz.model.stores.store import ScaledBlock, Store
 
@@ -15,7 +15,21 @@ LEAST_SUBJECTS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Supervisor:
+    """All that the solver knows of a target: values that pull on the scores."""
+
+    values: np.ndarray
+
+    def supervision(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows x items, and the weights that sum them into z, learned from these rows alone."""
+        return self.values[rows].reshape(len(rows), -1), np.ones(1)
+
+
+Supervising = TypeVar("Supervising", bound=Supervisor)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Generic[Supervising]):
     """Everything is by stored subject. Only `rows` may be learned from; the others are set aside."""
 
     x: dict[str, Store]
@@ -23,10 +37,8 @@ class Problem:
     rows: np.ndarray
     covariates: np.ndarray
     """Subjects x covariates; it may have no columns."""
-    outcome: np.ndarray | None = None
-    """Subjects x items. Several items are weighted, in each fit, by logistic regression of the diagnosis."""
-    diagnosis: np.ndarray | None = None
-    """1, 0, or NaN."""
+    targets: dict[str, Supervising] = field(default_factory=dict)
+    """By name. The last supervises the fit."""
     groups: np.ndarray | None = None
     """Codes of the people or families whose rows stay together; resampling follows their order, not the rows'."""
     pedigree: tuple[np.ndarray, np.ndarray] | None = None
@@ -38,7 +50,7 @@ class Problem:
 
     @property
     def main_side(self) -> Side:
-        """The side whose scores predict the diagnosis."""
+        """The side whose scores predict the targets."""
         return "y" if self.y else "x"
 
     def stores(self, names: Iterable[str]) -> dict[str, Store]:
@@ -82,21 +94,19 @@ class Sample:
         """The intercept and covariates as orthonormal rows."""
         self.x = {name: store.scaled(rows, columns, scale) for name, store in problem.x.items()}
         self.y = {name: store.scaled(rows, columns, scale) for name, store in problem.y.items()}
-        self.diagnosis = None if problem.diagnosis is None else problem.diagnosis[rows]
+        self.columns, self.targets = columns, problem.targets
+        """The design and the targets of every stored subject."""
         self.outcome_scaler: OutcomeScaler | None = None
         self.z = np.zeros(len(rows))
-        if problem.outcome is not None:
-            self.outcome_scaler = self._learn_outcome(problem.outcome[rows], columns[rows], scale)
-            self.z = np.nan_to_num(self.outcome_scaler.apply(problem.outcome[rows], columns[rows]))
+        if self.targets:
+            items, weights = list(self.targets.values())[-1].supervision(rows)
+            self.outcome_scaler = self._learn_outcome(items, weights, columns[rows], scale)
+            self.z = np.nan_to_num(self.outcome_scaler.apply(items, columns[rows]))
 
     def side(self, side: Side) -> dict[str, ScaledBlock]:
         return self.x if side == "x" else self.y
 
-    def _learn_outcome(self, items: np.ndarray, columns: np.ndarray, scale: bool) -> OutcomeScaler:
-        weights = np.ones(1)
-        if items.shape[1] > 1:
-            assert self.diagnosis is not None
-            weights = fit_logistic(items, self.diagnosis, select=False).slopes
+    def _learn_outcome(self, items: np.ndarray, weights: np.ndarray, columns: np.ndarray, scale: bool) -> OutcomeScaler:
         outcome = Store((items @ weights)[None], "outcome").scaled(np.arange(len(items)), columns, scale)
         inverse_scale = outcome.inverse_scale[0]
         return OutcomeScaler(

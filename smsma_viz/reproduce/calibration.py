@@ -13,7 +13,6 @@ from smsma_viz.analysis import fitting
 from smsma_viz.analysis.evidence import permutation_test
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.evaluation.held_out import predict_rows
-from smsma_viz.evaluation.metrics import auc
 from smsma_viz.evaluation.permutation import permute
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
@@ -22,6 +21,7 @@ from smsma_viz.simulate import confounded
 from smsma_viz.simulate.raw_pet import raw_pet_study
 from smsma_viz.simulate.scenarios import Scenario, draw
 from smsma_viz.study import cache
+from smsma_viz.targets.roc import auc
 
 N_SUBJECTS = 80
 N_NEW_SUBJECTS = 2000
@@ -116,10 +116,11 @@ def coverage(cases: dict[str, Case], replicates: int, rng: np.random.Generator, 
     for done, ((name, case), _) in enumerate(product(cases.items(), range(replicates)), 1):
         data = draw(case.scenario, N_SUBJECTS + N_NEW_SUBJECTS, rng)
         study, new = as_problem(data, rows=slice(N_SUBJECTS)), np.arange(N_SUBJECTS, len(data.outcome))
-        fit = Fit(study.whole(scale=True), case.settings)
-        (predicted,) = predict_rows(as_problem(data), fit, new, [fit.model.n_components])
+        everyone = replace(as_problem(data), rows=study.rows)
+        fit = Fit(everyone.whole(scale=True), case.settings)
+        (predicted,) = predict_rows(everyone, fit, new, [fit.model.n_components])
         for side, estimate in refitted(study, case.settings, rng).items():
-            true = auc(predicted.evidence[side], data.diagnosis[new])[0]
+            true = auc(predicted.evidence["diagnosis"][side], data.diagnosis[new])[0]
             rows.append(
                 {"case": name, "side": side, "auc": estimate.value, "new_auc": true}
                 | {"width": estimate.high - estimate.low, "covers": estimate.low <= true <= estimate.high}

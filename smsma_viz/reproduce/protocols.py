@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.held_out import evidence_for_case, measure, predict_fold
-from smsma_viz.evaluation.metrics import Estimate, auc
+from smsma_viz.evaluation.held_out import measure, predict_fold
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
-from smsma_viz.model.logistic import fit_logistic, inverse_sd
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
 from smsma_viz.model.stores.store import Store
 from smsma_viz.reproduce.smsma_2017 import MU_YZ
 from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
+from smsma_viz.targets.binary import Binary
+from smsma_viz.targets.continuous import Continuous
+from smsma_viz.targets.intervals import Estimate
+from smsma_viz.targets.logistic import inverse_sd
 
 N_FOLDS = 10
 N_SUBJECTS = 100
@@ -29,8 +31,8 @@ def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
     y = {name: Store(values[rows].T) for name, values in data.blocks.items()}
     x, sites = {"x": y.pop("x")}, data.sites[rows]
     covariates = (sites[:, None] == np.arange(1, sites.max() + 1)).astype(float)
-    groups = data.families[rows]
-    return Problem(x, y, np.arange(len(sites)), covariates, data.outcome[rows, None], data.diagnosis[rows], groups)
+    targets = {"diagnosis": Binary(data.diagnosis[rows]), "outcome": Continuous(data.outcome[rows])}
+    return Problem(x, y, np.arange(len(sites)), covariates, targets, data.families[rows])
 
 
 def refitted(problem: Problem, settings: Settings, rng: np.random.Generator) -> dict[str, Estimate]:
@@ -42,16 +44,16 @@ def refitted(problem: Problem, settings: Settings, rng: np.random.Generator) -> 
 
 def fitted_once(problem: Problem, settings: Settings, rng: np.random.Generator) -> dict[str, float]:
     """Each side's AUC with SMSMA fitted on everyone, and only the logistic regression cross-validated."""
-    fit, diagnosis = Fit(problem.whole(settings.scale), settings), np.asarray(problem.diagnosis)
+    fit, diagnosis = Fit(problem.whole(settings.scale), settings), problem.targets["diagnosis"]
     scores = {side: fit.scores(side) * inverse_sd(fit.scores(side)) for side in SIDES}
-    risk = {side: np.zeros(len(diagnosis)) for side in SIDES}
+    risk = {side: np.zeros(len(problem.rows)) for side in SIDES}
     for rows in folds(problem, N_FOLDS, rng):
-        training = diagnosis.copy()
-        training[rows] = np.nan
-        logistic = fit_logistic(scores["y"], training)
+        training = Binary(diagnosis.values.copy())
+        training.values[rows] = np.nan
+        logistic = training.learn(scores["y"])
         for side in SIDES:
-            risk[side][rows] = evidence_for_case(logistic, scores[side][rows], training)
-    return {side: auc(risk[side], diagnosis)[0] for side in SIDES}
+            risk[side][rows] = training.evidence(logistic, scores[side][rows])
+    return {side: diagnosis.statistic(risk[side]) for side in SIDES}
 
 
 def roc_protocols(replicates: int, rng: np.random.Generator, progress: Progress) -> pd.DataFrame:

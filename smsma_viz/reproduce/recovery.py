@@ -9,7 +9,7 @@ import pandas as pd
 
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.model.fit import Fit
-from smsma_viz.model.problem import Problem
+from smsma_viz.model.problem import Problem, Supervisor
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.stores.store import Store
 from smsma_viz.simulate.papers import SIDE, Simulated
@@ -46,8 +46,8 @@ class Simulation:
         n = len(data.x)
         x = {"x": Store(np.ascontiguousarray(data.x.T))}
         y = {name: Store(np.column_stack([basis.reduce(i) for i in images])) for name, images in data.images.items()}
-        outcome = None if data.outcome is None else data.outcome[:, None]
-        self.sample = Problem(x, y, np.arange(n), np.zeros((n, 0)), outcome).whole(scale=True)
+        targets = {} if data.outcome is None else {"outcome": Supervisor(data.outcome)}
+        self.sample = Problem(x, y, np.arange(n), np.zeros((n, 0)), targets).whole(scale=True)
         self.settings = Settings(
             n_components=2, lambda_x=THRESHOLD / data.x.shape[1] ** 0.5, lambda_y=THRESHOLD / len(basis.knots) ** 0.5
         )

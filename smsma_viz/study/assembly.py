@@ -83,26 +83,15 @@ def line_up(matching: Matching, blocks: dict[str, Reduced], subjects: list[str])
     for name, match in matching.matches.items():
         sides[match.block.side][name] = _aligned(blocks.pop(name), match, subjects)
     clinical = matching.clinical
-    items = clinical.items.loc[subjects]
-    known = bool(clinical.outcome_name) and not items.isna().any(axis=None)
     groups = pd.factorize(matching.groups[clinical.frame.index.get_indexer(subjects)])[0]
     return Cohort(
         subjects,
         sides["x"],
         sides["y"],
         clinical.frame.loc[subjects],
-        outcome=weighted_sum(items, clinical.weights) if known and clinical.weights else None,
-        outcome_name=clinical.outcome_name if known else "",
-        outcome_items=items if known and not clinical.weights else None,
-        diagnosis=None if clinical.diagnosis is None else clinical.diagnosis[subjects].to_numpy(copy=True),
-        case_name=clinical.case_name,
-        control_name=clinical.control_name,
+        clinical.targets(subjects),
         groups=groups if groups.max() + 1 < len(subjects) else None,
     )
-
-
-def weighted_sum(items: pd.DataFrame, weights: dict[str, float]) -> np.ndarray:
-    return items[list(weights)].to_numpy() @ np.array(list(weights.values()))
 
 
 def _labels(match: Match, subjects: list[str]) -> list[str]:

@@ -15,6 +15,9 @@ from smsma_viz.study.composite import Levels, code_diagnosis, numeric_items
 from smsma_viz.study.leaks import refuse_leak
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.sites import site_columns
+from smsma_viz.targets.binary import Binary
+from smsma_viz.targets.continuous import Continuous
+from smsma_viz.targets.target import Target
 
 
 @contextmanager
@@ -163,6 +166,20 @@ class Clinical:
                     neither = f"neither case nor control in {name}"
                     reasons[label].append(neither if other_level[label] else f"no value for {name} ({role})")
         return {label: "; ".join(found) for label, found in reasons.items()}
+
+    def targets(self, subjects: list[str]) -> dict[str, Target]:
+        """What there is to predict for these rows, the headline first. An outcome counts only if all have it."""
+        targets: dict[str, Target] = {}
+        if self.diagnosis is not None:
+            coded = self.diagnosis[subjects].to_numpy(copy=True)
+            targets["diagnosis"] = Binary(
+                coded, f"{self.case_name} against {self.control_name}", self.case_name, self.control_name
+            )
+        items = self.items.loc[subjects]
+        if self.outcome_name and not items.isna().any(axis=None):
+            values = (items @ pd.Series(self.weights) if self.weights else items).to_numpy(float)
+            targets["outcome"] = Continuous(values, self.outcome_name, targets.get("diagnosis"))
+        return targets
 
     def site_like(self, name: str) -> pd.Series:
         """The column of sites under this name, else the only one, else empty cells."""

@@ -7,6 +7,8 @@ import pandas as pd
 
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.study.adjustment import Adjustment
+from smsma_viz.targets.binary import Binary
+from smsma_viz.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,8 @@ class Cohort:
     y: dict[str, Reduced]
     clinical: pd.DataFrame
     """All clinical columns, typed, indexed by subject; no columns where there is no table."""
-    outcome: np.ndarray | None = None
-    """No missing values. The diagnosis as 0 and 1 where no outcome is named."""
-    outcome_name: str = ""
-    outcome_items: pd.DataFrame | None = None
-    """Set when the composite's weights are to be learned in every fit; `outcome` is then None."""
-    diagnosis: np.ndarray | None = None
-    """1 for a case, 0 for a control, NaN for a subject who is fitted but left out of the ROC."""
-    case_name: str = "case"
-    control_name: str = "control"
+    targets: dict[str, Target] = field(default_factory=dict)
+    """The ``"diagnosis"`` and the ``"outcome"``, which is the diagnosis as 0 and 1 where none is named."""
     covariates: pd.DataFrame | None = None
     """Numeric (text columns dummy-coded), no missing values, no intercept."""
     groups: np.ndarray | None = None
@@ -60,3 +55,11 @@ class Cohort:
     @property
     def blocks(self) -> dict[str, Reduced]:
         return self.x | self.y
+
+    @property
+    def two_groups(self) -> Binary:
+        """The cases and controls; nobody, where the study has none."""
+        return next(
+            (each for each in self.targets.values() if isinstance(each, Binary)),
+            Binary(np.full(len(self.subjects), np.nan)),
+        )

@@ -138,10 +138,11 @@ def _site_remark(name: str, cells: pd.Series, people: np.ndarray) -> str:
 
 
 def _inseparable(cohort: Cohort, levels: pd.DataFrame) -> str:
-    target, what = (cohort.outcome, "outcome") if cohort.diagnosis is None else (cohort.diagnosis, "diagnosis")
-    if target is None:
+    if not cohort.targets:
         return ""
-    values = pd.Series(target, levels.index).dropna()
+    what, target = next(iter(cohort.targets.items()))
+    items, weights = target.supervision(np.arange(len(levels)))
+    values = pd.Series(items @ weights, levels.index).dropna()
     deciding = [
         name for name in levels if values.groupby(levels[name]).transform("mean").var() >= DECIDES * values.var()
     ]

@@ -244,10 +244,9 @@ class Study:
         check_enough(subjects, matching.dropped | dropped, FEWEST_SUBJECTS)
         check_variation(matching.clinical, subjects)
         cohort = replace(assembly.line_up(matching, reduced, subjects), dropped=matching.dropped | dropped)
-        if self.roles.outcome_weights_from and cohort.outcome_items is not None:
+        if self.roles.outcome_weights_from and "outcome" in cohort.targets:
             self._weights = self._weights_from_others(matching, cohort)
-            outcome = assembly.weighted_sum(cohort.outcome_items, self._weights)
-            cohort = replace(cohort, outcome=outcome, outcome_items=None)
+            cohort = replace(cohort, targets=replace(matching.clinical, weights=self._weights).targets(subjects))
         return controlled(cohort, matching, self.roles.ancestry, progress)
 
     def _weights_from_others(self, matching: Matching, cohort: Cohort) -> dict[str, float]:

@@ -52,5 +52,3 @@ def relative_variance(values: np.ndarray, cross_validated: bool) -> float:
 
 def t_quantile(groups: np.ndarray) -> float:
     return float(stdtrit(max(len(np.unique(groups)) - 1, 1), 0.975))
-
-

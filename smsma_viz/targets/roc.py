@@ -99,7 +99,10 @@ def _estimate_auc(logit: np.ndarray, is_case: np.ndarray, groups: np.ndarray, cr
     """With Wilson's interval, which keeps a width where the classes are perfectly separated."""
     draws = bootstrap_draws(groups)
     areas = np.mean([auc(each, is_case, draws) for each in logit], axis=0)
-    area, q = float(areas[0]), t_quantile(groups) ** 2 * max(relative_variance(2 * areas - 1, cross_validated), 1 / len(groups))
+    area, q = (
+        float(areas[0]),
+        t_quantile(groups) ** 2 * max(relative_variance(2 * areas - 1, cross_validated), 1 / len(groups)),
+    )
     centre, margin = (area + q / 2) / (1 + q), (q * area * (1 - area) + q**2 / 4) ** 0.5 / (1 + q)
     return Estimate(area, float(np.clip(centre - margin, 0, area)), float(np.clip(centre + margin, area, 1)))
 

@@ -29,7 +29,7 @@ def evidence(problem):
     plans = [(rows, SETTINGS) for rows in folds(problem, 5, np.random.default_rng(0))]
     tests = permute(problem, fit, 59, 2, 0, silent)
     return [
-        np.concatenate([each.outcome["y"] for each in resample(predict_fold, problem, plans, "", silent)]),
+        np.concatenate([each.evidence["outcome"]["y"] for each in resample(predict_fold, problem, plans, "", silent)]),
         [tests.outcome, *tests.association],
         bootstrap(problem, fit, 12, 0, silent).frequency["c"],
     ]

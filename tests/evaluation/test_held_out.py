@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from smsma_viz.evaluation.baselines import predict_baselines, ridge
 from smsma_viz.evaluation.held_out import measure, predict_fold
 from smsma_viz.evaluation.resampling import folds, without
-from smsma_viz.model.logistic import PRIOR_SD
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.logistic import PRIOR_SD
 from tests.arrays import as_problem, factor_blocks
 
 HELD_OUT, TRAINING = np.arange(48, 60), np.arange(48)
@@ -47,7 +47,7 @@ def test_the_image_prediction_owes_nothing_to_held_out_genotypes():
     before = predict_fold(as_problem(**data), (HELD_OUT, SPARSE))
     data["x"] = {name: np.vstack([values[TRAINING], -values[HELD_OUT]]) for name, values in data["x"].items()}
     after = predict_fold(as_problem(**data), (HELD_OUT, SPARSE))
-    np.testing.assert_allclose(after.evidence["y"], before.evidence["y"], atol=1e-7)
+    np.testing.assert_allclose(after.evidence["diagnosis"]["y"], before.evidence["diagnosis"]["y"], atol=1e-7)
 
 
 def test_full_supervision_predicts_the_outcome_as_scikit_learns_pls():
@@ -55,8 +55,8 @@ def test_full_supervision_predicts_the_outcome_as_scikit_learns_pls():
     found = predict_fold(as_problem({"a": x["a"]}, {"c": y["c"]}, z), (HELD_OUT, Settings(n_components=3, mu_yz=1)))
     standard = (z - z[TRAINING].mean()) / z[TRAINING].std(ddof=1)
     expected = PLSRegression(3).fit(y["c"][TRAINING], standard[TRAINING]).predict(y["c"][HELD_OUT])
-    np.testing.assert_allclose(found.outcome["y"], expected, atol=1e-6)
-    np.testing.assert_allclose(found.actual, standard[HELD_OUT])
+    np.testing.assert_allclose(found.evidence["outcome"]["y"], expected, atol=1e-6)
+    np.testing.assert_allclose(found.actual["outcome"], standard[HELD_OUT])
 
 
 def test_ridge_equals_scikit_learn_at_the_penalty_that_minimises_gcv():
@@ -79,7 +79,7 @@ def test_ridge_equals_scikit_learn_at_the_penalty_that_minimises_gcv():
 
 def test_the_covariate_baseline_equals_scikit_learns_logistic_regression():
     data = arrays()
-    found = predict_baselines(as_problem(**data), (HELD_OUT, SPARSE)).evidence["covariates"]
+    found = predict_baselines(as_problem(**data), (HELD_OUT, SPARSE)).evidence["diagnosis"]["covariates"]
     covariates, cases = data["covariates"], data["diagnosis"][TRAINING]
     standard = covariates / covariates[TRAINING].std(axis=0, ddof=1)
     model = LogisticRegression(C=PRIOR_SD**2, tol=1e-10).fit(standard[TRAINING], cases)

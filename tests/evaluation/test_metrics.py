@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import norm, pearsonr
 from sklearn import metrics as reference
 
-from smsma_viz.evaluation.metrics import auc, correlation, estimate_correlation, roc_curve
-from smsma_viz.model.logistic import probability
+from smsma_viz.targets.continuous import correlation, estimate_correlation
+from smsma_viz.targets.logistic import probability
+from smsma_viz.targets.roc import auc, roc_curve
 
 seeds = st.integers(0, 10_000)
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, silent
-from smsma_viz.evaluation.resampling import bootstrap_counts, folds, group_codes, resample, set_aside
+from smsma_viz.evaluation.resampling import folds, group_codes, resample, set_aside
+from smsma_viz.targets.intervals import bootstrap_counts
 from tests.arrays import as_problem
 
 seeds = st.integers(0, 10_000)

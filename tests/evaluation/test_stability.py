@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 
 from smsma_viz.core.progress import silent
-from smsma_viz.evaluation.resampling import bootstrap_counts
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.intervals import bootstrap_counts
 from tests.arrays import as_problem, factor_blocks
 
 SETTINGS = Settings(n_components=2, keep_x=5, keep_y=5)

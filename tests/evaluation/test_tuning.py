@@ -67,8 +67,10 @@ def test_auc_and_correlation_are_means_over_folds_and_sides():
     found = [criterion(name, problem, Settings(n_components=3, mu_yz=0.5, keep_x=5)) for name in ("auc", "outcome_r")]
     for k in (1, 2, 3):
         by_fold = [(rows, predict_fold(problem, (rows, Settings(k, mu_yz=0.5, keep_x=5)))) for rows in FOLDS]
-        areas = [roc_auc_score(Z[rows] > 0, each.evidence[side]) for rows, each in by_fold for side in "xy"]
-        rs = [np.corrcoef(Z[rows], each.outcome[side])[0, 1] for rows, each in by_fold for side in "xy"]
+        areas = [
+            roc_auc_score(Z[rows] > 0, each.evidence["diagnosis"][side]) for rows, each in by_fold for side in "xy"
+        ]
+        rs = [np.corrcoef(Z[rows], each.evidence["outcome"][side])[0, 1] for rows, each in by_fold for side in "xy"]
         assert [each[k - 1] for each in found] == pytest.approx([np.mean(areas), np.mean(rs)])
 
 

@@ -45,9 +45,9 @@ def test_sources_are_matched_by_id_and_the_rest_are_listed(tmp_path, frame):
         "024": "not in y",
     }
     kept = frame.loc[cohort.subjects]
-    np.testing.assert_allclose(cohort.outcome, kept.ADAS - 2 * kept.MMSE)
+    np.testing.assert_allclose(cohort.targets["outcome"].values, kept.ADAS - 2 * kept.MMSE)
     np.testing.assert_array_equal(cohort.x["body"].values[0], kept.BMI)
-    assert np.isnan(cohort.diagnosis[1]) and cohort.diagnosis[2] == 1
+    assert np.isnan(cohort.targets["diagnosis"].values[1]) and cohort.targets["diagnosis"].values[2] == 1
     assert list(cohort.covariates) == ["AGE", "SEX=M"]
     assert (np.diff(cohort.y["y"].values.sum(axis=0)) > 0).all()
     assert (np.diff(cohort.y["y"].quality["global_mean"]) > 0).all()
@@ -80,7 +80,8 @@ def test_frames_and_series_go_by_their_index(frame):
     ).cohort()
     kept = frame.loc[cohort.subjects]
     np.testing.assert_array_equal(
-        [cohort.x["x"].values[0], cohort.y["b"].values[0], cohort.outcome], kept[["AGE", "BMI", "MMSE"]].T
+        [cohort.x["x"].values[0], cohort.y["b"].values[0], cohort.targets["outcome"].values],
+        kept[["AGE", "BMI", "MMSE"]].T,
     )
 
 
@@ -95,8 +96,8 @@ def test_arrays_keep_their_order_and_precision(dtype):
     block = cohort.x["x"].values
     assert block.dtype == dtype and block.flags.c_contiguous
     np.testing.assert_array_equal(block, x[1:].T)
-    np.testing.assert_array_equal(cohort.outcome, z[1:])
-    np.testing.assert_array_equal(cohort.diagnosis, z[1:] > 5)
+    np.testing.assert_array_equal(cohort.targets["outcome"].values, z[1:])
+    np.testing.assert_array_equal(cohort.targets["diagnosis"].values, z[1:] > 5)
     assert cohort.groups.tolist() == [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5] and cohort.covariates.shape == (11, 2)
 
 
@@ -125,8 +126,10 @@ def test_families_and_visits_are_joined(frame):
 def test_other_levels_are_fitted_but_left_out_of_the_roc(frame):
     frame.loc[IDS[:4], "DX"] = "MCI"
     roles = {"clinical": frame, "diagnosis": "DX", "case": "AD"}
-    assert Study(**COLUMNS, **roles).cohort().diagnosis[:4].tolist() == [0] * 4
-    assert np.isnan(Study(**COLUMNS, **roles, control="CN", outcome="MMSE").cohort().diagnosis[:4]).all()
+    assert Study(**COLUMNS, **roles).cohort().targets["diagnosis"].values[:4].tolist() == [0] * 4
+    assert np.isnan(
+        Study(**COLUMNS, **roles, control="CN", outcome="MMSE").cohort().targets["diagnosis"].values[:4]
+    ).all()
     assert Study(**COLUMNS, **roles, control="CN").subjects == IDS[4:]
     cut = Study(**COLUMNS, clinical=frame, diagnosis="MMSE", case_at_least=26).cohort()
     np.testing.assert_array_equal(cut.outcome, frame.MMSE >= 26)
@@ -186,7 +189,7 @@ def test_outcome_weights_come_from_subjects_outside_the_analysis():
     roles = {"x": block, "clinical": table, "outcome": ["a", "b"], "diagnosis": "dx"}
     fixed, learned = Study(**roles, outcome_weights_from="others").cohort(), Study(**roles).cohort()
     np.testing.assert_allclose(fixed.outcome, items[:50] @ pd.Series(weights))
-    assert fixed.outcome_items is None and learned.outcome is None and learned.outcome_items.shape == (50, 2)
+    assert fixed.targets["outcome"].values.shape == (50,) and learned.targets["outcome"].values.shape == (50, 2)
     with pytest.raises(InputError, match="0 cases and 0 controls"):
         outcome_weights(Table(table), ["a", "b"], "dx", 1, exclude=table.index)
 
@@ -207,7 +210,7 @@ def test_new_subjects_get_the_training_features_and_levels(frame):
     spaces = {name: block.space for name, block in trained.blocks.items()}
     new = pd.DataFrame({"bmi": [20.0], "Ward": ["C"], "sex": ["male"], "MMSE": [np.nan]}, index=["p"])
     cohort = Study(x={"c": ["*"]}, clinical=new, outcome="MMSE").project(spaces, trained.covariate_space)
-    assert cohort.x["c"].values.T.tolist() == [[0, 1, 20]] and not cohort.y and cohort.outcome is None
+    assert cohort.x["c"].values.T.tolist() == [[0, 1, 20]] and not cohort.y and not cohort.targets
     assert cohort.covariates.to_dict("list") == {"SEX=M": [1.0]}
     with pytest.raises(InputError, match="holds z, which the model never saw"):
         Study(x={"c": new.assign(Ward="z")}).project(spaces)
