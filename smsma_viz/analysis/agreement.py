@@ -21,18 +21,19 @@ def check_blocks(result: Solution, study: Study) -> None:
 
 
 def both_have_cases(about: About, cohort: Cohort) -> bool:
-    return bool(about.n_cases and cohort.diagnosis is not None and (cohort.diagnosis == 1).any())
+    return bool(about.n_cases and cohort.two_groups.n_cases)
 
 
 def check_case(about: About, cohort: Cohort) -> None:
     """Refuse a cohort whose cases were the model's controls, or the reverse."""
     if not both_have_cases(about, cohort):
         return
-    opposites = ((cohort.case_name, about.control_name), (cohort.control_name, about.case_name))
-    if any(_levels(new) & _levels(old) for new, old in opposites):
+    new = cohort.two_groups
+    opposites = ((new.case_name, about.control_name), (new.control_name, about.case_name))
+    if any(_levels(here) & _levels(there) for here, there in opposites):
         raise InputError(
             f"The model tells {about.case_name} (cases) from {about.control_name} (controls), but this study's cases "
-            f"are {cohort.case_name} and its controls {cohort.control_name or 'nobody'}. "
+            f"are {new.case_name} and its controls {new.control_name or 'nobody'}. "
             "Set `case` and `control` as the model's, and recode the column if its codes mean something else.",
             "clinical.case",
         )

@@ -19,8 +19,7 @@ def choose_settings(cohort: Cohort, stored: Mapping[str, Any], given: Mapping[st
     sides = dict(zip(SIDES, (cohort.x, cohort.y), strict=True))
     widths = [sum(block.space.n_features for block in blocks.values()) for blocks in sides.values() if blocks]
     chosen.setdefault("n_components", max(min(N_COMPONENTS, *widths, len(cohort.subjects) // 3), 1))
-    has_outcome = cohort.outcome is not None or cohort.outcome_items is not None
-    if has_outcome and chosen.get("deflation") != "regression" and not chosen.keys() & {"mu_xz", "mu_yz"}:
+    if cohort.targets and chosen.get("deflation") != "regression" and not chosen.keys() & {"mu_xz", "mu_yz"}:
         chosen["mu_yz" if cohort.y else "mu_xz"] = MU
     settings = Settings.from_dict(chosen)
     for side in SIDES:

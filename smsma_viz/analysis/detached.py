@@ -18,7 +18,7 @@ def details_of(result: Result) -> Details:
     return Details(
         {name: details.loadings[name].astype(np.float32, copy=False) for name in result.blocks()},
         details.nested_scores,
-        {subset_key(model, names): result.readout(names) for names in _subsets(model)},
+        {subset_key(model, names): result.readouts(names) for names in _subsets(model)},
         details.ranges,
         details.roster,
         details.display,

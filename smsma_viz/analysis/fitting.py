@@ -93,18 +93,18 @@ def fit_with(
 def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
     study, cohort, problem, fitted = live.study, live.cohort, live.problem, live.fit
     sample, rows = fitted.sample, problem.rows
-    diagnosis = np.zeros(0) if sample.diagnosis is None else sample.diagnosis
+    classes, outcome = cohort.two_groups.take(rows), cohort.targets.get("outcome")
     about = About(
         title=study.title,
         synthetic=study.synthetic,
         n_subjects=len(rows),
         n_groups=len(rows if cohort.groups is None else np.unique(cohort.groups[rows])),
         n_set_aside=len(cohort.subjects) - len(rows),
-        n_cases=int((diagnosis == 1).sum()),
-        n_controls=int((diagnosis == 0).sum()),
-        outcome_name=cohort.outcome_name,
-        case_name=cohort.case_name,
-        control_name=cohort.control_name,
+        n_cases=classes.n_cases,
+        n_controls=classes.n_controls,
+        outcome_name=outcome.name if outcome else "",
+        case_name=classes.case_name,
+        control_name=classes.control_name,
         covariates=list(cohort.covariate_space.columns) if cohort.covariate_space else [],
         counts={name: block.counts for name, block in cohort.blocks.items()},
         n_left_out=len(cohort.dropped),
@@ -114,8 +114,8 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
     people = People(
         [cohort.subjects[row] for row in rows],
         {side: fitted.scores(side) for side in fitted.model.sides},
-        sample.diagnosis,
-        None if problem.outcome is None else sample.z,
+        classes.values if classes.name else None,
+        sample.z if problem.targets else None,
     )
     spaces, summary = live.workspace.spaces, summarise(fitted)
     ledger = Ledger(Findings(tuning=tuning, **live.workspace.tally(settings, live.test_size)))

@@ -104,7 +104,7 @@ def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress:
 
     with reporting(progress) as report:
         evaluation = result.recall("evaluation", protocol, alone)
-        if baselines and problem.outcome is not None:
+        if baselines and problem.targets:
             result.recall("compared", protocol, compared)
     return result.ledger.get("compared", protocol) or evaluation
 

@@ -9,11 +9,11 @@ import numpy as np
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.analysis.workspace import Workspace
-from smsma_viz.evaluation.held_out import has_two_classes
-from smsma_viz.evaluation.readout import Readout, side_scores
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.study.study import Study
+from smsma_viz.targets.readouts import learn_readouts, targets_at
+from smsma_viz.targets.target import Readout
 
 
 class OnDemand(dict):
@@ -58,7 +58,7 @@ def subset_key(model: Model, names: list[str]) -> str:
     return "".join(str(int(name in names)) for name in model.blocks)
 
 
-def _readout(fit: Fit, key: str) -> Readout:
+def _readout(fit: Fit, key: str) -> dict[str, Readout]:
     names = [name for name, digit in zip(fit.model.blocks, key, strict=True) if digit == "1"]
-    diagnosis = fit.sample.diagnosis if has_two_classes(fit.sample.diagnosis) else None
-    return Readout.learn(side_scores(fit.model, fit.projections, names), diagnosis, fit.sample.z)
+    targets = targets_at(fit.sample, fit.sample.rows)
+    return {name: readout for name, readout in learn_readouts(fit, names).items() if targets[name].is_enough()}

@@ -14,13 +14,14 @@ from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.readout import side_scores
 from smsma_viz.modalities.columns.column_space import WITHHELD, ColumnSpace
-from smsma_viz.model.logistic import probability
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
+from smsma_viz.targets.logistic import Logistic, probability
+from smsma_viz.targets.readouts import side_scores
+from smsma_viz.targets.target import Readout
 
 UNREVEALED = "in the test set, which has not been revealed"
 
@@ -164,23 +165,15 @@ class Scored:
         """From this side's blocks alone."""
         return side_scores(self.result.model, self.projections, self.names[side])
 
-    def logit(self, side: Side) -> np.ndarray | None:
-        logistic = self.result.readout(self.names[side]).diagnosis
-        return None if logistic is None else logistic.logit(self.scores(side))
-
-    def standard_outcome(self, side: Side) -> np.ndarray:
-        """Adjusted and scaled, as the fit saw it."""
-        return self.scores(side) @ self.result.readout(self.names[side]).outcome_slopes
+    def readouts(self, side: Side) -> dict[str, Readout]:
+        return self.result.readouts(self.names[side])
 
     def table(self) -> pd.DataFrame:
         model = self.result.model
         table = score_table({str(side): each for side, each in model.scores(self.projections).items()}, self.subjects)
-        if (logit := self.logit(self.main_side)) is not None:
-            table["probability"] = probability(logit)
-        if (scaler := model.outcome) and np.isfinite(scaler.scale):
-            table["outcome"] = (
-                self.standard_outcome(self.main_side) * scaler.scale + scaler.centre + self.design @ scaler.slopes
-            )
+        for readout in self.readouts(self.main_side).values():
+            assert model.outcome is not None
+            table = table.assign(**readout.columns(self.scores(self.main_side), model.outcome, self.design))
         table.loc[list(self.refused)] = np.nan
         table.attrs = {
             "blocks": self.names[self.main_side],
@@ -198,8 +191,8 @@ class Scored:
         notes = list(cohort.remarks)
         if absent := [name for name in self.result.blocks() if name not in cohort.blocks]:
             notes.append(f"The model also has {listing(absent)}, which these people lack.")
-        if both_have_cases(about, cohort) and cohort.case_name != about.case_name:
-            notes.append(f"Here a case is {cohort.case_name}; for the model it was {about.case_name}.")
+        if both_have_cases(about, cohort) and (case_name := cohort.two_groups.case_name) != about.case_name:
+            notes.append(f"Here a case is {case_name}; for the model it was {about.case_name}.")
         spaces = [cohort.covariate_space, *(block.space for block in cohort.blocks.values())]
         levels = [each for space in spaces if isinstance(space, ColumnSpace) for each in space.levels.items()]
         if unnamed := [column for column, found in levels if any(level.startswith(WITHHELD) for level in found)]:
@@ -226,7 +219,7 @@ class Scored:
                 lines.append(f"{name}: {'; '.join(counts)}.")
         if n_fitted := self.was_fitted.sum():
             lines.append(f"The model was fitted on {n_fitted:,} of them, so their results flatter it and test nothing.")
-        elif self.cohort.diagnosis is not None and not self._knows_fitted:
+        elif self.cohort.targets and not self._knows_fitted:
             lines.append("Anyone whom the model was fitted on cannot be recognised here: leave them out yourself.")
         if dropped := self.dropped:
             reasons = (
@@ -259,7 +252,7 @@ class Scored:
 
     def contributions(self, subject: str) -> Contributions:
         model, names, one = self.result.model, self.names[self.main_side], self.only(subject)
-        if (logistic := self.result.readout(names).diagnosis) is None:
+        if not isinstance(logistic := self.readouts(self.main_side).get("diagnosis"), Logistic):
             raise InputError("This model has no diagnosis, so there are no log odds to explain.")
         features = {}
         for name, rotation in model.rotations(names).items():
@@ -267,5 +260,5 @@ class Scored:
             chunks = block.scaler.chunks(values, one.rows, one.design)
             standardised = np.concatenate([np.zeros(0), *(chunk[:, 0] for _, chunk in chunks)])
             features[name] = block.full(standardised * (rotation @ logistic.slopes))
-        baseline = float(logistic.logit(np.zeros(model.n_components)))
-        return Contributions(float(logistic.logit(one.scores(self.main_side)[0])), baseline, features)
+        baseline = float(logistic.linear(np.zeros(model.n_components)))
+        return Contributions(float(logistic.linear(one.scores(self.main_side)[0])), baseline, features)

@@ -9,8 +9,8 @@ import pandas as pd
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.evaluation.held_out import Performance
-from smsma_viz.evaluation.readout import Readout
 from smsma_viz.study.cohort import Confounding
+from smsma_viz.targets.target import Readout
 
 BASELINES = {"covariates": "Covariates alone", "unsupervised": "No supervision (mu = 0)", "ridge": "Ridge regression"}
 
@@ -110,11 +110,10 @@ class Evaluation:
         """A row per side and baseline: AUC and r, each with its interval, and any `blocks`."""
         rows: dict[str, dict[str, float]] = {}
         for performance in filter(None, (self.model, self.baselines)):
-            areas = {name: curve.auc for name, curve in performance.curves.items()}
-            for measure, estimates in (("auc", areas), ("r", performance.outcome)):
-                for name, each in estimates.items():
-                    row = rows.setdefault(name, {})
-                    row |= {measure: each.value, f"{measure}_low": each.low, f"{measure}_high": each.high}
+            for by_predictor in performance.metrics.values():
+                for name, metrics in by_predictor.items():
+                    row, label, each = rows.setdefault(name, {}), metrics.label.lower(), metrics.estimate
+                    row |= {label: each.value, f"{label}_low": each.low, f"{label}_high": each.high}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("predictor")
         return table.assign(blocks=[" + ".join(self.blocks[side]) for side in rows]) if self.blocks else table
 
@@ -136,8 +135,8 @@ class Details:
     """By block, features x components."""
     nested_scores: dict[str, np.ndarray]
     """By side, subjects x components x n_nested."""
-    readouts: dict[str, Readout]
-    """By `subset_key`."""
+    readouts: dict[str, dict[str, Readout]]
+    """By `subset_key`, then by target."""
     ranges: Ranges | None
     roster: Roster | None
     display: dict[str, Any] = field(default_factory=dict)

@@ -69,14 +69,13 @@ def people_in(problem: Problem, rows: np.ndarray) -> np.ndarray:
 
 def obstacle(result: Result, live: Live) -> str | None:
     """Why nothing of this result can be shared, if the small group is one that the whole model rests on."""
-    problem, sample, few = live.problem, live.fit.sample, f"fewer than {LEAST_GROUP} people"
+    problem, few = live.problem, f"fewer than {LEAST_GROUP} people"
     people = people_in(problem, problem.rows)
     if is_small(people):
         return f"it was fitted on {few}"
-    if sample.diagnosis is not None and any(is_small(people[sample.diagnosis == each]) for each in (0, 1)):
-        return f"its cases or its controls are {few}"
-    if problem.outcome is not None and rare_features(problem.outcome.T, problem.rows, people).all():
-        return f"{few} differ from the rest in the outcome, so the weights are their data"
+    for target in problem.targets.values():
+        if reason := target.take(problem.rows).too_few(people):
+            return reason
     # The mean image and the allele frequencies cover everyone, and the features' means all but the test set.
     has_means = any(space.holds_means for space in result.spaces.values()) or (
         result.covariate_space and result.covariate_space.ancestry

@@ -10,12 +10,12 @@ from smsma_viz.analysis.ledger import Findings, Ledger
 from smsma_viz.analysis.live import Live, subset_key
 from smsma_viz.analysis.records import About, Details, People
 from smsma_viz.core.errors import InputError, unknown
-from smsma_viz.evaluation.readout import Readout
 from smsma_viz.modalities.space import Space
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.summary import Summary
 from smsma_viz.study.adjustment import Adjustment
+from smsma_viz.targets.target import Readout
 
 Component = int | str
 """A number from 1; or ``"diagnosis"`` or ``"outcome"`` for the components summed as they predict that."""
@@ -65,10 +65,14 @@ class Solution:
         return self.summary.notes
 
     @property
-    def summed_components(self) -> list[str]:
-        """Which of ``"diagnosis"`` and ``"outcome"`` can stand for a component."""
-        has = {"diagnosis": self.readout().diagnosis is not None, "outcome": self.model.outcome is not None}
-        return [name for name, present in has.items() if present]
+    def summed_components(self) -> dict[str, np.ndarray]:
+        """What can stand for a component, such as ``"diagnosis"``, with how much of each component goes in."""
+        return {name: mix for target, each in self.readouts().items() for name, mix in each.maps(target).items()}
+
+    @property
+    def headline(self) -> Readout | None:
+        """The readout of the first target."""
+        return next(iter(self.readouts().values()), None)
 
     def feature_values(self, block: str, component: Component, layer: str = "weights") -> np.ndarray:
         """One value per feature. Stability is the share of bootstraps that select it, with its usual sign."""
@@ -98,8 +102,8 @@ class Solution:
         """The names of all blocks, or of the ``"images"``, ``"genotypes"`` or ``"columns"``."""
         return [name for name, space in self.spaces.items() if kind in (None, space.kind)]
 
-    def readout(self, names: list[str] | None = None) -> Readout:
-        """The diagnosis and outcome models on the scores of these blocks of one side; by default, all of Y's."""
+    def readouts(self, names: list[str] | None = None) -> dict[str, Readout]:
+        """By target: its readout from the scores of these blocks of one side; by default, all of Y's."""
         try:
             return self.details.readouts[subset_key(self.model, names or self.model.names(self.model.main_side))]
         except KeyError:
@@ -134,8 +138,7 @@ class Solution:
             return np.eye(self.n_components)[int(component) - 1]
         if component not in self.summed_components:
             raise InputError(unknown("component", component, [*numbers, *self.summed_components]))
-        readout = self.readout()
-        return readout.diagnosis.slopes if component == "diagnosis" and readout.diagnosis else readout.outcome_slopes
+        return self.summed_components[str(component)]
 
 
 def _needs_data(purpose: str) -> InputError:

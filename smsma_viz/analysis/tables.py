@@ -1,6 +1,5 @@
 """A result as DataFrames."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,10 +8,10 @@ import pandas as pd
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.privacy import LEAST_GROUP, people_of, rests_on_few
-from smsma_viz.evaluation.metrics import correlation
 from smsma_viz.model.fit import ratio
-from smsma_viz.model.logistic import inverse_sd
 from smsma_viz.study.demographics import DEMOGRAPHICS
+from smsma_viz.targets.continuous import correlation
+from smsma_viz.targets.logistic import inverse_sd
 
 MOST_CONFOUNDS = 30
 
@@ -28,11 +27,8 @@ def component_columns(result: Solution) -> dict[str, np.ndarray]:
             columns[f"super_weight_{name}"] = fitted.super_weights
     if len(model.sides) == 2:
         columns["r_xy_training"] = summary.correlation
-    if logistic := result.readout().diagnosis:
-        errors = logistic.standard_errors
-        estimates = np.where(np.isnan(errors), np.nan, logistic.coefficients)
-        p_values = np.array([math.erfc(abs(z) / math.sqrt(2)) for z in estimates / errors])
-        columns |= {"estimate": estimates, "standard_error": errors, "p_descriptive": p_values}
+    for readout in result.readouts().values():
+        columns |= readout.component_columns()
     return columns
 
 

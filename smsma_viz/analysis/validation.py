@@ -7,12 +7,16 @@ import numpy as np
 from smsma_viz.analysis.prediction import Scored
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result, check_result
-from smsma_viz.analysis.workspace import REVEALED, covariates_of, groups_of, outcome_of
+from smsma_viz.analysis.workspace import REVEALED, covariates_of, groups_of
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.held_out import LEAST_PER_CLASS, Predictions, has_two_classes, log_odds, measure
+from smsma_viz.evaluation.held_out import Predictions, measure
 from smsma_viz.model.problem import Problem
 from smsma_viz.study.study import Study
+from smsma_viz.targets.registry import KINDS
+from smsma_viz.targets.target import Target
+
+LEAST_SUBJECTS = 6
 
 
 def validate(result: Result, study: Study, progress: Progress | None = None) -> Evaluation:
@@ -42,7 +46,7 @@ def reveal(result: Result) -> Evaluation:
 
 
 def can_assess(scored: Scored) -> bool:
-    return _is_enough(scored.unseen().accepted())
+    return bool(_testable(scored.unseen().accepted()))
 
 
 def assess(scored: Scored) -> Evaluation:
@@ -58,35 +62,36 @@ def assess(scored: Scored) -> Evaluation:
     return replace(_evaluate(unseen.accepted(), notes), blocks=blocks, notes=notes + scored.notes)
 
 
-def _is_enough(scored: Scored) -> bool:
-    diagnosis = scored.cohort.diagnosis
-    has_classes = diagnosis is not None and has_two_classes(diagnosis[scored.rows])
-    return (has_classes and "diagnosis" in scored.result.summed_components) or _actual_outcome(scored) is not None
-
-
-def _actual_outcome(scored: Scored) -> np.ndarray | None:
-    scaler, items = scored.result.model.outcome, outcome_of(scored.cohort)
-    is_same = scored.cohort.outcome_name == scored.result.about.outcome_name
-    if scaler is None or items is None or not is_same or len(scored.rows) < 2 * LEAST_PER_CLASS:
-        return None
-    # A composite whose weights were fixed in one study and learned in the other is not the same outcome.
-    if items.shape[1] != len(scaler.item_weights):
-        return None
-    return scaler.apply(items[scored.rows], scored.design)
+def _testable(scored: Scored) -> dict[str, Target]:
+    """The targets of these rows, as the model sees them, that it predicts and that they are enough to judge."""
+    scaler, readouts = scored.result.model.outcome, scored.result.readouts()
+    if scaler is None or len(scored.rows) < LEAST_SUBJECTS:
+        return {}
+    targets = {name: target.take(scored.rows) for name, target in scored.cohort.targets.items() if name in readouts}
+    return {
+        name: target.adjusted(scaler, scored.design)
+        for name, target in targets.items()
+        if target.is_predicted_by(readouts[name], scaler) and target.is_enough()
+    }
 
 
 def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
-    if not _is_enough(scored):
-        least = LEAST_PER_CLASS
-        needs = f"Validation needs {least} cases and {least} controls, or {2 * least} people with the outcome."
-        raise InputError(" ".join([needs, *left_out]))
-    cohort, rows, actual = scored.cohort, scored.rows, _actual_outcome(scored)
-    diagnosis = None if cohort.diagnosis is None else cohort.diagnosis[rows]
-    predictions = Predictions(actual=actual)
-    for side in scored.names:
-        predictions.scores[side] = scored.scores(side)
-        predictions.outcome[side] = scored.standard_outcome(side)
-        if diagnosis is not None and (logit := scored.logit(side)) is not None:
-            predictions.evidence[side] = logit - log_odds(diagnosis)
-    problem = Problem({}, {}, rows, covariates_of(cohort), outcome_of(cohort), cohort.diagnosis, groups_of(cohort))
+    cohort, rows = scored.cohort, scored.rows
+    if not (targets := _testable(scored)):
+        needs = ", or ".join(KINDS[readout.kind].needs for readout in scored.result.readouts().values())
+        raise InputError(
+            " ".join(
+                [
+                    f"Validation needs {LEAST_SUBJECTS} people, with {needs or 'a model that predicts something'}.",
+                    *left_out,
+                ]
+            )
+        )
+    scores: dict[str, np.ndarray] = {side: scored.scores(side) for side in scored.names}
+    predictions = Predictions({name: target.values for name, target in targets.items()}, {}, scores)
+    for name, target in targets.items():
+        predictions.evidence[name] = {
+            side: scored.readouts(side)[name].linear(scores[side]) - target.prior() for side in scored.names
+        }
+    problem = Problem({}, {}, rows, covariates_of(cohort), cohort.targets, groups_of(cohort))
     return Evaluation(None, len(rows), measure(problem, [[rows]], [predictions]))

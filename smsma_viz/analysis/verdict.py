@@ -33,10 +33,7 @@ def side_name(result: Result, side: Side) -> str:
 
 
 def target_name(result: Result) -> str:
-    about = result.about
-    return (
-        f"{about.case_name} against {about.control_name}" if "diagnosis" in result.summed_components else "the outcome"
-    )
+    return result.headline.phrase if result.headline else ""
 
 
 def judge(result: Result) -> Verdict:
@@ -69,16 +66,13 @@ def judge(result: Result) -> Verdict:
 
 
 def _prediction(result: Result) -> Claim | None:
-    if result.model.outcome is None:
+    if not result.headline:
         return None
     side, evaluation, permutations = result.model.main_side, result.findings.evaluation, result.findings.permutations
     facts, beats_chance = [], True
-    if evaluation and (curve := evaluation.model.curves.get(side)):
-        facts.append(f"held-out AUC {curve.auc}")
-        beats_chance = curve.auc.low > 0.5
-    elif evaluation and (r := evaluation.model.outcome.get(side)):
-        facts.append(f"held-out r {r}")
-        beats_chance = r.low > 0
+    if evaluation and (metrics := evaluation.model.headline.get(side)):
+        facts.append(f"held-out {metrics}")
+        beats_chance = metrics.estimate.low > metrics.chance
     holds = None
     if permutations and permutations.outcome is not None:
         facts.append(f"permutation p = {permutations.outcome:.2g} for the outcome")
@@ -106,14 +100,14 @@ def _association(result: Result) -> Claim | None:
 
 def _baselines(result: Result) -> list[Claim]:
     evaluation, side = result.findings.compared, result.model.main_side
-    if not evaluation or not evaluation.baselines or side not in evaluation.auc:
+    if not evaluation or not evaluation.baselines or not (metrics := evaluation.model.headline.get(side)):
         return []
     names = {"covariates": "covariates alone", "unsupervised": "no supervision", "ridge": "ridge regression"}
-    figures = [f"{curve.auc.value:.2f} with {names[name]}" for name, curve in evaluation.baselines.curves.items()]
+    figures = [f"{each.estimate.value:.2f} with {names[name]}" for name, each in evaluation.baselines.headline.items()]
     folds = "On the same folds"
     if result.findings.evaluation and result.findings.evaluation.protocol != evaluation.protocol:
-        folds = f"By {evaluation.protocol}, where the model has {evaluation.auc[side]:.2f}"
-    return [Claim(f"{folds}, the AUC is {listing(figures)}.", None)]
+        folds = f"By {evaluation.protocol}, where the model has {metrics.estimate.value:.2f}"
+    return [Claim(f"{folds}, the {metrics.heading} is {listing(figures)}.", None)]
 
 
 def _stability(result: Result) -> list[Claim]:
@@ -131,8 +125,7 @@ def _stability(result: Result) -> list[Claim]:
 def _selection(result: Result) -> list[Claim]:
     claims, test, side = [], result.findings.test, result.model.main_side
     if test:
-        curve, r = test.model.curves.get(side), test.model.outcome.get(side)
-        figure = f"AUC {curve.auc}" if curve else f"r {r}" if r else "nothing to predict"
+        figure = test.model.headline.get(side, "nothing to predict")
         seen = result.n_tried_with_test_set
         caution = f" It is not untouched: {seen:,} other settings were fitted or scored on it." if seen else ""
         claims.append(Claim(f"On the test set of {test.n_subjects:,}: {figure}.{caution}", None))

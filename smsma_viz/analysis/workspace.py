@@ -30,9 +30,7 @@ class Workspace:
         x, y = ({name: Store(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
         rows = np.arange(len(cohort.subjects))
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
-        self.everyone = Problem(
-            x, y, rows, covariates_of(cohort), outcome_of(cohort), cohort.diagnosis, groups_of(cohort), cohort.pedigree
-        )
+        self.everyone = Problem(x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree)
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)
         self._shared: dict[str, Any] = {}
@@ -89,13 +87,6 @@ class Workspace:
 
 def covariates_of(cohort: Cohort) -> np.ndarray:
     return np.zeros((len(cohort.subjects), 0)) if cohort.covariates is None else cohort.covariates.to_numpy(float)
-
-
-def outcome_of(cohort: Cohort) -> np.ndarray | None:
-    """Subjects x items."""
-    if cohort.outcome_items is not None:
-        return cohort.outcome_items.to_numpy(float)
-    return None if cohort.outcome is None else cohort.outcome[:, None]
 
 
 def groups_of(cohort: Cohort) -> np.ndarray:

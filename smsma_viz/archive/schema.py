@@ -9,12 +9,13 @@ from numpy import ndarray
 
 from smsma_viz.analysis import ledger, ranges, records, roster
 from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, Part, Record, require, sets, shape
-from smsma_viz.evaluation import criteria, held_out, metrics, permutation, readout, stability, tuning
+from smsma_viz.evaluation import criteria, held_out, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
-from smsma_viz.model import design, fitted, logistic, problem, scaler, settings, summary
+from smsma_viz.model import design, fitted, problem, scaler, settings, summary
 from smsma_viz.study import cohort
 from smsma_viz.study.adjustment import Adjustment
+from smsma_viz.targets.registry import metrics_from_record, readout_from_record
 
 FORMAT, VERSION = "smsma", 2
 
@@ -37,6 +38,10 @@ def _covariates(record: dict[str, Any]) -> Adjustment:
     if space.ancestry is not None:
         require(AncestryAxes.from_record(space.ancestry).loadings.shape[1] <= space.n_features, "too many axes")
     return space
+
+
+Readout = Annotated[Any, Record(readout_from_record), sets("K", lambda readout: len(readout.slopes))]
+Metrics = Annotated[Any, Record(metrics_from_record)]
 
 
 class ConfoundingPart(Part):
@@ -161,46 +166,11 @@ class RosterPart(Part):
     marks: ByBlock[Annotated[ndarray, shape("m", 2)]]
 
 
-# TARGETS
-class LogisticPart(Part):
-    builds = logistic.Logistic
-    intercept: float
-    coefficients: ByComponent
-    standard_errors: ByComponent
-    centre: ByComponent
-    inverse_scale: ByComponent
-
-
-class ReadoutPart(Part):
-    builds = readout.Readout
-    diagnosis: LogisticPart | None
-    outcome_slopes: ByComponent
-
-
-class EstimatePart(Part):
-    builds = metrics.Estimate
-    value: float
-    low: float
-    high: float
-
-
-class CurvePart(Part):
-    builds = metrics.Curve
-    auc: EstimatePart
-    cutoffs: Annotated[ndarray, shape("m")]
-    cases: Annotated[ndarray, shape("m")]
-    controls: Annotated[ndarray, shape("m")]
-    calibration: Annotated[ndarray, shape("...", 3)]
-
-
-# END
-
-
 class DetailsPart(Part):
     builds = records.Details
     loadings: ByBlock[ByFeature]
     nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
-    readouts: dict[str, ReadoutPart]
+    readouts: dict[str, dict[str, Readout]]
     ranges: RangesPart | None = None
     roster: RosterPart | None = None
 
@@ -216,9 +186,7 @@ class ProtocolPart(Part):
 
 class PerformancePart(Part):
     builds = held_out.Performance
-    curves: dict[Predictor, CurvePart]
-    outcome: dict[Predictor, EstimatePart]
-    trends: dict[Predictor, Annotated[ndarray, shape("...", 3)]]
+    metrics: dict[str, dict[Predictor, Metrics]]
     link: Vector
     score_outcome: dict[str, Vector]
 

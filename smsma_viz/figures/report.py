@@ -49,7 +49,7 @@ def report_html(result: Result, subjects: bool = False) -> str:
         notes=result.notes,
         evidence={"figures": list(map(_embedded, figures)), "tables": tables},
         components=components.component_grid(result),
-        descriptive=components.DESCRIPTIVE * ("diagnosis" in result.summed_components),
+        descriptive=components.footnote(result),
         first=_section(result, first, "weights", detailed=True),
         stability=findings.selection and _section(result, first, "stability"),
         others=[_section(result, k, "weights") for k in others],

@@ -45,11 +45,13 @@ def component_name(component: Component) -> str:
 
 def first_component(result: Result) -> Component:
     """What to show when nothing is asked for: the map that predicts, as component 1 may be unrelated to illness."""
-    logistic = result.readout().diagnosis
-    is_empty = logistic is not None and not logistic.coefficients.any()  # AIC kept no component
-    if is_empty or result.settings.deflation != "canonical":
-        return 1
-    return next(iter(result.summed_components), 1)
+    name, mix = next(iter(result.summed_components.items()), ("", np.zeros(0)))
+    return name if mix.any() and result.settings.deflation == "canonical" else 1  # AIC may keep no component
+
+
+def footnote(result: Result) -> str:
+    """Under the component table."""
+    return DESCRIPTIVE if "p_descriptive" in component_columns(result) else ""
 
 
 def settings_line(result: Result) -> str:

@@ -65,10 +65,11 @@ def _model(result: Result) -> list[str]:
             settings.lambda_x_super or settings.lambda_y_super
         ),
         f"Each component was the best of {settings.n_starts} starts.": settings.n_starts > 1,
-        f"The diagnosis was modelled by logistic regression on {result.model.main_side.upper()}'s standardised scores, "
-        "chosen by AIC, with a weak normal prior (SD 2.5).": "diagnosis" in result.summed_components,
     }
     found = [text for text, applies in sentences.items() if applies]
+    found += [
+        each.method.format(side=result.model.main_side.upper()) for each in result.readouts().values() if each.method
+    ]
     if tuning:
         found.append(f"We chose {listing(tuning.search.vary)} by this criterion: {LABELS[tuning.search.criterion]}.")
     return [*found, f"Settings tried on these data up to this analysis: {result.n_tried:,}."]

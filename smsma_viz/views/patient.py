@@ -5,7 +5,7 @@ import pandas as pd
 
 from smsma_viz.analysis.prediction import Contributions
 from smsma_viz.analysis.result import Result
-from smsma_viz.evaluation.metrics import Curve
+from smsma_viz.targets.roc import Curve
 from smsma_viz.views import palette
 from smsma_viz.views.brain import BrainMap
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, shorten

@@ -1,53 +1,45 @@
 """Held-out performance: ROC curves, or what takes their place, and the tables beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from smsma_viz.analysis.records import BASELINES, Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.verdict import side_name
-from smsma_viz.evaluation.metrics import Curve, Estimate
+from smsma_viz.targets.continuous import Trend
+from smsma_viz.targets.intervals import Estimate
+from smsma_viz.targets.roc import Curve
+from smsma_viz.targets.target import Metrics
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, Line, Points, message, number, p_text, shorten
 
 DIAGONAL = Line([0, 1], [0, 1], palette.FAINT, dashed=True)
 QUARTERS = {0.0: "0", 0.25: "0.25", 0.5: "0.5", 0.75: "0.75", 1.0: "1"}
 
-Entry = tuple[str, str, Curve]
-"""A curve's name and colour, and the curve."""
 
-
-def interval(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return ""
+def interval(estimate: Estimate) -> str:
     return (
         f"{number(estimate.value)} ({number(estimate.low)}{' to ' if estimate.low < 0 else '–'}{number(estimate.high)})"
     )
 
 
 def title(result: Result) -> str:
-    if "diagnosis" in result.summed_components:
-        return f"ROC: {result.about.case_name} against {result.about.control_name}"
-    return f"Predicting {result.about.outcome_name}" if result.model.outcome else "Link between the sides"
+    return result.headline.title if result.headline else "Link between the sides"
 
 
 def headline_chart(
     result: Result, evaluation: Evaluation, baselines: bool = False, cutoff: float | None = None
 ) -> Chart:
-    """ROC curves; with no diagnosis, the outcome against its prediction; with neither, the link between the sides."""
-    model, sides = evaluation.model, result.model.sides[::-1]
-    if model.curves:
-        entries = [
-            (side_name(result, side), palette.SIDE[side], model.curves[side]) for side in sides if side in model.curves
-        ]
-        if baselines and evaluation.baselines:
-            entries += [
-                (BASELINES[name], palette.BASELINE[name], each) for name, each in evaluation.baselines.curves.items()
-            ]
-        return roc(entries, cutoff)
-    if model.trends:
-        return _trends(result, evaluation)
+    """The chart of the first target's metrics; with no target, the link between the sides."""
+    model = evaluation.model
+    if found := model.headline:
+        sides = [side for side in result.model.sides[::-1] if side in found]
+        entries = [(side_name(result, side), palette.SIDE[side], found[side]) for side in sides]
+        others = evaluation.baselines.headline if baselines and evaluation.baselines else {}
+        compared = [(BASELINES[name], palette.BASELINE[name], each) for name, each in others.items()]
+        return CHARTS[entries[0][2].chart](entries, compared, cutoff)
     if len(model.link):
         boxes = [
             Box(k - 0.35, k + 0.35, min(r, 0), max(r, 0), palette.PRIMARY, number(r))
@@ -58,7 +50,7 @@ def headline_chart(
     return message("With one side and no outcome,\nthere is nothing to predict.")
 
 
-def roc(entries: Sequence[Entry], cutoff: float | None = None) -> Chart:
+def roc(entries: Sequence[tuple[str, str, Curve]], cutoff: float | None = None) -> Chart:
     """`cutoff` is marked on the first curve."""
     lines, labels, points = [DIAGONAL], [], Points()
     for row, (name, colour, curve) in enumerate(reversed(entries)):
@@ -76,42 +68,49 @@ def roc(entries: Sequence[Entry], cutoff: float | None = None) -> Chart:
 
 def overlay(entries: Sequence[tuple[str, str, Evaluation]], side: str) -> Chart:
     """One side of several evaluations, each with a name and a colour."""
-    if curves := [
-        (name, colour, each.model.curves[side]) for name, colour, each in entries if side in each.model.curves
-    ]:
-        return roc(curves)
-    if found := [(name, colour, r) for name, colour, each in entries if (r := each.model.outcome.get(side))]:
-        return _correlations(found)
+    if found := [(name, colour, own) for name, colour, each in entries if (own := each.model.headline.get(side))]:
+        curves = [(name, colour, each) for name, colour, each in found if isinstance(each, Curve)]
+        return roc(curves) if curves else _intervals(found)
     return message("There is no outcome to predict." if entries else "Cross-validating…")
 
 
-def _correlations(entries: Sequence[tuple[str, str, Estimate]]) -> Chart:
+def _intervals(entries: Sequence[tuple[str, str, Metrics]]) -> Chart:
     """A row for each: the estimate on its interval."""
-    names, colours, found = zip(*entries, strict=True)
-    low, top = min([0, *(r.low for r in found)]) - 0.05, len(entries)
+    names, colours, metrics = zip(*entries, strict=True)
+    found, kind = [each.estimate for each in metrics], metrics[0]
+    low, top = min([kind.chance, *(r.low for r in found)]) - 0.05, len(entries)
     levels = top - 0.6 - np.arange(top)
-    lines, labels = [Line([0, 0], [0, top], palette.FAINT, dashed=True)], []
-    for (name, colour, r), level in zip(entries, levels.tolist(), strict=True):
+    lines, labels = [Line([kind.chance, kind.chance], [0, top], palette.FAINT, dashed=True)], []
+    for name, colour, r, level in zip(names, colours, found, levels.tolist(), strict=True):
         lines.append(Line([r.low, r.high], [level, level], colour, 2.2))
-        labels.append(Label((low + 1) / 2, level + 0.08 * top, f"{name}: r {interval(r)}", colour, bold=True))
+        labels.append(
+            Label((low + 1) / 2, level + 0.08 * top, f"{name}: {kind.label} {interval(r)}", colour, bold=True)
+        )
     points = Points(np.array([r.value for r in found]), levels, colours, names, 9)
-    axes = Axis("r with the outcome (95% CI)", low, 1), Axis("", 0, top, {})
+    axes = Axis(f"{kind.heading} (95% CI)", low, 1), Axis("", 0, top, {})
     return Chart(*axes, lines=lines, points=points, labels=labels)
 
 
-def _trends(result: Result, evaluation: Evaluation) -> Chart:
-    trends = evaluation.model.trends
-    reach = 1.15 * max(max(np.abs(t[:, 0]).max(), (np.abs(t[:, 1]) + t[:, 2]).max()) for t in trends.values()) or 1
+def _trends(entries: Sequence[tuple[str, str, Trend]]) -> Chart:
+    trends = [trend.bins for _, _, trend in reversed(entries)]
+    reach = 1.15 * max(max(np.abs(t[:, 0]).max(), (np.abs(t[:, 1]) + t[:, 2]).max()) for t in trends) or 1
     lines, labels, colours = [Line([-reach, reach], [-reach, reach], palette.FAINT, dashed=True)], [], []
-    for row, side in enumerate(side for side in result.model.sides if side in trends):
-        colour = palette.SIDE[side]
-        lines += [Line([x, x], [y - error, y + error], colour) for x, y, error in trends[side]]
-        colours += [colour] * len(trends[side])
-        text = f"{shorten(side_name(result, side), 24)}: r {interval(evaluation.model.outcome[side])}"
+    for row, (name, colour, trend) in enumerate(reversed(entries)):
+        lines += [Line([x, x], [y - error, y + error], colour) for x, y, error in trend.bins]
+        colours += [colour] * len(trend.bins)
+        text = f"{shorten(name, 24)}: r {interval(trend.estimate)}"
         labels.append(Label(0.97 * reach, reach * (-0.88 + 0.17 * row), text, colour, "right", bold=True))
-    x, y, _ = np.vstack(list(trends.values())).T
+    x, y, _ = np.vstack(trends).T
     axes = Axis("Predicted (SD), in bins", -reach, reach), Axis("Actual (SD), mean ± SE", -reach, reach)
     return Chart(*axes, lines=lines, points=Points(x, y, colours, list(map(number, y))), labels=labels)
+
+
+CHARTS: dict[str, Callable[[list[Any], list[Any], float | None], Chart]] = {
+    "roc": lambda sides, baselines, cutoff: roc(sides + baselines, cutoff),
+    "trend": lambda sides, baselines, cutoff: _trends(sides),
+    "intervals": lambda sides, baselines, cutoff: _intervals(sides + baselines),
+}
+"""By `Metrics.chart`. Each side and baseline comes as a name, a colour and its metrics."""
 
 
 def calibration(curve: Curve) -> Chart:
@@ -138,12 +137,13 @@ def predictor_grid(result: Result, evaluation: Evaluation) -> Grid:
         for side in result.model.sides[::-1]
     } | BASELINES
     rows = []
+    kinds = [next(iter(found.values())) for found in evaluation.model.metrics.values()]
     for performance in filter(None, (evaluation.model, evaluation.baselines)):
         for key, name in names.items():
-            curve, r = performance.curves.get(key), performance.outcome.get(key)
-            if curve or r:
-                rows.append([name, interval(curve.auc if curve else None), interval(r)])
-    return Grid(["Predictor", "AUC (95% CI)", "r with the outcome (95% CI)"], rows).without_blanks()
+            found = [performance.metrics.get(target, {}).get(key) for target in evaluation.model.metrics]
+            if any(found):
+                rows.append([name, *(interval(each.estimate) if each else "" for each in found)])
+    return Grid(["Predictor", *(f"{kind.heading} (95% CI)" for kind in kinds)], rows).without_blanks()
 
 
 def link_grid(result: Result) -> Grid:

@@ -139,7 +139,7 @@ def rewrite(path, name, change, method=zipfile.ZIP_STORED):
         (["spaces", "mri", 0], "movie", "damaged"),
         (["covariate_space", "levels"], {"AGE": [1, None]}, "damaged"),
         (["covariate_space", "ancestry"], [1], "damaged"),
-        (["findings", "evaluation", "baselines", "outcome", "other"], {"value": 0, "low": 0, "high": 0}, "baselines"),
+        (["findings", "evaluation", "baselines", "metrics", "outcome", "other"], {}, "baselines"),
         (["details", "readouts"], {}, "is missing"),
         (["findings", "selection", "in_any", "mri"], {"$array": "0.npy"}, "at findings.selection.in_any"),
         (["people", "subjects"], ["one"], "damaged"),

@@ -98,7 +98,10 @@ def result(request, monkeypatch):
 
 def test_a_target_goes_from_fit_to_a_saved_files_predictions(result, tmp_path):
     evaluation = sv.evaluate(result, n_folds=3, repeats=2, baselines=True)
-    metrics, new = evaluation.model.metrics["answer"]["y"], study_of(X, Y, CLINICAL, slice(60, None), covariates=["age"])
+    metrics, new = (
+        evaluation.model.metrics["answer"]["y"],
+        study_of(X, Y, CLINICAL, slice(60, None), covariates=["age"]),
+    )
     assert metrics.estimate.low > metrics.chance
     assert evaluation.table.loc[["unsupervised", "ridge"], metrics.label.lower()].min() > metrics.chance
     assert str(metrics) in str(judge(result))

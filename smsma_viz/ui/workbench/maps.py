@@ -66,7 +66,9 @@ class Picker(Part[State]):
 
     def _options(self) -> dict[str, Any]:
         scene = self.state.scene
-        summed = [name for name in (*scene.result.summed_components[:1], scene.component) if isinstance(name, str)]
+        summed = [
+            name for name in (*list(scene.result.summed_components)[:1], scene.component) if isinstance(name, str)
+        ]
         later = {str(k): k for k in range(2, max(self.state.n_components, scene.result.n_components) + 1)}
         return {component_name(name): name for name in summed} | {"Component 1": 1} | later
 

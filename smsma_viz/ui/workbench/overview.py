@@ -87,7 +87,7 @@ class ComponentsCard(Part[State]):
         table = TextTable("components", lambda row: state.choose(row + 1), others=778)
         self.draw(table, lambda: (state.scene.result, state.n_components), components.component_grid)
         self.bind(table, selected=lambda: -1 if isinstance(k := state.scene.component, str) else k - 1)
-        caveat = components.DESCRIPTIVE if state.has_diagnosis else ""
+        caveat = components.footnote(state.result)
         self.layout = kit.card(table, Text(f"Click a row to see that component. {caveat}", "line"), basis=420, gap=4)
 
 

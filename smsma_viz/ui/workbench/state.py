@@ -15,6 +15,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.model.settings import Settings
 from smsma_viz.study.study import Study
+from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui.kit.part import Observed
 from smsma_viz.ui.workbench.fitter import Fitter, Request
 from smsma_viz.ui.workbench.history import History
@@ -60,7 +61,7 @@ class State(param.Parameterized, Observed):
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
         self.study = self.fitter.request.study
         self.images, self.genotypes, self.tables = map(result.blocks, ("images", "genotypes", "columns"))
-        self.has_diagnosis, self.has_outcome = "diagnosis" in result.summed_components, result.model.outcome is not None
+        self.has_diagnosis, self.has_outcome = isinstance(result.headline, Logistic), result.model.outcome is not None
         self.evaluated = result if evaluation_of(result) else None
         """The latest result whose ROC is known."""
         self._scene = lru_cache(SCENES_KEPT)(lambda *choices, bootstraps: Scene(*choices))
