@@ -1,5 +1,6 @@
 """Every kind of target, by the name that its saved records carry."""
 
+from smsma_viz.core.errors import unknown
 from smsma_viz.core.records import Record
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
@@ -9,8 +10,14 @@ KINDS: dict[str, type[Target]] = {kind.readout.kind: kind for kind in (Binary, C
 
 
 def readout_from_record(record: Record) -> Readout:
-    return KINDS[record["kind"]].readout.from_record(record)
+    return _kind_of(record).readout.from_record(record)
 
 
 def metrics_from_record(record: Record) -> Metrics:
-    return KINDS[record["kind"]].metrics.from_record(record)
+    return _kind_of(record).metrics.from_record(record)
+
+
+def _kind_of(record: Record) -> type[Target]:
+    if record.get("kind") not in KINDS:
+        raise ValueError(unknown("kind of target", record.get("kind"), KINDS))
+    return KINDS[record["kind"]]

@@ -36,10 +36,14 @@ def test_a_prediction_owes_nothing_to_held_out_labels_or_other_held_out_rows(pre
         values[HELD_OUT[1:]] = 30 - 9 * values[HELD_OUT[1:]]
     after = predict(as_problem(**data), plan)
     assert len(before.evidence) >= 2
-    for kind in ("evidence", "outcome", "scores"):
-        for name, values in getattr(before, kind).items():
-            np.testing.assert_allclose(getattr(after, kind)[name][0], values[0], atol=1e-7)
-            assert not np.allclose(getattr(after, kind)[name][1:], values[1:])
+    pairs = [
+        (before.scores, after.scores),
+        *((before.evidence[name], after.evidence[name]) for name in before.evidence),
+    ]
+    for old, new in pairs:
+        for name, values in old.items():
+            np.testing.assert_allclose(new[name][0], values[0], atol=1e-7)
+            assert not np.allclose(new[name][1:], values[1:])
 
 
 def test_the_image_prediction_owes_nothing_to_held_out_genotypes():

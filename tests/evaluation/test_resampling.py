@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.evaluation.resampling import folds, group_codes, resample, set_aside
+from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.intervals import bootstrap_counts
 from tests.arrays import as_problem
 
@@ -30,7 +31,7 @@ def test_folds_hold_everyone_out_once_and_keep_groups_whole(seed, n_folds):
 
 def test_folds_are_stratified():
     diagnosis = (np.random.default_rng(0).permutation(70) < 20).astype(float)
-    problem = replace(grouped(0), diagnosis=diagnosis, groups=None)
+    problem = replace(grouped(0), targets={"diagnosis": Binary(diagnosis)}, groups=None)
     assert {(len(rows), diagnosis[rows].sum()) for rows in folds(problem, 10, np.random.default_rng(0))} == {(7, 2)}
 
 

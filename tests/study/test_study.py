@@ -132,7 +132,7 @@ def test_other_levels_are_fitted_but_left_out_of_the_roc(frame):
     ).all()
     assert Study(**COLUMNS, **roles, control="CN").subjects == IDS[4:]
     cut = Study(**COLUMNS, clinical=frame, diagnosis="MMSE", case_at_least=26).cohort()
-    np.testing.assert_array_equal(cut.outcome, frame.MMSE >= 26)
+    np.testing.assert_array_equal(cut.targets["outcome"].values, frame.MMSE >= 26)
 
 
 def test_a_constant_column_and_a_single_column_work(frame):
@@ -188,7 +188,7 @@ def test_outcome_weights_come_from_subjects_outside_the_analysis():
 
     roles = {"x": block, "clinical": table, "outcome": ["a", "b"], "diagnosis": "dx"}
     fixed, learned = Study(**roles, outcome_weights_from="others").cohort(), Study(**roles).cohort()
-    np.testing.assert_allclose(fixed.outcome, items[:50] @ pd.Series(weights))
+    np.testing.assert_allclose(fixed.targets["outcome"].values, items[:50] @ pd.Series(weights))
     assert fixed.targets["outcome"].values.shape == (50,) and learned.targets["outcome"].values.shape == (50, 2)
     with pytest.raises(InputError, match="0 cases and 0 controls"):
         outcome_weights(Table(table), ["a", "b"], "dx", 1, exclude=table.index)
