@@ -171,9 +171,9 @@ class Scored:
     def table(self) -> pd.DataFrame:
         model = self.result.model
         table = score_table({str(side): each for side, each in model.scores(self.projections).items()}, self.subjects)
-        for readout in self.readouts(self.main_side).values():
-            assert model.outcome is not None
-            table = table.assign(**readout.columns(self.scores(self.main_side), model.outcome, self.design))
+        if scaler := model.outcome:
+            for readout in self.readouts(self.main_side).values():
+                table = table.assign(**readout.columns(self.scores(self.main_side), scaler, self.design))
         table.loc[list(self.refused)] = np.nan
         table.attrs = {
             "blocks": self.names[self.main_side],

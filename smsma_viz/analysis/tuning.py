@@ -11,6 +11,7 @@ from smsma_viz.analysis.held_out import check_count
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.progress import Progress, reporting
+from smsma_viz.evaluation.criteria import PREDICTIVE
 from smsma_viz.evaluation.tuning import MU_GRID, Search, Searched, search_settings
 from smsma_viz.model.settings import Settings
 from smsma_viz.study.study import Study
@@ -50,7 +51,7 @@ def tune(
     check_count("seed", seed, 0)
     start, test_size = resolve(study, settings, changes, progress)
     if vary is None:
-        vary = ["lambda", "n_components", *["mu"] * (criterion in ("auc", "outcome_r"))]
+        vary = ["lambda", "n_components", *["mu"] * (criterion in PREDICTIVE)]
     workspace = Workspace.of(study.cohort())
     search = Search(
         workspace.by_index(start),

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import smsma_viz as sv
 from smsma_viz.analysis.verdict import judge
+from smsma_viz.evaluation.criteria import LABELS, PREDICTIVE
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.study.clinical import Clinical
 from smsma_viz.targets.binary import Binary
@@ -116,6 +117,15 @@ def test_a_target_goes_from_fit_to_a_saved_files_predictions(result, tmp_path):
         assert_frame_equal(loaded.weights("c"), result.weights("c"))
         assert loaded.weights("c")[list(loaded.summed_components)].any(axis=None)
         assert sv.validate(loaded, new).model.headline["y"].estimate.value > metrics.chance
+
+
+def test_a_target_can_be_tuned_by(result, monkeypatch):
+    kind = KINDS[result.headline.kind]
+    name, label = kind.criterion
+    monkeypatch.setitem(PREDICTIVE, name, kind)
+    monkeypatch.setitem(LABELS, name, label)
+    tuned = sv.tune(result.origin.study, name, ["n_components"], n_folds=3, n_components=2)
+    assert kind.metrics.chance < tuned.findings.tuning.value <= 1
 
 
 def test_folds_are_balanced_on_the_strata(result):

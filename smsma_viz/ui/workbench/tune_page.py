@@ -7,9 +7,11 @@ import panel_material_ui as mui
 from smsma_viz.analysis.sweeps import at_mu, at_sparsity, sweep
 from smsma_viz.analysis.tuning import criterion_profiles, tune
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.criteria import LABELS
+from smsma_viz.evaluation.criteria import LABELS, PREDICTIVE
 from smsma_viz.evaluation.tuning import Searched
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.registry import KINDS
+from smsma_viz.targets.target import Metrics
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, HoloViewsPane, JobBar, Part, Text, card, field, heading
 from smsma_viz.ui.workbench.state import State
@@ -25,7 +27,9 @@ class Tuner(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         result = state.result
-        possible = {"q2": len(result.model.sides) == 2, "auc": state.has_diagnosis, "outcome_r": state.has_outcome}
+        kinds = [readout.kind for readout in result.readouts().values()]
+        possible = {name: target.readout.kind in kinds for name, target in PREDICTIVE.items()}
+        possible["q2"] = len(result.model.sides) == 2
         options = {label: name for name, label in LABELS.items() if possible.get(name, True)}
         usual = "q2" if result.settings.is_rbf_spls and possible["q2"] else "bic"
         self._criterion = field(mui.Select, "Choose by", 320, options=options, value=usual)
@@ -66,13 +70,13 @@ class Tuner(Part[State]):
 
 
 class Landscape(Part[State]):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, metrics: type[Metrics]) -> None:
         super().__init__(state)
-        self._is_auc, self._origin = state.has_diagnosis, state.result
+        self._chance, self._origin = metrics.chance, state.result
         self._values: dict[tuple[int, int], float] = {}
         canvas = self.draw(Canvas(260, "landscape"), lambda: (list(self._values.items()),), self._chart)
         canvas.on_click(self._click)
-        title = heading(f"Landscape: held-out {'AUC' if self._is_auc else 'correlation with the outcome'}")
+        title = heading(f"Landscape: held-out {metrics.heading}")
         button = kit.button("Fill in the landscape", self._start, "outlined", size="small")
         hint = Text("Click a cell to set the sliders. The best cell is partly luck: confirm it on a test set.", "hint")
         self.layout = card(title, kit.toolbar(button, kit.filler(hint)), self.add(JobBar(state, "landscape")), canvas)
@@ -89,7 +93,7 @@ class Landscape(Part[State]):
         def work(progress: Progress) -> None:
             evaluations = sweep(result, candidates, "Cross-validating each cell", progress)
             for (row, column), found in zip(cells, evaluations, strict=True):
-                values[row, column] = (found.auc if self._is_auc else found.outcome_r)[result.model.main_side]
+                values[row, column] = found.model.headline[result.model.main_side].estimate.value
 
         self.state.jobs.start("landscape", work)
 
@@ -101,7 +105,7 @@ class Landscape(Part[State]):
         values = np.full((len(FACTORS), len(MUS)), np.nan)
         for cell, value in cells:
             values[cell] = value
-        above_chance = 2 * values - 1 if self._is_auc else values
+        above_chance = (values - self._chance) / (1 - self._chance)
         table, side = pd.DataFrame(values, list(FACTORS), [f"{mu:g}" for mu in MUS]), self._origin.model.main_side
         return heatmap(table, tints(above_chance * np.abs(above_chance)), f"μ {side.upper()}Z", "Features kept")
 
@@ -109,4 +113,6 @@ class Landscape(Part[State]):
 class TunePage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.layout = kit.page(self.add(Tuner(state)), self.add(Landscape(state)) if state.has_outcome else None)
+        headline = state.result.headline
+        landscape = self.add(Landscape(state, KINDS[headline.kind].metrics)) if headline else None
+        self.layout = kit.page(self.add(Tuner(state)), landscape)
