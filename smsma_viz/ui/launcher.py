@@ -24,29 +24,14 @@ LOOPBACK = "127.0.0.1"
 BROWSER_SECONDS = 60  # for a browser to start and read the page that leads it here
 
 
-def open_source(source: Path | None, root: Path | None) -> "tuple[Result | None, Path]":
-    """The first fit of a study.toml or of the sample, a saved result, or nothing for a folder; and the data folder."""
-    import smsma_viz as sv
-    from smsma_viz.views.components import first_component
-    from smsma_viz.views.scene import Scene
-
-    if source is not None and source.is_dir():
-        return None, (root or source).absolute()
-    if source is not None and source.suffix.lower() == ".smsma":
-        result = sv.load(source)
-    else:
-        result = sv.fit(sv.Study.from_toml(source) if source else sv.sample_study())
-    for anatomy in Scene(result, first_component(result), "weights", ()).backdrop.anatomies.values():
-        anatomy.preload()
-    return result, (root or (source.parent if source else Path.cwd())).absolute()
-
-
 def launch(
     source: Path | None, root: Path | None, port: int | None, open_browser: bool, announce: Callable[[str], None]
 ) -> None:
     """Read the study, print the address, and serve until interrupted."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)  # Imports make a million objects and no garbage.
+    from smsma_viz.ui.opening import open_source
+
     first, root = open_source(source, root)
     token = secrets.token_urlsafe(24)
     server = make_server(first, root, port, token)

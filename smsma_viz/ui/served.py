@@ -14,7 +14,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
 from smsma_viz.ui.kit import off_loop
-from smsma_viz.ui.launcher import open_source
+from smsma_viz.ui.opening import open_source
 
 READING = "Reading the study…"
 KEPT_SECONDS = 1800  # after a tab closes, for a reload or a laptop that slept

@@ -85,6 +85,7 @@ class PatientPage(Part[State]):
         super().__init__(state)
         self._people: Scored | None = None
         self._scored: Scored | None = None
+        self._scored_by = state.result
         self._maps: dict[str, BrainMap] = {}
         self._who = self.bind(field(mui.Select, "Person", 220, options=[PATIENT]), state.changed)
         self._headline = kit.filler(Text(kind="headline", css_classes=["probability"]), 260)
@@ -95,9 +96,7 @@ class PatientPage(Part[State]):
         )
         self._position, self._drivers = Canvas(260, "position"), Canvas(260, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
-        self.follow(
-            lambda: (self._scored, self._who.value, evaluation_of(state.result)) if self._scored else None, self._show
-        )
+        self.follow(lambda: (self._scored, self._who.value, evaluation_of(self._scored_by)), self._show)
         among = card(heading("Among cases and controls"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
         self._details = kit.page([among, drivers], self.add(Films(state, lambda: self._maps)))
@@ -122,15 +121,17 @@ class PatientPage(Part[State]):
 
     def _score(self, people: Scored | None, result: Result, _test: object) -> None:
         scored = people and Scored(result, people.cohort, np.arange(len(people.cohort.subjects)))
-        self._scored = scored if scored and scored.subjects else None
+        self._scored, self._scored_by = scored if scored and scored.subjects else None, result
         if scored := self._scored:
             chosen = self._who.value if self._who.value in scored.subjects else scored.subjects[0]
             self.sync(self._who, options=scored.subjects, value=chosen)
             self._account.text = " ".join(scored.account())
             self._validation.show(performance.predictor_grid(result, assess(scored)) if can_assess(scored) else None)
 
-    def _show(self, scored: Scored, subject: str, evaluation: Evaluation | None) -> None:
-        result = scored.result
+    def _show(self, scored: Scored | None, subject: str, evaluation: Evaluation | None) -> None:
+        if scored is None:
+            return
+        result = self._scored_by
         self._refusal.text = scored.refused.get(subject, "")
         self._details.visible = self.state.has_diagnosis and subject not in scored.refused
         if subject in scored.refused:
