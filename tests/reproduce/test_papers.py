@@ -6,7 +6,7 @@ from sklearn.metrics import recall_score
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.reproduce import calibrate, reproduce
-from smsma_viz.reproduce.recovery import Trial, accuracy, square_basis
+from smsma_viz.reproduce.recovery import Simulation, accuracy, square_basis
 from smsma_viz.simulate.papers import rbf_spls_2013
 
 
@@ -52,7 +52,7 @@ def test_accuracy_equals_scikit_learns_recalls():
 
 def test_components_are_paired_with_the_truth_jointly_or_by_side():
     data = rbf_spls_2013(np.random.default_rng(0))
-    trial = Trial(data, square_basis(0))
+    trial = Simulation(data, square_basis(0))
     x, y = data.true_x.T.astype(float), np.column_stack([trial.basis.reduce(each) for each in data.true_images["y"]])
     both_swapped = pd.DataFrame(trial.accuracies(trial.selection({"x": x[:, ::-1], "y": y[:, ::-1]})))
     assert (both_swapped["c_index"] == 1).all()
