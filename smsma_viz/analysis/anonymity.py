@@ -8,8 +8,9 @@ import pandas as pd
 from smsma_viz.analysis.coarsening import coarse_findings
 from smsma_viz.analysis.detached import details_of
 from smsma_viz.analysis.ledger import Ledger
+from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.ranges import Ranges
-from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.small_groups import SmallGroups, obstacle
 from smsma_viz.analysis.workspace import covariates_of
 from smsma_viz.core.errors import InputError, listing

@@ -7,8 +7,9 @@ import numpy as np
 
 from smsma_viz.analysis.defaults import choose_settings
 from smsma_viz.analysis.ledger import Findings, Ledger
+from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import About, People
-from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress

@@ -7,8 +7,9 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import Evaluation, Protocol
-from smsma_viz.analysis.result import Live, Result, check_result
+from smsma_viz.analysis.result import Result, check_result
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines

@@ -61,7 +61,8 @@ class Protocol:
 
     def __str__(self) -> str:
         folds = f"{self.n_folds}-fold cross-validation" if self.by is None else f"leaving out each {self.by} in turn"
-        return folds + f", repeated {self.repeats} times" * (self.repeats > 1) + ", tuned in each fold" * self.tuned
+        repeats = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return folds + repeats + (", tuned in each fold" if self.tuned else "")
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis import tables
-from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.prediction import Contributions, Scored
 from smsma_viz.analysis.solution import Component, Solution
 from smsma_viz.core.errors import InputError
@@ -18,7 +17,7 @@ from smsma_viz.study.study import Study
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
 
-__all__ = ["Component", "Live", "Result", "check_result"]
+__all__ = ["Component", "Result", "check_result"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from smsma_viz.analysis.result import Live, Result
+from smsma_viz.analysis.live import Live
+from smsma_viz.analysis.result import Result
 from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
 from smsma_viz.modalities.space import Space

@@ -66,7 +66,7 @@ def load(path: PathLike) -> Result:
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{path} is damaged, at {place}: {error.errors()[0]['msg']}.") from error
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from error
     return result
 

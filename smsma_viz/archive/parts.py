@@ -45,7 +45,7 @@ def require(sound: object, fault: str) -> None:
 
 
 def shape(*dimensions: str | int, kinds: str = "fiu", finite: bool = False) -> AfterValidator:
-    """An array with these dimensions, of these kinds of NumPy type. ``...`` is a dimension of any size."""
+    """An array with these dimensions, of these kinds of NumPy type. ``"..."`` is a dimension of any size."""
 
     def check(array: np.ndarray, info: ValidationInfo) -> np.ndarray:
         require(array.ndim == len(dimensions) and array.dtype.kind in kinds, "this is the wrong kind of array")

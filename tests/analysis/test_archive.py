@@ -141,6 +141,7 @@ def rewrite(path, name, change, method=zipfile.ZIP_STORED):
         (["covariate_space", "ancestry"], [1], "damaged"),
         (["findings", "evaluation", "baselines", "metrics", "outcome", "other"], {}, "baselines"),
         (["details", "readouts"], {}, "is missing"),
+        (["findings", "test", "model", "metrics"], {"$array": "0.npy"}, "damaged"),
         (["findings", "selection", "in_any", "mri"], {"$array": "0.npy"}, "at findings.selection.in_any"),
         (["people", "subjects"], ["one"], "damaged"),
     ],
