@@ -53,7 +53,7 @@ class Advanced(Part[State]):
         return kit.stack(widget, Text(HINTS[name], "hint"), gap=2)
 
     def _block(self, block: str) -> Any:
-        state, model, has_names = self.state, self.state.result.model, block not in self.state.images
+        state, model, has_names = self.state, self.state.result.model, self.state.result.space(block).can_name_features
         side, n_features = model.blocks[block].side, model.blocks[block].n_features
 
         def set_keep(count: int | None) -> None:
