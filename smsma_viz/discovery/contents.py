@@ -11,7 +11,7 @@ from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.modalities.columns.table import Table
-from smsma_viz.modalities.finder import Finder, Offer, Search, union
+from smsma_viz.modalities.finder import Finder, FolderSearch, Offer, union
 from smsma_viz.modalities.registry import KINDS, finder_type
 from smsma_viz.modalities.volumes.pattern import list_files
 from smsma_viz.tables.grid import TABLE_SUFFIXES, read_grid
@@ -64,7 +64,7 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
     confine([folder], root)
     progress("Looking for files", 0, 0)
     files = list_files(folder)
-    search = Search(folder, root, files, progress)
+    search = FolderSearch(folder, root, files, progress)
     shared, personal = _part_tables([path for path in files if path.name.lower().endswith(TABLE_SUFFIXES)])
     tables, table_paths = [], list(dict.fromkeys([*_participants_above(folder, root), *search.inside(shared)]))
     for done, path in enumerate(table_paths):

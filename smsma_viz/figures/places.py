@@ -8,7 +8,7 @@ from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.views.brain import BrainMap, Look
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.regions import region_table
-from smsma_viz.views.scene import Scene, backdrop
+from smsma_viz.views.scene import Scene, backdrop, require_shown_as
 
 GROUPINGS = ("cluster", "region")
 
@@ -18,7 +18,7 @@ def regions(
 ) -> pd.DataFrame:
     """A row per ``"cluster"`` or atlas ``"region"`` of an image block's map, above `threshold` times its peak."""
     check_result(result)
-    result.space(block, "images")
+    require_shown_as(result, "brain", block)
     if by not in GROUPINGS:
         raise InputError(unknown("grouping", by, GROUPINGS))
     brain_map = BrainMap.of(result, backdrop(result).anatomies[block], block, component, "weights")
@@ -28,9 +28,9 @@ def regions(
 def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:
     """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's LD block."""
     check_result(result)
-    space = result.space(block, "genotypes")
+    require_shown_as(result, "manhattan", block)
     table = Scene(result, component, "weights", candidate_genes(result)).loci(block)
-    features = space.ld_block[table.pop("lead").to_numpy(int)]
+    features = result.space(block).ld_block[table.pop("lead").to_numpy(int)]
     if result.findings.selection:
         table["frequency"] = np.abs(result.feature_values(block, component, "stability"))[features]
     return table

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tuning import criterion_profiles
-from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.figures.render import films, stacked
 from smsma_viz.modalities.space import PictureName
@@ -17,7 +17,7 @@ from smsma_viz.views.brain import Look, picture
 from smsma_viz.views.chart import Axis, Chart, Line, Points
 from smsma_viz.views.components import component_name, first_component
 from smsma_viz.views.genome import candidate_genes
-from smsma_viz.views.scene import Scene, shown_as
+from smsma_viz.views.scene import Scene, require_shown_as, shown_as
 
 __all__ = ["brain", "calibration", "manhattan", "regional", "roc", "tuning", "weights"]
 
@@ -137,14 +137,8 @@ def _scene(
 ) -> tuple[Scene, dict[str, str]]:
     """The scene, and a title for each block to draw."""
     check_result(result)
-    blocks = shown_as(result, picture)
-    if not blocks:
-        raise InputError(f"This result has no block for a {picture} plot.")
-    if block is not None and block not in blocks:
-        raise InputError(unknown(f"block for a {picture} plot", block, blocks))
+    blocks = require_shown_as(result, picture, block)
     component = first_component(result) if component is None else component
     scene = Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
     note = " (synthetic data)" * result.about.synthetic
-    return scene, {
-        name: f"{name}: {component_name(component).lower()}{note}" for name in ([block] if block else blocks)
-    }
+    return scene, {name: f"{name}: {component_name(component).lower()}{note}" for name in blocks}

@@ -16,7 +16,7 @@ MOST_OF_A_KIND = 60
 
 
 @dataclass(frozen=True)
-class Search:
+class FolderSearch:
     """A folder's files. None outside `root` may be opened, even through a link."""
 
     folder: Path
@@ -105,7 +105,7 @@ class Finder:
     """What cannot be used as it is, and what to do about it."""
 
     @classmethod
-    def search(cls, search: Search) -> Self:
+    def search(cls, search: FolderSearch) -> Self:
         return cls()
 
     def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:

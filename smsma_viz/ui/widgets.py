@@ -9,6 +9,7 @@ import panel as pn
 
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
+from smsma_viz.modalities.space import PictureName
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.access import refusal
@@ -17,6 +18,7 @@ from smsma_viz.ui.workbench.maps import BrainCard
 from smsma_viz.ui.workbench.overview import ComponentsCard, ManhattanCard, RocCard, WeightsCard
 from smsma_viz.ui.workbench.sidebar import Sidebar
 from smsma_viz.ui.workbench.state import State
+from smsma_viz.views.scene import require_shown_as
 
 __all__ = ["ROC", "Brain", "Controls", "Manhattan", "State", "Table", "Weights"]
 
@@ -52,12 +54,12 @@ class Widget(Embedded):
     """Parts of the workbench side by side, under any error."""
 
     state: State
-    _needs: str | None = None
+    _needs: PictureName | None = None
 
     def __init__(self, source: Study | Result | State | Embedded, **settings: Any) -> None:
         super().__init__(source, **settings)
-        if not self.result.blocks(self._needs):
-            raise InputError(f"This study has no block of {self._needs}.")
+        if self._needs:
+            require_shown_as(self.result, self._needs)
 
     def _fill(self, frame: Any) -> None:
         whole = kit.Part(self.state)
@@ -82,7 +84,7 @@ class Controls(Widget):
 class Brain(Widget):
     """The paired maps. ``state.look`` and ``state.layer`` say how they are drawn."""
 
-    _needs = "images"
+    _needs = "brain"
 
     def _parts(self) -> list[kit.Part]:
         return [BrainCard(self.state)]
@@ -91,16 +93,16 @@ class Brain(Widget):
 class Manhattan(Widget):
     """SNP weights along the genome."""
 
-    _needs = "genotypes"
+    _needs = "manhattan"
 
     def _parts(self) -> list[kit.Part]:
         return [ManhattanCard(self.state, block) for block in self.state.genotypes]
 
 
 class Weights(Widget):
-    """The largest weights of each table block."""
+    """The largest weights of each block that has no picture of its own."""
 
-    _needs = "columns"
+    _needs = "weights"
 
     def _parts(self) -> list[kit.Part]:
         return [WeightsCard(self.state, block) for block in self.state.tables]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
@@ -19,6 +20,16 @@ from smsma_viz.views.genome import Genome
 def shown_as(result: Result, picture: PictureName) -> list[str]:
     """The blocks whose kind asks for this picture."""
     return [name for name, space in result.spaces.items() if space.picture == picture]
+
+
+def require_shown_as(result: Result, picture: PictureName, block: str | None = None) -> list[str]:
+    """`shown_as`, or only `block`; an error if there is none."""
+    blocks = shown_as(result, picture)
+    if not blocks:
+        raise InputError(f"This result has no block for a {picture} plot.")
+    if block is not None and block not in blocks:
+        raise InputError(unknown(f"block for a {picture} plot", block, blocks))
+    return blocks if block is None else [block]
 
 
 class Backdrop:

@@ -129,7 +129,7 @@ def test_the_samples_loci_are_labelled(sample):
     result = sv.fit(sample)
     for figure in (sv.plot.manhattan(result), sv.plot.regional(result, "APOE")):
         assert any("APOE" in text.get_text() for text in figure.axes[0].texts)
-    with pytest.raises(sv.InputError, match="no block of columns"):
+    with pytest.raises(sv.InputError, match="no block for a weights plot"):
         sv.plot.weights(result)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from html import unescape
 from importlib import import_module
 
 import numpy as np
@@ -89,12 +90,12 @@ def test_a_second_read_comes_from_the_cache(key, tmp_path, monkeypatch):
 def test_the_report_and_the_dashboard_show_it_in_its_own_words(key, tmp_path):
     result, name, space = fitted(proposed(key, tmp_path))
     page = report_html(result)
-    assert space.in_words() in page and "data:image/png" in page
+    assert space.in_words() in unescape(page) and "data:image/png" in page
     assert ("table columns" in page) == (key == "table")
     workbench = Workbench(State(result), tmp_path, Text)
     shown = "\n".join(text for each in workbench._makers for text in visit(workbench, each))
     assert f"of {space.n_features} {space.unit}" in shown and "went wrong" not in shown
-    assert any(name in text for text in visit(workbench, "Overview"))
+    assert [*workbench.state.images, *workbench.state.genotypes, *workbench.state.tables] == [name]
 
     flow = Flow(tmp_path)
     with ThreadPoolExecutor(1) as thread:  # Playwright may run a loop in this one

@@ -8,7 +8,7 @@ from typing import Self
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.table import Table
-from smsma_viz.modalities.finder import Finder, Offer, Option, Outline, Search, Shorten
+from smsma_viz.modalities.finder import Finder, FolderSearch, Offer, Option, Outline, Shorten
 from smsma_viz.tables.grid import TABLE_SUFFIXES, read_grid
 from smsma_viz.tables.visits import in_time_order
 
@@ -19,7 +19,7 @@ class TableFinder(Finder):
     noun, endings = "table", TABLE_SUFFIXES
 
     @classmethod
-    def search(cls, search: Search) -> Self:
+    def search(cls, search: FolderSearch) -> Self:
         return cls([Offer({Table.key: path.as_posix()}) for path in search.tables])
 
     def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:

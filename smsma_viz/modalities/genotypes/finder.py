@@ -13,7 +13,7 @@ from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import silent
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, Offer, Option, Outline, Search, Shorten
+from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, FolderSearch, Offer, Option, Outline, Shorten
 from smsma_viz.modalities.genotypes.formats.bed import BY_PERSON, BY_VARIANT, HEADER_BYTES
 from smsma_viz.modalities.genotypes.formats.conversion import IMPORTS
 from smsma_viz.modalities.genotypes.formats.fileset import CHROMOSOME_NAMES, COMPANIONS, PLACEHOLDER, READERS, Fileset
@@ -43,7 +43,7 @@ class GenotypeFinder(Finder):
     noun, endings, n_consulted = "genotype file", tuple(READERS), 2
 
     @classmethod
-    def search(cls, search: Search) -> Self:
+    def search(cls, search: FolderSearch) -> Self:
         search.progress("Reading the genotypes' IDs", 0, 0)
         sets = group_genotypes(search.files, search.folder, search.root)[:MOST_OF_A_KIND]
         offers = [_genotype_set(*each, search.root) for each in sets]

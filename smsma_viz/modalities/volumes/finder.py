@@ -8,7 +8,7 @@ from typing import Self
 from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, counted
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, Offer, Option, Outline, Search, Shorten
+from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, FolderSearch, Offer, Option, Outline, Shorten
 from smsma_viz.modalities.source import FEWEST_SUBJECTS
 from smsma_viz.modalities.volumes.image_file import (
     SUFFIXES,
@@ -36,7 +36,7 @@ class ImageFinder(Finder):
     noun, endings, side, by_pattern = "image file", SUFFIXES, "y", True
 
     @classmethod
-    def search(cls, search: Search) -> Self:
+    def search(cls, search: FolderSearch) -> Self:
         surfaces = [path for path in search.files if path.name.lower().endswith(SURFACE_SUFFIXES)]
         notes = [f"Not used: {fault}" for fault in _headers(surfaces[:1], search.root)[1]]
         patterns = list(find_patterns(search.folder, search.ids))[:MOST_OF_A_KIND]
