@@ -104,7 +104,7 @@ class Record:
         return handler.generate_schema(Annotated[Any, PlainValidator(validate), PlainSerializer(self.write)])
 
 
-class Part(BaseModel):
+class FilePart(BaseModel):
     """An object in the file. A field is named as in the class that it `builds`; where its key differs, an alias."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True, from_attributes=True, populate_by_name=True)
@@ -118,7 +118,7 @@ class Part(BaseModel):
 
 def built(value: Any) -> Any:
     """With each part, at any depth, as the object that it stands for."""
-    if isinstance(value, Part):
+    if isinstance(value, FilePart):
         return type(value).builds(**built(dict(value)))
     if isinstance(value, dict):
         return {key: built(each) for key, each in value.items()}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from numpy import ndarray
 
 from smsma_viz.analysis import ledger, ranges, records, roster
-from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, Part, Record, require, sets, shape
+from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, FilePart, Record, require, sets, shape
 from smsma_viz.evaluation import criteria, held_out, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
@@ -44,14 +44,14 @@ Readout = Annotated[Any, Record(readout_from_record), sets("K", lambda readout: 
 Metrics = Annotated[Any, Record(metrics_from_record)]
 
 
-class ConfoundingPart(Part):
+class ConfoundingPart(FilePart):
     builds = cohort.Confounding
     done: list[str] = []
     unchecked: list[str] = []
     inseparable: str = ""
 
 
-class AboutPart(Part):
+class AboutPart(FilePart):
     builds = records.About
     title: str
     synthetic: bool
@@ -70,13 +70,13 @@ class AboutPart(Part):
     confounding: ConfoundingPart = ConfoundingPart.model_construct()
 
 
-class DesignPart(Part):
+class DesignPart(FilePart):
     builds = design.Design
     mean: Annotated[ndarray, shape("C")]
     rotation: Annotated[ndarray, shape("C", "R")]
 
 
-class ScalerPart(Part):
+class ScalerPart(FilePart):
     builds = scaler.Scaler
     features: Annotated[ndarray, shape("U", kinds="iu"), AMONG_FEATURES]
     centre: Annotated[ndarray, shape("U", finite=True)]
@@ -84,7 +84,7 @@ class ScalerPart(Part):
     inverse_scale: Annotated[ndarray, shape("U")]
 
 
-class BlockPart(Part):
+class BlockPart(FilePart):
     builds = fitted.BlockModel
     side: Side
     n_features: Annotated[int, sets("P", int)]
@@ -94,7 +94,7 @@ class BlockPart(Part):
     replay: Annotated[ndarray, shape("K", "K")]
 
 
-class OutcomePart(Part):
+class OutcomePart(FilePart):
     builds = problem.OutcomeScaler
     item_weights: Vector
     centre: float
@@ -102,7 +102,7 @@ class OutcomePart(Part):
     scale: float
 
 
-class ModelPart(Part):
+class ModelPart(FilePart):
     builds = fitted.Model
     design: DesignPart
     blocks: ByBlock[BlockPart]
@@ -110,7 +110,7 @@ class ModelPart(Part):
     stand_in: ByComponent | None
 
 
-class BlockSummaryPart(Part):
+class BlockSummaryPart(FilePart):
     builds = summary.BlockSummary
     n_nonzero: ByComponent
     cumulative_variance: ByComponent
@@ -120,7 +120,7 @@ class BlockSummaryPart(Part):
     lambda_largest: ByComponent
 
 
-class SummaryPart(Part):
+class SummaryPart(FilePart):
     builds = summary.Summary
     blocks: ByBlock[BlockSummaryPart]
     bic: dict[Side, ByComponent]
@@ -131,7 +131,7 @@ class SummaryPart(Part):
     notes: list[str]
 
 
-class PeoplePart(Part):
+class PeoplePart(FilePart):
     builds = records.People
     subjects: Annotated[list[str], sets("N", len)]
     scores: dict[Side, Annotated[ndarray, shape("N", "K")]]
@@ -139,34 +139,34 @@ class PeoplePart(Part):
     outcome: Annotated[ndarray, shape("N")] | None
 
 
-class YardstickPart(Part):
+class YardstickPart(FilePart):
     builds = ranges.Yardstick
     features: Annotated[ndarray, shape("m", kinds="iu"), AMONG_FEATURES]
     centre: Annotated[ndarray, shape("m")]
     scale: Annotated[ndarray, shape("m")]
 
 
-class BlockRangePart(Part):
+class BlockRangePart(FilePart):
     builds = ranges.BlockRange
     yardstick: YardstickPart
     limits: Annotated[ndarray, shape(3)]
 
 
-class RangesPart(Part):
+class RangesPart(FilePart):
     builds = ranges.Ranges
     blocks: ByBlock[BlockRangePart]
     covariates: YardstickPart
     covariate_limit: float
 
 
-class RosterPart(Part):
+class RosterPart(FilePart):
     builds = roster.Roster
     subjects: Annotated[list[str], sets("m", len)]
     set_aside: Annotated[ndarray, shape("m", kinds="b")]
     marks: ByBlock[Annotated[ndarray, shape("m", 2)]]
 
 
-class DetailsPart(Part):
+class DetailsPart(FilePart):
     builds = records.Details
     loadings: ByBlock[ByFeature]
     nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
@@ -175,7 +175,7 @@ class DetailsPart(Part):
     roster: RosterPart | None = None
 
 
-class ProtocolPart(Part):
+class ProtocolPart(FilePart):
     builds = records.Protocol
     n_folds: int
     repeats: int
@@ -184,14 +184,14 @@ class ProtocolPart(Part):
     tuned: bool
 
 
-class PerformancePart(Part):
+class PerformancePart(FilePart):
     builds = held_out.Performance
     metrics: dict[str, dict[Predictor, Metrics]]
     link: Vector
     score_outcome: dict[str, Vector]
 
 
-class EvaluationPart(Part):
+class EvaluationPart(FilePart):
     builds = records.Evaluation
     protocol: ProtocolPart | None
     n_subjects: int
@@ -202,7 +202,7 @@ class EvaluationPart(Part):
     notes: list[str] = []
 
 
-class PermutationsPart(Part):
+class PermutationsPart(FilePart):
     builds = permutation.Permutations
     n_permutations: int
     seed: int
@@ -211,7 +211,7 @@ class PermutationsPart(Part):
     stop_early: bool = False
 
 
-class SelectionPart(Part):
+class SelectionPart(FilePart):
     builds = stability.Selection
     n_bootstraps: int
     seed: int
@@ -220,7 +220,7 @@ class SelectionPart(Part):
     in_any: ByBlock[Annotated[ndarray, shape("P")]]
 
 
-class SearchPart(Part):
+class SearchPart(FilePart):
     builds = tuning.Search
     start: Annotated[Settings, sets("Searched", lambda start: start.n_components)]
     criterion: str
@@ -230,13 +230,13 @@ class SearchPart(Part):
     seed: int
 
 
-class CriterionPart(Part):
+class CriterionPart(FilePart):
     builds = criteria.CriterionValues
     value: Annotated[ndarray, shape("Searched")]
     by_fold: ndarray
 
 
-class TrialPart(Part):
+class TrialPart(FilePart):
     builds = tuning.Trial
     settings: Settings
     varied: str
@@ -245,7 +245,7 @@ class TrialPart(Part):
     log_kept: dict[str, float]
 
 
-class TuningPart(Part):
+class TuningPart(FilePart):
     builds = tuning.Searched
     search: SearchPart
     settings: Settings
@@ -253,7 +253,7 @@ class TuningPart(Part):
     trials: list[TrialPart]
 
 
-class FindingsPart(Part):
+class FindingsPart(FilePart):
     builds = ledger.Findings
     evaluation: EvaluationPart | None = None
     compared: EvaluationPart | None = None
@@ -265,7 +265,7 @@ class FindingsPart(Part):
     n_tried_with_test_set: int
 
 
-class File(Part):
+class File(FilePart):
     """All but the header. The spaces come first, as they set the sizes of the rest."""
 
     spaces: ByBlock[Space]

@@ -41,12 +41,12 @@ class Section:
             lines.append((start + f"\n{' ' * len(start)}".join(wrapped)).rstrip())
         return "\n".join(lines)
 
-    def html(self, titled: bool = True) -> str:
+    def html(self) -> str:
         rows = [("th", self.header), *(("td", row) for row in self.rows)]
         body = "".join(
             "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>" for tag, row in rows
         )
-        return (f"<h4>{escape(self.title)}</h4>" if titled else "") + f"<table>{body}</table>"
+        return f"<h4>{escape(self.title)}</h4><table>{body}</table>"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.modalities.columns.matrix import Matrix
 from smsma_viz.modalities.columns.table import Table
-from smsma_viz.modalities.source import Source
+from smsma_viz.modalities.source import FEWEST_SUBJECTS, Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.study import assembly
 from smsma_viz.study.account import Account, make_account
@@ -26,7 +26,6 @@ from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
 from smsma_viz.study.matching import Matching, NamedSource, check_enough, check_variation, match_subjects
 
-FEWEST_SUBJECTS = 3
 LONGEST_NAME = 80
 
 PathLike = str | os.PathLike[str]

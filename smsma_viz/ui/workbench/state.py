@@ -22,7 +22,7 @@ from smsma_viz.ui.workbench.history import History
 from smsma_viz.views.brain import Look, Position
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes
-from smsma_viz.views.scene import Scene
+from smsma_viz.views.scene import Scene, shown_as
 
 ROC_DELAY = 0.3  # seconds of quiet, so that a drag starts no cross-validation
 SCENES_KEPT = 3  # the fit, the pinned one and the next
@@ -60,7 +60,9 @@ class State(param.Parameterized, Observed):
         Observed.__init__(self)
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
         self.study = self.fitter.request.study
-        self.images, self.genotypes, self.tables = map(result.blocks, ("images", "genotypes", "columns"))
+        self.images, self.genotypes, self.tables = (
+            shown_as(result, each) for each in ("brain", "manhattan", "weights")
+        )
         self.has_diagnosis, self.has_outcome = isinstance(result.headline, Logistic), result.model.outcome is not None
         self.evaluated = result if evaluation_of(result) else None
         """The latest result whose ROC is known."""
