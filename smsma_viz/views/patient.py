@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.prediction import Contributions
-from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.solution import Solution
 from smsma_viz.targets.roc import Curve
 from smsma_viz.views import palette
 from smsma_viz.views.brain import BrainMap
@@ -19,7 +19,7 @@ RESEARCH_ONLY = (
 )
 
 
-def position(result: Result, curve: Curve, probability: float) -> Chart:
+def position(result: Solution, curve: Curve, probability: float) -> Chart:
     """Held-out probabilities of the cases, above, and the controls, below, with this person's marked."""
     boxes, labels, reach = [], [], 0.0
     about, table = result.about, curve.confusion(probability)
@@ -51,7 +51,7 @@ def position(result: Result, curve: Curve, probability: float) -> Chart:
     )
 
 
-def drivers(result: Result, contributions: Contributions) -> Chart:
+def drivers(result: Solution, contributions: Contributions) -> Chart:
     """Regions, genes and columns by what they add to the log odds."""
     scenery, parts = backdrop(result), []
     for block, values in contributions.features.items():
@@ -69,7 +69,7 @@ def drivers(result: Result, contributions: Contributions) -> Chart:
     return bars(list(joined.index), joined.to_numpy(), f"Log odds of {shorten(result.about.case_name)}")
 
 
-def maps(result: Result, contributions: Contributions) -> dict[str, BrainMap]:
+def maps(result: Solution, contributions: Contributions) -> dict[str, BrainMap]:
     meanings = tuple(f"toward {shorten(name, 20)}" for name in (result.about.control_name, result.about.case_name))
     return {
         block: BrainMap(anatomy, contributions.features[block], (meanings[0], meanings[1]), "contribution")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
+from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import manhattan
@@ -17,7 +18,7 @@ from smsma_viz.views.chart import Chart
 from smsma_viz.views.genome import Genome
 
 
-def shown_as(result: Result, picture: PictureName) -> list[str]:
+def shown_as(result: Solution, picture: PictureName) -> list[str]:
     """The blocks whose kind asks for this picture."""
     return [name for name, space in result.spaces.items() if space.picture == picture]
 
@@ -35,18 +36,18 @@ def require_shown_as(result: Result, picture: PictureName, block: str | None = N
 class Backdrop:
     """What a study's pictures are drawn on. It does not depend on the fit, so it is kept with the study."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Solution) -> None:
         display = result.details.display
         self.anatomies = {name: Anatomy(result.space(name), display) for name in shown_as(result, "brain")}
         self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
 
 
 @lru_cache(1)
-def _saved_backdrop(result: Result) -> Backdrop:
+def _saved_backdrop(result: Solution) -> Backdrop:
     return Backdrop(result)
 
 
-def backdrop(result: Result) -> Backdrop:
+def backdrop(result: Solution) -> Backdrop:
     if result.origin is None:
         return _saved_backdrop(result)
     return result.origin.workspace.shared("backdrop", lambda: Backdrop(result))
