@@ -14,7 +14,6 @@ from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
-from smsma_viz.modalities.columns.column_space import WITHHELD, ColumnSpace
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
@@ -194,8 +193,7 @@ class Scored:
         if both_have_cases(about, cohort) and (case_name := cohort.two_groups.case_name) != about.case_name:
             notes.append(f"Here a case is {case_name}; for the model it was {about.case_name}.")
         spaces = [cohort.covariate_space, *(block.space for block in cohort.blocks.values())]
-        levels = [each for space in spaces if isinstance(space, ColumnSpace) for each in space.levels.items()]
-        if unnamed := [column for column, found in levels if any(level.startswith(WITHHELD) for level in found)]:
+        if unnamed := [column for space in spaces if space for column in space.withheld_columns()]:
             notes.append(
                 f"The model does not name the rare values of {listing(unnamed)}, so an unknown value there is taken "
                 "for one of them: check the spelling."

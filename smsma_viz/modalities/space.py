@@ -92,6 +92,10 @@ class Space(ABC):
         """Without what these rare levels, by column, and these rare features (a mask) would tell of a few people."""
         return self
 
+    def withheld_columns(self) -> list[str]:
+        """The columns of which `withholding` left some levels unnamed."""
+        return []
+
     @abstractmethod
     def to_record(self) -> Record: ...
 

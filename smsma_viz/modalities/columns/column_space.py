@@ -115,6 +115,9 @@ class ColumnSpace(Space):
         }
         return replace(self, levels=shown)
 
+    def withheld_columns(self) -> list[str]:
+        return [name for name, found in self.levels.items() if any(level.startswith(WITHHELD) for level in found)]
+
     def to_record(self) -> Record:
         return {"columns": self.columns, "levels": self.levels}
 
