@@ -1,4 +1,4 @@
-"""10,000 subjects by about 300,000 LD blocks, from a .bed file. Needs 24 GB of memory and 15 GB of disk."""
+"""10,000 subjects by about 300,000 LD features, from a .bed file. Needs 24 GB of memory and 15 GB of disk."""
 
 import json
 import sys
@@ -33,7 +33,7 @@ def timings(bed: Path, ids: pd.Index) -> dict[str, float]:
     y = {name: pd.DataFrame(block, ids) for name, block in zip(("mri", "pet"), images, strict=True)}
     study = sv.Study(x={"snps": sv.Genotypes(bed)}, y=y, outcome=pd.Series(outcome, ids))
     loading = fastest(lambda: study.cohort(silent), 1)
-    size = f"{N_SUBJECTS:,} subjects by {study.cohort().x['snps'].space.n_features:,} LD blocks"
+    size = f"{N_SUBJECTS:,} subjects by {study.cohort().x['snps'].space.n_features:,} LD features"
     return {
         f"Loading {size}": loading,
         "First fit, five components": fastest(lambda: sv.fit(study, keep_y=0.15), 1),

@@ -125,5 +125,5 @@ def project(path, space):
 def assert_same(ours, expected):
     assert ours.labels == expected.labels
     np.testing.assert_array_equal(ours.values, expected.values)
-    for name in ("chromosome", "position", "ld_block", "minor_allele", "major_allele", "fill"):
+    for name in ("chromosome", "position", "ld_block", "feature", "sign", "minor_allele", "major_allele", "fill"):
         np.testing.assert_array_equal(getattr(ours.space, name), getattr(expected.space, name))

@@ -34,7 +34,7 @@ def fit(study: Study, settings: Settings | None = None, *, progress: Progress | 
     **changes
         Any field of `Settings`, and ``test_size``: the share of subjects that no fit sees until `reveal`.
         What is not stated gives a sparse, supervised fit: five components, mu_yz = 0.5, and for each component
-        25 LD blocks, 15% of the basis functions and at most 20 columns.
+        25 LD features, 15% of the basis functions and at most 20 columns.
     """
     return fit_with(study, *resolve(study, settings, changes, progress))
 

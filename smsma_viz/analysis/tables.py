@@ -46,9 +46,12 @@ def feature_table(result: Solution, block: str, layer: str, all_snps: bool = Tru
     sums = ["any"] if layer == "stability" else result.summed_components
     names: dict[str, int | str] = {**components, **{name: name for name in sums}}
     values = np.column_stack([result.feature_values(block, each, layer) for each in names.values()])
-    space, values = result.space(block), np.abs(values) if layer == "stability" else values
+    space = result.space(block)
     describe = space.describe if all_snps else space.describe_briefly
-    return describe(values, list(names))
+    table = describe(values, list(names))
+    if layer == "stability":
+        table[list(names)] = table[list(names)].abs()
+    return table
 
 
 def clusters(result: Solution, n_clusters: int, side: str) -> pd.Series:

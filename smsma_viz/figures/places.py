@@ -26,7 +26,7 @@ def regions(
 
 
 def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:
-    """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's LD block."""
+    """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's feature."""
     check_result(result)
     require_shown_as(result, "manhattan", block)
     table = Scene(result, component, "weights", candidate_genes(result)).loci(block)

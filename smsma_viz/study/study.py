@@ -165,7 +165,7 @@ class Study:
         return list(self.cohort().subjects)
 
     def ld_blocks(self, name: str) -> pd.DataFrame:
-        """A row per SNP kept in a block of genotypes: ``chromosome``, ``position``, ``snp`` and ``ld_block``."""
+        """A row per SNP kept in a block of genotypes: its place, its ``ld_block``, and its ``feature`` and ``sign``."""
         genetic = [block.name for block in self._blocks() if block.source.is_genetic]
         if name not in genetic:
             raise InputError(unknown("block of genotypes", name, genetic))

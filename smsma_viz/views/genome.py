@@ -86,13 +86,14 @@ class Genome:
         return self.space.snp[snp] + (gene and f", near {gene}")
 
     def tips(self, snps: np.ndarray, values: np.ndarray) -> list[str]:
+        """`values` is by feature."""
         space = self.space
         columns = space.snp[snps], space.chromosome[snps].tolist(), space.position[snps].tolist(), space.ld_block[snps]
         return [
             f"{snp} · {chromosome_name(chromosome)}:{position:,} · LD block {block}"
             f"{gene and ' · near ' + gene} · {value:+.3g}"
             for snp, chromosome, position, block, gene, value in zip(
-                *columns, self.nearest_genes(snps), values.tolist(), strict=True
+                *columns, self.nearest_genes(snps), space.by_snp(values, snps).tolist(), strict=True
             )
         ]
 
@@ -108,20 +109,20 @@ class Genome:
         raise InputError(unknown("gene or SNP", text, self._genes_by_name).partition(" The choices")[0])
 
     def loci(self, values: np.ndarray, candidates: Sequence[str] = (), most: int = MOST_LOCI) -> pd.DataFrame:
-        """Selected LD blocks that lie close together, strongest first. `values` is by feature."""
+        """Selected features that lie close together, strongest first. `values` is by feature."""
         space, sizes = self.space, np.abs(values)
         # Where nearly everything is selected, only the strongest stand apart as loci.
         floor = np.partition(sizes, -4 * most)[-4 * most] if np.count_nonzero(sizes) > 4 * most else 0
-        snps = np.flatnonzero(((sizes > 0) & (sizes >= floor))[space.ld_block])
+        snps = np.flatnonzero(((sizes > 0) & (sizes >= floor))[space.feature])
         gaps = np.diff(locus(space.chromosome[snps], space.position[snps])) > LOCUS_GAP
         parts = sorted(
             np.split(snps, np.flatnonzero(gaps) + 1) if len(snps) else [],
-            key=lambda part: -sizes[space.ld_block[part]].max(),
+            key=lambda part: -sizes[space.feature[part]].max(),
         )
         known, rows = self.genes_named(candidates), []
         for part in parts[:most]:
-            blocks = space.ld_block[part]
-            strongest = part[blocks == blocks[sizes[blocks].argmax()]]
+            features = space.feature[part]
+            strongest = part[features == features[sizes[features].argmax()]]
             lead = strongest[len(strongest) // 2]
             chromosome, (start, end) = int(space.chromosome[lead]), space.position[part[[0, -1]]].tolist()
             inside = [name for name, on, first, last in known if on == chromosome and first <= end and start <= last]
@@ -132,7 +133,7 @@ class Genome:
                     start,
                     end,
                     len(part),
-                    values[space.ld_block[lead]],
+                    space.by_snp(values, lead),
                     ", ".join(inside),
                     lead,
                 )

@@ -21,7 +21,7 @@ def manhattan(genome: Genome, values: np.ndarray, layer: str, candidates: Sequen
     """The chart for values by feature, and the index of the SNP behind each of its points."""
     space, sizes = genome.space, np.abs(values).astype(np.float32)
     top = 1.0 if layer == "stability" else float(sizes.max()) or 1.0
-    by_snp = sizes[space.ld_block]
+    by_snp = sizes[space.feature]
     snps, rasters = np.flatnonzero(by_snp), []
     shade = np.zeros(genome.chromosomes.max() + 1, int)
     shade[genome.chromosomes[1::2]] = 1
@@ -29,7 +29,7 @@ def manhattan(genome: Genome, values: np.ndarray, layer: str, candidates: Sequen
         rasters = [_raster(genome, genome.x[snps], by_snp[snps] / top, top)]
         snps = snps[np.argpartition(by_snp[snps], -MOST_POINTS)[-MOST_POINTS:]]
     colours = [palette.CHROMOSOMES[each] for each in shade[space.chromosome[snps]]]
-    points = Points(genome.x[snps], by_snp[snps], colours, genome.tips(snps, values[space.ld_block[snps]]))
+    points = Points(genome.x[snps], by_snp[snps], colours, genome.tips(snps, values))
 
     lines, labels = _candidates(genome, candidates, top)
     labels += _top_loci(genome, values, candidates, top)
@@ -85,26 +85,26 @@ def _top_loci(genome: Genome, values: np.ndarray, candidates: Sequence[str], top
 def regional(
     genome: Genome, values: np.ndarray, layer: str, lead: int, features: tuple[np.ndarray, np.ndarray] | None
 ) -> Chart:
-    """The SNPs around one, over the genes there. Given a block's values and rows, colour is LD with its block."""
+    """The SNPs around one, over the genes there. Given a block's values and rows, colour is LD with its feature."""
     space = genome.space
     chromosome, centre = int(space.chromosome[lead]), int(space.position[lead])
     snps = np.flatnonzero((space.chromosome == chromosome) & (np.abs(space.position - centre) <= WINDOW))
-    blocks = space.ld_block[snps]
+    owners = space.feature[snps]
     low, high = (centre - WINDOW) / 1e6, (centre + WINDOW) / 1e6
-    top = float(np.abs(values[blocks]).max()) or 1.0
-    linkage = (blocks == space.ld_block[lead]) * 1.0
-    key = [(1.0, "same LD block"), (0.0, "other blocks")]
-    tips = genome.tips(snps, values[blocks])
+    top = float(np.abs(values[owners]).max()) or 1.0
+    linkage = (owners == space.feature[lead]) * 1.0
+    key = [(1.0, "same LD feature"), (0.0, "other features")]
+    tips = genome.tips(snps, values)
     if features is not None:
-        distinct, which = np.unique(blocks, return_inverse=True)
+        distinct, which = np.unique(owners, return_inverse=True)
         centred = features[0][np.ix_(distinct, features[1])]
         centred -= centred.mean(axis=1, keepdims=True)
         centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
-        linkage = ((centred @ centred[np.searchsorted(distinct, space.ld_block[lead])]) ** 2)[which]
-        key = [(1.0, "r² with its LD block: 1"), (0.75, "0.75"), (0.5, "0.5"), (0.25, "0.25"), (0.0, "0")]
+        linkage = ((centred @ centred[np.searchsorted(distinct, space.feature[lead])]) ** 2)[which]
+        key = [(1.0, "r² with its LD feature: 1"), (0.75, "0.75"), (0.5, "0.5"), (0.25, "0.25"), (0.0, "0")]
         tips = [f"{tip} · r² {r2:.2f}" for tip, r2 in zip(tips, linkage, strict=True)]
     labels = [
-        Label(centre / 1e6, abs(values[space.ld_block[lead]]) + 0.09 * top, space.snp[lead], palette.INK, bold=True)
+        Label(centre / 1e6, abs(values[space.feature[lead]]) + 0.09 * top, space.snp[lead], palette.INK, bold=True)
     ]
     for row, ((_, text), colour) in enumerate(
         zip(key, palette.sequential(np.array([level for level, _ in key])), strict=True)
@@ -116,7 +116,7 @@ def regional(
         Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", low, high),
         Axis(QUANTITY[layer], -0.75 * top, 1.22 * top, ticks),
     )
-    points = Points(space.position[snps] / 1e6, np.abs(values[blocks]), palette.sequential(linkage), tips, 8)
+    points = Points(space.position[snps] / 1e6, np.abs(values[owners]), palette.sequential(linkage), tips, 8)
     return Chart(*axes, boxes=boxes, points=points, labels=labels + names)
 
 

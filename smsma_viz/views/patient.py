@@ -59,7 +59,7 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
             sums = region_sums(scenery.anatomies[block], values)
         elif block in scenery.genomes:
             genome, used = scenery.genomes[block], np.flatnonzero(values)
-            leads = np.unique(genome.space.ld_block, return_index=True)[1][used]
+            leads = np.unique(genome.space.feature, return_index=True)[1][used]
             genes = genome.nearest_genes(leads)
             sums = pd.Series(values[used]).groupby(np.where(genes == "", genome.space.snp[leads], genes)).sum()
         else:

@@ -109,9 +109,9 @@ def test_hardy_weinberg_equals_exact_arithmetic(tally):
     assert hardy_weinberg_p(np.array(tally, np.int32)[:, None])[0] == pytest.approx(expected, rel=1e-9)
 
 
-def test_a_feature_is_the_mean_of_median_filled_minor_counts(tmp_path):
+def test_a_plain_feature_is_the_mean_of_median_filled_minor_counts(tmp_path):
     panel = simulate(70, missing=0.015)
-    ours = reduce(write_bed(panel, tmp_path / "a"))
+    ours = reduce(write_bed(panel, tmp_path / "a"), ld_features="mean")
     calls = pd.DataFrame(panel.calls, panel.snps.snp).loc[ours.space.snp].where(lambda calls: calls >= 0)
     is_alt = panel.snps.set_index("snp").alt[ours.space.snp] == ours.space.minor_allele
     calls = calls.where(is_alt, 2 - calls, axis=0)
@@ -165,8 +165,8 @@ def space(tmp_path_factory):
 def test_weights_go_back_to_snps(space):
     weights = np.arange(space.n_features, dtype=float)[:, None]
     table = space.describe(weights, ["component_1"])
-    assert list(table.snp) == list(space.snp) and (table.component_1 == table.ld_block).all()
-    assert list(space.find([space.snp[-1], space.snp[0]])) == [space.n_features - 1, 0]
+    assert list(table.snp) == list(space.snp) and (table.component_1 == space.feature * space.sign).all()
+    assert list(space.find([space.snp[-1], space.snp[0]])) == [space.feature[-1], 0]
     with pytest.raises(InputError, match="rs1, rs2"):
         space.find(["rs1", space.snp[0], "rs2"])
 
@@ -179,7 +179,9 @@ def test_a_space_survives_a_file(space, tmp_path):
     assert loaded.build == "GRCh37"
 
 
-@pytest.mark.parametrize("name", ["chromosome", "position", "ld_block", "fill", "snp", "minor_allele"])
+@pytest.mark.parametrize(
+    "name", ["chromosome", "position", "ld_block", "feature", "sign", "fill", "snp", "minor_allele"]
+)
 def test_a_damaged_record_is_refused(space, name):
     record = space.to_record()
     values = record[name]

@@ -82,6 +82,7 @@ def test_restriction_to_snps_and_regions(tmp_path, bed, trained):
     ("options", "message"),
     [
         ({"min_maf": 5, "min_hwe_p": "low"}, "min_maf must be .* 0.5, not 5. min_hwe_p must"),
+        ({"ld_features": "means"}, "Did you mean 'mean'"),
         ({"ld_blocks": "gabrial"}, "Did you mean 'gabriel'"),
         ({"build": "GRCh3"}, "Unknown genome build"),
         ({"restrict": []}, "lists nothing"),
@@ -95,7 +96,7 @@ def test_bad_options(bed, options, message):
 
 def test_a_block_too_large_for_memory_is_refused(bed, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: pd.Series({"available": 1000}))
-    with pytest.raises(InputError, match="LD blocks by 60 subjects need"):
+    with pytest.raises(InputError, match="LD features by 60 subjects need"):
         reduce(bed)
 
 

@@ -52,7 +52,7 @@ def test_sources_are_matched_by_id_and_the_rest_are_listed(tmp_path, frame):
     assert (np.diff(cohort.y["y"].values.sum(axis=0)) > 0).all()
     assert (np.diff(cohort.y["y"].quality["global_mean"]) > 0).all()
     assert "leading zeros" in account.text() and account.blocks[2].strangers == ["99"]
-    assert list(study.ld_blocks("snps")) == ["chromosome", "position", "snp", "ld_block"]
+    assert list(study.ld_blocks("snps")) == ["chromosome", "position", "snp", "ld_block", "feature", "sign"]
 
 
 def test_only_the_text_for_the_terminal_names_subjects(frame):

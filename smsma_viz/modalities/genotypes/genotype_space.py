@@ -14,16 +14,23 @@ from smsma_viz.modalities.genotypes.build import BUILDS, LANDMARKS, landmark_loc
 from smsma_viz.modalities.genotypes.formats.variants import LAST_CHROMOSOME, Variants, locus
 from smsma_viz.modalities.space import Space
 
-NUMBERS = {"chromosome": np.int8, "position": np.int32, "ld_block": np.int32, "fill": np.float32}
+NUMBERS = {
+    "chromosome": np.int8,
+    "position": np.int32,
+    "ld_block": np.int32,
+    "feature": np.int32,
+    "sign": np.int8,
+    "fill": np.float32,
+}
 TEXTS = ("snp", "minor_allele", "major_allele")
 GENE_NUMBERS = ("chromosome", "start", "end")
 NEWLINE = ord("\n")
-LD_BLOCKS_KEPT = 25
+FEATURES_KEPT = 25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GenotypeSpace(Space):
-    """Arrays with an entry for each kept SNP, in genome order. A feature is an LD block's mean count of minor alleles.
+    """Arrays with an entry for each kept SNP, in genome order. A feature is the mean allele count of its SNPs.
 
     Attributes
     ----------
@@ -32,7 +39,11 @@ class GenotypeSpace(Space):
     position : ndarray
         In base pairs.
     ld_block : ndarray
-        The index of the SNP's feature.
+        The index of the SNP's LD block.
+    feature : ndarray
+        The index of the SNP's feature, which is all or part of its LD block.
+    sign : ndarray
+        1 where that feature counts the SNP's minor allele, and -1 where it counts the major.
     fill : ndarray
         What stands in for a missing call: the median of the subjects that the space was learned from.
     texts : dict
@@ -44,12 +55,14 @@ class GenotypeSpace(Space):
         Of the minor allele, to two decimals. A saved model may lack it.
     """
 
-    kind, unit, picture = "genotypes", "LD blocks", "manhattan"
+    kind, unit, picture = "genotypes", "LD features", "manhattan"
     remedy = "Check the sample, its build and its alleles."
 
     chromosome: np.ndarray
     position: np.ndarray
     ld_block: np.ndarray
+    feature: np.ndarray
+    sign: np.ndarray
     fill: np.ndarray
     texts: dict[str, np.ndarray]
     build: str | None = None
@@ -66,10 +79,11 @@ class GenotypeSpace(Space):
         own_genes: pd.DataFrame | None = None,
         frequency: np.ndarray | None = None,
     ) -> Self:
-        """From variants whose counted allele is the minor one."""
+        """From variants whose counted allele is the minor one, with each block's plain mean as a feature."""
         texts = dict(zip(TEXTS, map(_encode, (variants.snp, variants.counted, variants.other)), strict=True))
         rounded = None if frequency is None else frequency.round(2).astype(np.float32)
-        return cls(variants.chromosome, variants.position, ld_block, fill, texts, build, own_genes, rounded)
+        sites, sign = (variants.chromosome, variants.position), np.ones(len(ld_block), np.int8)
+        return cls(*sites, ld_block, ld_block, sign, fill, texts, build, own_genes, rounded)
 
     @cached_property
     def snp(self) -> np.ndarray:
@@ -91,52 +105,61 @@ class GenotypeSpace(Space):
 
     @cached_property
     def n_features(self) -> int:  # type: ignore[override]
-        return int(self.ld_block.max()) + 1
+        return int(self.feature.max()) + 1
 
     def __repr__(self) -> str:
-        return f"GenotypeSpace({len(self.position):,} SNPs, {self.n_features:,} LD blocks, build {self.build})"
+        return f"GenotypeSpace({len(self.position):,} SNPs, {self.n_features:,} LD features, build {self.build})"
 
     def ld_blocks(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
-        """A row for each SNP: chromosome, position, snp and ld_block."""
-        columns = {name: getattr(self, name)[rows] for name in ("chromosome", "position", "snp", "ld_block")}
+        """A row for each SNP: chromosome, position, snp, ld_block, feature and sign."""
+        names = ("chromosome", "position", "snp", "ld_block", "feature", "sign")
+        columns = {name: getattr(self, name)[rows] for name in names}
         return pd.DataFrame(columns | {"snp": columns["snp"].astype(object)})
 
+    def by_snp(self, values: np.ndarray, rows: np.ndarray | slice | int = slice(None)) -> np.ndarray:
+        """Values by feature, on the first axis, as they apply to the minor allele of these SNPs."""
+        return (values[self.feature[rows]].T * self.sign[rows]).T + 0.0  # or a 0 would be written as -0
+
     def usual_sparsity(self) -> tuple[str, float]:
-        return "keep", LD_BLOCKS_KEPT
+        return "keep", FEATURES_KEPT
 
     def in_words(self) -> str:
         snps = f"{len(self.position):,} SNPs that passed quality control"
-        return f"the mean minor-allele counts of {self.n_features:,} LD blocks, from {snps}"
+        blocks = f"{self.ld_block.max() + 1:,} LD blocks, from {snps}"
+        if np.array_equal(self.feature, self.ld_block) and (self.sign > 0).all():
+            return f"the mean minor-allele counts of {blocks}"
+        return f"{self.n_features:,} means of correlated SNPs' allele counts, aligned in sign, within {blocks}"
 
     def citations(self) -> list[str]:
         return [] if self.genes is None else ["Default gene positions: Ensembl release 100."]
 
     def describe_briefly(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
-        return self.describe(weights, columns, np.flatnonzero(np.count_nonzero(weights, axis=1)[self.ld_block]))
+        return self.describe(weights, columns, np.flatnonzero(np.count_nonzero(weights, axis=1)[self.feature]))
 
     def describe(
         self, weights: np.ndarray, columns: Sequence[str], rows: np.ndarray | slice = slice(None)
     ) -> pd.DataFrame:
-        snps = self.ld_blocks(rows).assign(minor_allele=self.minor_allele[rows], major_allele=self.major_allele[rows])
-        return pd.concat([snps, pd.DataFrame(weights[self.ld_block[rows]], columns=list(columns))], axis=1)
+        snps = self.ld_blocks(rows).drop(columns=["feature", "sign"])
+        snps = snps.assign(minor_allele=self.minor_allele[rows], major_allele=self.major_allele[rows])
+        return pd.concat([snps, pd.DataFrame(self.by_snp(weights, rows), columns=list(columns))], axis=1)
 
     def find(self, names: Sequence[str]) -> np.ndarray:
         rows = np.flatnonzero(pd.Index(self.snp.tolist(), dtype=object).isin(names))
-        blocks: dict[str, set[int]] = {name: set() for name in names}
+        features: dict[str, set[int]] = {name: set() for name in names}
         for row in rows:
-            blocks[self.snp[row]].add(int(self.ld_block[row]))
+            features[self.snp[row]].add(int(self.feature[row]))
         for name in LANDMARKS.keys() & names:
-            if self.build and not blocks[name]:  # imputed files name SNPs by position
+            if self.build and not features[name]:  # imputed files name SNPs by position
                 at = locus(self.chromosome, self.position) == landmark_locus(name, self.build)
-                blocks[name].update(self.ld_block[at].tolist())
-        if absent := [name for name, found in blocks.items() if not found]:
+                features[name].update(self.feature[at].tolist())
+        if absent := [name for name, found in features.items() if not found]:
             raise InputError(
                 f"Not among the SNPs that passed quality control: {listing(absent)}. Check the IDs. List them under "
                 "the block's always_keep: rare ones are then kept, and the account says why the others fail."
             )
-        if repeated := [name for name, found in blocks.items() if len(found) > 1]:
-            raise InputError(f"SNPs in several LD blocks share the IDs {listing(repeated)}. Name another SNP instead.")
-        return np.array([min(blocks[name]) for name in names], np.intp)
+        if repeated := [name for name, found in features.items() if len(found) > 1]:
+            raise InputError(f"SNPs of several features share the IDs {listing(repeated)}. Name another SNP instead.")
+        return np.array([min(features[name]) for name in names], np.intp)
 
     def to_record(self) -> Record:
         record: Record = {name: getattr(self, name) for name in NUMBERS} | self.texts
@@ -149,10 +172,14 @@ class GenotypeSpace(Space):
     @classmethod
     def from_record(cls, record: Record) -> Self:
         n_snps = _size(record, "position")
-        chromosome, position, ld_block, fill = (_numbers(record, name, kind, n_snps) for name, kind in NUMBERS.items())
+        record = {"feature": record.get("ld_block"), "sign": np.ones(n_snps, np.int8)} | record  # plain means
+        arrays = (_numbers(record, name, kind, n_snps) for name, kind in NUMBERS.items())
+        chromosome, position, ld_block, feature, sign, fill = arrays
         _require(n_snps > 0 and 1 <= chromosome.min() <= chromosome.max() <= LAST_CHROMOSOME, "chromosome")
         _require(position.min() > 0 and (np.diff(locus(chromosome, position)) >= 0).all(), "position")
-        _require(0 <= ld_block.min() <= ld_block.max() < n_snps and np.bincount(ld_block).all(), "ld_block")
+        for name, indices in (("ld_block", ld_block), ("feature", feature)):
+            _require(0 <= indices.min() <= indices.max() < n_snps and np.bincount(indices).all(), name)
+        _require((np.abs(sign) == 1).all(), "sign")
         _require(((fill >= 0) & (fill <= 2)).all(), "fill")
         build, genes = record.get("build"), record.get("genes")
         _require(build is None or (isinstance(build, str) and build in BUILDS), "build")
@@ -166,7 +193,7 @@ class GenotypeSpace(Space):
         if frequency is not None:
             frequency = _numbers(record, "frequency", np.float32, n_snps)
             _require(((frequency >= 0) & (frequency <= 1)).all(), "frequency")
-        return cls(chromosome, position, ld_block, fill, texts, build, genes, frequency)
+        return cls(chromosome, position, ld_block, feature, sign, fill, texts, build, genes, frequency)
 
 
 def genes_for(build: str | None, own_genes: pd.DataFrame | None) -> pd.DataFrame | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import ClassVar, Self
@@ -30,12 +30,14 @@ from smsma_viz.tables.grid import read_text
 File = str | PathLike[str]
 
 # For each grouping, the features to expect before a file is read: as a share of its variants, and at most.
-GROUPINGS = {"gabriel": (0.4, 1_000_000), "snp": (0.8, 6_000_000), "gene": (0.1, 20_000)}
+GROUPINGS = {"gabriel": (0.4, 1_500_000), "snp": (0.8, 6_000_000), "gene": (0.2, 700_000)}
+FEW_FEATURES = (0.1, 20_000)
+LD_FEATURES = ("aligned", "mean")
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".snplist", ".in")
 
 
 class Genotypes(Source):
-    """Genotypes, reduced to the mean count of minor alleles in each LD block.
+    """Genotypes, reduced to mean allele counts within LD blocks.
 
     Parameters
     ----------
@@ -44,6 +46,9 @@ class Genotypes(Source):
         ``{chromosome}`` where its name stands.
     ld_blocks : {"gabriel", "snp", "gene"} or path
         Gabriel haplotype blocks, one block per SNP, one per gene, or the blocks of a PLINK .blocks.det file.
+    ld_features : {"aligned", "mean"}
+        Split each block into features whose SNPs are aligned in sign, and each have an r² of at least 0.5 with theirs;
+        or take each block's plain mean count of minor alleles, as the 2017 paper does.
     build : {"GRCh37", "GRCh38", "NCBI36"}, optional
         The genome build of the positions. If not given, well-known SNPs or the file's header may show it.
     genes : path, optional
@@ -73,6 +78,7 @@ class Genotypes(Source):
         path: File | Sequence[File],
         *,
         ld_blocks: File = "gabriel",
+        ld_features: str = "aligned",
         build: str | int | None = None,
         genes: File | None = None,
         restrict: File | Sequence[str] | None = None,
@@ -89,6 +95,9 @@ class Genotypes(Source):
             _path("genotypes", each) for each in (path if isinstance(path, list | tuple) and path else [path])
         ]
         self.ld_blocks = _grouping(ld_blocks)
+        if ld_features not in LD_FEATURES:
+            raise InputError(unknown("ld_features", ld_features, LD_FEATURES))
+        self.ld_features = ld_features
         self.build = None if build is None else build_name(build)
         self.genes = None if genes is None else _path("genes", genes)
         self.restrict = None if restrict is None else _list_or_file(restrict)
@@ -130,17 +139,19 @@ class Genotypes(Source):
         options = {
             "genotypes": self.paths[0] if len(self.paths) == 1 else self.paths,
             "ld_blocks": self.ld_blocks,
+            "ld_features": self.ld_features,
             "build": self.build,
             "genes": self.genes,
             "restrict": self.restrict,
             "always_keep": self.always_keep,
         } | asdict(self.thresholds)
-        defaults = {"ld_blocks": "gabriel"} | asdict(Thresholds())
+        defaults = {"ld_blocks": "gabriel", "ld_features": "aligned"} | asdict(Thresholds())
         return {name: value for name, value in options.items() if value != defaults.get(name)}
 
     def memory(self, n_subjects: int) -> int:
         """Rough, as QC and LD decide the number of features. `reduce` checks the true figure before it allocates."""
-        share, most = GROUPINGS["gene"] if self.restrict else GROUPINGS.get(str(self.ld_blocks), GROUPINGS["gabriel"])
+        are_few = self.restrict or (self.ld_blocks, self.ld_features) == ("gene", "mean")
+        share, most = FEW_FEATURES if are_few else GROUPINGS.get(str(self.ld_blocks), GROUPINGS["gabriel"])
         return int(4 * n_subjects * min(share * Fileset(self.paths).n_variants(), most))
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
@@ -174,10 +185,15 @@ class Genotypes(Source):
         elif self.ld_blocks == "snp":
             block = np.full(len(passed.variants), ALONE)
 
-        space = GenotypeSpace.of(
-            passed.variants, number_blocks(block), medians(passed.calls), build, own_genes, passed.calls.frequencies()
-        )
-        calls, counts = passed.calls, passed.counts | asked | {"SNPs kept": len(block), "LD blocks": space.n_features}
+        calls, block = passed.calls, number_blocks(block)
+        space = GenotypeSpace.of(passed.variants, block, medians(calls), build, own_genes, calls.frequencies())
+        counts = passed.counts | asked | {"SNPs kept": len(block), "LD blocks": space.n_features}
+        if self.ld_features == "aligned" and space.n_features < len(block):
+            from smsma_viz.modalities.genotypes.tagging import LEAST_R2, tagging_features
+
+            feature, sign = tagging_features(calls, block, space.fill)
+            space = replace(space, feature=feature, sign=sign)
+            counts[f"LD features, which tag every SNP at r2 >= {LEAST_R2:g}"] = space.n_features
         counts["Chromosomes"] = len(np.unique(space.chromosome))  # shows when one chromosome's file is absent
         if shown_by:
             counts[f"Chromosomes placed in {build} by {shown_by}"] = counts["Chromosomes"]
@@ -268,11 +284,13 @@ def _within_genes(
 
 
 def _features(calls: Calls, space: GenotypeSpace) -> np.ndarray:
+    """This changes `calls`, to count the allele that each SNP's feature does."""
     release_freed_memory()
     needed, free = 4 * space.n_features * calls.n_people, available_memory()
     if needed > free:
         raise InputError(
-            f"{space.n_features:,} LD blocks by {calls.n_people:,} subjects need {needed / 1e9:,.1f} GB of memory, but "
-            f'{free / 1e9:,.1f} GB is free. Use restrict, ld_blocks = "gene", or a larger machine.'
+            f"{space.n_features:,} LD features by {calls.n_people:,} subjects need {needed / 1e9:,.1f} GB of memory, "
+            f'but {free / 1e9:,.1f} GB is free. Use restrict, ld_blocks = "gene", or a larger machine.'
         )
-    return calls.block_means(space.ld_block, space.fill)
+    calls.count_other_allele(space.sign < 0)
+    return calls.block_means(space.feature, np.where(space.sign < 0, 2 - space.fill, space.fill))

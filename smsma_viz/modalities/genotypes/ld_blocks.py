@@ -16,7 +16,7 @@ ALONE = -1
 
 
 def number_blocks(labels: np.ndarray) -> np.ndarray:
-    """Feature indices, in the order of each block's first SNP. A SNP outside every block is a block of one."""
+    """Indices, in the order of each block's first SNP. A SNP outside every block is a block of one."""
     return pd.factorize(np.where(labels == ALONE, -1 - np.arange(len(labels)), labels))[0].astype(np.int32)
 
 

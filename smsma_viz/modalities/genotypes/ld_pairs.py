@@ -31,7 +31,7 @@ _inlined = inner(fastmath=True, forceinline=True)
 
 
 @_inlined
-def _count_bits(word: np.uint64) -> int:
+def count_bits(word: np.uint64) -> int:
     """Written in the form that the compiler turns into one instruction."""
     count = 0
     while word:
@@ -48,11 +48,11 @@ def _tally(bits: np.ndarray, a: int, b: int, n_people: int) -> tuple[int, int, i
         a1, a2, b1, b2 = bits[a, 0, word], bits[a, 1, word], bits[b, 0, word], bits[b, 1, word]
         missing = a1 & a2 | b1 & b2
         a1, a2, b1, b2 = a1 & ~missing, a2 & ~missing, b1 & ~missing, b2 & ~missing
-        called -= _count_bits(missing)
-        one_a, two_a = one_a + _count_bits(a1), two_a + _count_bits(a2)
-        one_b, two_b = one_b + _count_bits(b1), two_b + _count_bits(b2)
-        n11 += _count_bits(a1 & b2 | a2 & b1) + 2 * _count_bits(a2 & b2)
-        unphased += _count_bits(a1 & b1)
+        called -= count_bits(missing)
+        one_a, two_a = one_a + count_bits(a1), two_a + count_bits(a2)
+        one_b, two_b = one_b + count_bits(b1), two_b + count_bits(b2)
+        n11 += count_bits(a1 & b2 | a2 & b1) + 2 * count_bits(a2 & b2)
+        unphased += count_bits(a1 & b1)
     return called, one_a, two_a, one_b, two_b, n11, unphased
 
 

@@ -43,6 +43,10 @@ class ImageSpace(Space):
     normalise: Normalisation = None
     """Each image is divided by its mean over the mask (``"global"``) or over `region`."""
     region: np.ndarray | None = None
+    square_root: bool = False
+    """Whether each feature is the square root of its weighted sum."""
+    adjust_volume: bool = False
+    """Whether the lesion's volume is regressed out of the features, and predicts beside them."""
     basis: RadialBasis = field(init=False)
 
     def __post_init__(self) -> None:
@@ -71,7 +75,8 @@ class ImageSpace(Space):
 
     def smooth_image(self, features: np.ndarray) -> np.ndarray:
         """A blurred volume, in the images' units, with these features: each knot's local mean, interpolated."""
-        return self.interpolate(features / self.basis.reduce(self.mask))
+        sums = features.clip(0) ** 2 if self.square_root else features
+        return self.interpolate(sums / self.basis.reduce(self.mask))
 
     def interpolate(self, values: np.ndarray) -> np.ndarray:
         """At each voxel, the mean of the nearby knots' values, weighted by their basis functions."""
@@ -96,7 +101,8 @@ class ImageSpace(Space):
     def in_words(self) -> str:
         what = f"radial B-spline basis functions with knots every {self.spacing} voxels" if self.spacing else "voxels"
         scaling = f", each image divided by its {DIVISORS[self.normalise]}" if self.normalise else ""
-        return f"{self.n_features:,} {what} in a mask ({self.mask_rule}){scaling}"
+        root = ", each feature taken as its square root" if self.square_root else ""
+        return f"{self.n_features:,} {what} in a mask ({self.mask_rule}){scaling}{root}"
 
     def citations(self) -> list[str]:
         return [RBF_SPLS, ATLAS] if self.in_mni else [RBF_SPLS]
@@ -129,6 +135,8 @@ class ImageSpace(Space):
             "mask_rule": self.mask_rule,
             "normalise": self.normalise,
             "region": self.region,
+            "square_root": self.square_root,
+            "adjust_volume": self.adjust_volume,
         }
 
     @classmethod
@@ -149,6 +157,8 @@ class ImageSpace(Space):
                 str(record["mask_rule"]),
                 record["normalise"],
                 _volume(record, "region", grid, bool) if record["normalise"] == "region" else None,
+                bool(record.get("square_root")),
+                bool(record.get("adjust_volume")),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The saved description of an image block is damaged: {error}.") from error

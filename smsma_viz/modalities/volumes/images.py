@@ -25,6 +25,7 @@ from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
 
 BRAIN_SHARE_OF_GRID = 0.4
 OTHER_UNITS_RATIO = 5.0
+CUBIC_MM_PER_ML = 1000
 LARGEST_FEATURE = 1e16  # Beyond it, sums of squares overflow in float32.
 
 
@@ -49,6 +50,11 @@ class Images(Source):
         Interpolate images and masks that lie on another grid, in place of refusing them.
     mni : bool, optional
         Whether the images are in MNI space. By default this is judged from their grid.
+    square_root : bool
+        For lesion maps: take each feature's square root, so that the few largest lesions do not decide the fit.
+    adjust_volume : bool
+        For lesion maps: regress the lesion's volume out of the features, so that maps show where damage matters
+        beyond it. Predictions use both.
     """
 
     key, space_type = "images", ImageSpace
@@ -64,6 +70,8 @@ class Images(Source):
         subjects: Sequence[str] | str | PathLike[str] | None = None,
         resample: bool = False,
         mni: bool | None = None,
+        square_root: bool = True,
+        adjust_volume: bool = True,
     ) -> None:
         self.path = Path(path).expanduser()
         self.mask = None if mask is None else Path(mask).expanduser()
@@ -75,6 +83,7 @@ class Images(Source):
             self.subjects = list(map(str, subjects)) if listed else Path(subjects).expanduser()  # type: ignore[arg-type]
         self.resample = resample
         self.mni = mni
+        self.square_root, self.adjust_volume = square_root, adjust_volume
         self._set = ImageSet(self.path, self.subjects, resample)
 
     def __repr__(self) -> str:
@@ -97,6 +106,8 @@ class Images(Source):
             "subjects": self.subjects,
             "resample": self.resample or None,
             "mni": self.mni,
+            "square_root": None if self.square_root else False,
+            "adjust_volume": None if self.adjust_volume else False,
         }
         return {name: value for name, value in options.items() if value is not None}
 
@@ -118,7 +129,8 @@ class Images(Source):
             mask = automatic_mask(survey)
             if not mask.voxels.any():
                 raise InputError(f"No voxel of {self.path} is {mask.rule}. Check the images, or give a mask.")
-        reducer = Reducer(RadialBasis(mask.voxels, self.spacing, grid.voxel_size), region)
+        may_be_lesions = bool(self.mask) or survey.content() == "lesions"
+        reducer = Reducer(RadialBasis(mask.voxels, self.spacing, grid.voxel_size), region, may_be_lesions)
         values, measures = stream(scans, grid, "Reducing images", progress, survey if self.mask else None, reducer)
 
         content = survey.content()
@@ -137,12 +149,15 @@ class Images(Source):
             mask_rule=mask.rule,
             normalise=scaling.normalise,
             region=region,
+            square_root=self.square_root and content == "lesions",
+            adjust_volume=self.adjust_volume and content == "lesions",
         )
         return _finish(scans, values, measures, space, scaling.reason)
 
     def project(self, labels: Sequence[str], space: ImageSpace, progress: Progress) -> Reduced:
         scans, grid = self._set.scans(labels, space.grid)
-        values, measures = stream(scans, grid, "Reducing images", progress, reducer=Reducer(space.basis, space.region))
+        reducer = Reducer(space.basis, space.region, space.content == "lesions")
+        values, measures = stream(scans, grid, "Reducing images", progress, reducer=reducer)
         unfit = _unfit_for_model(scans, measures, space)
         if len(unfit) == len(scans):
             refuse([f"{scan} cannot be scored: {unfit[scan.subject]}." for scan in scans])
@@ -197,14 +212,24 @@ def _refuse_unusable(scans: list[Scan], values: np.ndarray, measures: list[Measu
 
 
 def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], space: ImageSpace, reason: str) -> Reduced:
-    """Normalise as `space` says, for this `reason`, and gather the account."""
-    global_mean, region_mean, missing_voxels, _ = map(np.array, zip(*measures, strict=True))
+    """Normalise, for this `reason`, and transform as `space` says, and gather the account."""
+    global_mean, region_mean, missing_voxels, _, total = map(np.array, zip(*measures, strict=True))
     if space.normalise:
         divide(scans, values, region_mean)
+    quality = {
+        "global_mean": global_mean,
+        "missing_voxels": missing_voxels,
+        "similarity": likeness(values, space.basis, space.mask),
+    }
+    if space.content == "lesions":
+        quality["lesion_volume"] = total.clip(0) * space.grid.voxel_size.prod() / CUBIC_MM_PER_ML
+    if space.square_root:
+        np.sqrt(values.clip(0, out=values), out=values)  # Interpolation can leave a map slightly negative.
     treatment = f"divided by their {DIVISORS[space.normalise]}" if space.normalise else "left in their own units"
     counts = {
         "images read": len(scans),
         f"images {treatment}, {reason}": len(scans),
+        "lesion maps whose features are square roots": len(scans) if space.square_root else 0,
         "images whose qform lies elsewhere than their sform, which was used": sum(s.file.forms_differ for s in scans),
         "images resampled": sum(not scan.file.grid.matches(space.grid) for scan in scans),
         "images with no stated orientation, read as radiological": sum(s.file.grid.code == UNSTATED for s in scans),
@@ -217,11 +242,7 @@ def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], spa
         space,
         [scan.subject for scan in scans],
         counts={phrase: count for phrase, count in counts.items() if count},
-        quality={
-            "global_mean": global_mean,
-            "missing_voxels": missing_voxels,
-            "similarity": likeness(values, space.basis, space.mask),
-        },
+        quality=quality,
     )
 
 

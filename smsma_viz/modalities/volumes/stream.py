@@ -51,13 +51,15 @@ class Measures(NamedTuple):
     region_mean: float
     missing_voxels: int
     blank: bool
+    total: float
+    """The sum of all its finite voxels, also those outside the mask, if the reducer `sums`."""
 
 
 class Reducer:
     """Turns a volume into features and measures. The region is the reference for normalising, if there is one."""
 
-    def __init__(self, basis: RadialBasis, region: np.ndarray | None) -> None:
-        self.basis = basis
+    def __init__(self, basis: RadialBasis, region: np.ndarray | None, sums: bool) -> None:
+        self.basis, self._sums = basis, sums
         self._inside = np.flatnonzero(basis.mask.T)
         self._region = None if region is None else np.flatnonzero(region.T)
 
@@ -73,7 +75,14 @@ class Reducer:
             finite = reference[np.isfinite(reference)]
             region_mean = finite.sum(dtype=float) / max(len(finite), 1)
         blank = global_mean == 0 and not inside.any()
-        return self.basis.reduce(volume), Measures(global_mean, region_mean, int(n_missing), bool(blank))
+        total = _finite_sum(voxels) if self._sums else math.nan
+        return self.basis.reduce(volume), Measures(global_mean, region_mean, int(n_missing), bool(blank), total)
+
+
+def _finite_sum(voxels: np.ndarray) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = voxels.sum()  # Few images need the slower way.
+    return float(total if np.isfinite(total) else voxels[np.isfinite(voxels)].sum(dtype=float))
 
 
 @dataclass
