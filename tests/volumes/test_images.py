@@ -65,11 +65,26 @@ def test_the_mask_of_signed_contrasts_keeps_voxels_that_average_zero(tmp_path):
 def test_the_mask_of_lesions(tmp_path, n, needed):
     volumes = lesions(n) | {"000": np.zeros(SHAPE, np.uint8)}
     pattern = write(tmp_path, volumes | {"001": volumes["001"] * 255}, "{subject}.nii")
-    reduced = reduce(pattern, spacing=1)
+    reduced = reduce(pattern, spacing=1, square_root=False)
     np.testing.assert_array_equal(reduced.space.mask, np.sum(list(volumes.values()), axis=0) >= needed)
     np.testing.assert_array_equal(reduced.values[:, 1], reduced.space.basis.reduce(volumes["001"]))
     assert not reduced.values[:, 0].any() and not reduced.space.mean_image[~reduced.space.mask].any()
     assert Reduced.unusual(reduced) == []
+
+
+def test_lesion_features_are_square_roots_and_volumes_are_whole(tmp_path):
+    volumes = {subject: volume.astype(np.float32) for subject, volume in lesions(12).items()}
+    volumes["003"][0, 0, :2] = 1, np.nan
+    pattern = write(tmp_path, volumes)
+    rooted, plain = reduce(pattern, spacing=2), reduce(pattern, spacing=2, square_root=False)
+    np.testing.assert_allclose(rooted.values**2, plain.values, rtol=1e-5)
+    np.testing.assert_allclose(rooted.quality["lesion_volume"], [np.nansum(each) * 0.008 for each in volumes.values()])
+    images = [each.space.smooth_image(each.values[:, 0]) for each in (rooted, plain)]
+    np.testing.assert_allclose(*images, atol=1e-5)
+    older = {key: value for key, value in rooted.space.to_record().items() if key != "square_root"}
+    for record, expected in ((rooted.space.to_record(), rooted), (older, plain)):
+        projected = Images(pattern).project(list(volumes), type(rooted.space).from_record(record), silent)
+        np.testing.assert_array_equal(projected.values, expected.values)
 
 
 def test_smoothed_lesions_are_still_lesions(tmp_path):
