@@ -84,11 +84,21 @@ def _without_small_groups(result: Result, live: Live) -> Result:
             name: result.spaces[name].withholding(each.levels, each.features) for name, each in small.blocks.items()
         },
         covariate_space=covariate_space,
-        details=replace(details_of(result), loadings=loadings, ranges=ranges),
+        details=replace(details_of(result), loadings=loadings, ranges=ranges, patterns=_patterns(result, small)),
         origin=None,
         shareable=True,
         ledger=Ledger(replace(result.findings, selection=selection and _selection(selection, small))),
     )
+
+
+def _patterns(result: Result, small: SmallGroups) -> dict[str, dict[str, np.ndarray]]:
+    """Without those that a hidden score goes into, which are then rebuilt from the loadings that are left."""
+    hidden = np.any([small.components, *(block.loadings for block in small.blocks.values())], axis=0)
+    return {
+        name: {block: np.where(small.blocks[block].features, 0, values) for block, values in by_block.items()}
+        for name, by_block in details_of(result).patterns.items()
+        if not result.summed_components[name][hidden].any()
+    }
 
 
 def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[np.ndarray, Adjustment | None]:

@@ -22,6 +22,10 @@ def details_of(result: Result) -> Details:
         details.ranges,
         details.roster,
         details.display,
+        {
+            name: {block: result.feature_values(block, name, "loadings").astype(np.float32) for block in model.blocks}
+            for name in result.summed_components
+        },
     )
 
 

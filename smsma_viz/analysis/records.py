@@ -142,3 +142,5 @@ class Details:
     roster: Roster | None
     display: dict[str, Any] = field(default_factory=dict)
     """The study's own background and atlas, which no file holds."""
+    patterns: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    """By summed map, then by block: a value per feature."""

@@ -60,7 +60,10 @@ class Result(Solution):
         return tables.feature_table(self, block, "weights")
 
     def loadings(self, block: str) -> pd.DataFrame:
-        """As `weights`, but how far each feature moves with the score, whether or not it was selected."""
+        """As `weights`, but how far each feature moves with the score, whether or not it was selected.
+
+        The sums are activation patterns: each feature's covariance with the predicted score, over its variance.
+        """
         return tables.feature_table(self, block, "loadings")
 
     def brain_map(self, block: str, component: Component = 1, layer: str = "weights") -> "Nifti1Image":

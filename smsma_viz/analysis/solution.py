@@ -8,6 +8,7 @@ import numpy as np
 
 from smsma_viz.analysis.ledger import Findings, Ledger
 from smsma_viz.analysis.live import Live, subset_key
+from smsma_viz.analysis.patterns import pattern, pattern_from_loadings
 from smsma_viz.analysis.records import About, Details, People
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.space import Space
@@ -84,13 +85,21 @@ class Solution:
         if layer == "weights":
             return fitted.full(fitted.weights @ (mix * fitted.super_weights if summed else mix))
         if layer == "loadings":
-            return self.details.loadings[block] @ mix
+            return self._pattern(block, str(component), mix) if summed else self.details.loadings[block] @ mix
         if layer != "stability":
             raise InputError(unknown("layer", layer, LAYERS))
         if (selection := self.findings.selection) is None:
             raise InputError("This result has no bootstraps yet. Run `stability` on it first.")
-        frequency = selection.in_any[block] if summed else selection.frequency[block] @ mix
-        return frequency * np.where(selection.sign[block] @ mix < 0, -1, 1)
+        frequency = selection.frequency[block] * (mix != 0)
+        steadiest = np.arange(len(frequency)), frequency.argmax(axis=1)  # of the components that go in
+        return frequency[steadiest] * np.where((selection.sign[block] * mix)[steadiest] < 0, -1, 1)
+
+    def _pattern(self, block: str, name: str, mix: np.ndarray) -> np.ndarray:
+        if isinstance(self.details, Live):
+            return pattern(self.details.fit, block, mix)
+        if name in self.details.patterns:
+            return self.details.patterns[name][block]
+        return pattern_from_loadings(self.model, self.summary, self.details.loadings, block, mix)
 
     def space(self, block: str, kind: str | None = None) -> Any:
         """What a block's features stand for."""

@@ -173,6 +173,7 @@ class DetailsPart(FilePart):
     readouts: dict[str, dict[str, Readout]]
     ranges: RangesPart | None = None
     roster: RosterPart | None = None
+    patterns: dict[str, ByBlock[Annotated[ndarray, shape("P")]]] = {}
 
 
 class ProtocolPart(FilePart):

@@ -30,11 +30,10 @@ from smsma_viz.figures.files import as_text, csv_text, file_stems
 from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import report_html
-from smsma_viz.views.brain import Look
-from smsma_viz.views.components import first_component
-from smsma_viz.views.genome import candidate_genes
+from smsma_viz.views.brain import BrainMap, Look
+from smsma_viz.views.components import empty_map_notes, first_component
 from smsma_viz.views.regions import region_table
-from smsma_viz.views.scene import Scene, shown_as
+from smsma_viz.views.scene import Scene, backdrop, shown_as
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -107,7 +106,7 @@ def summary(result: Result) -> dict[str, Any]:
         "test_set": findings.test and {"auc": findings.test.auc, "outcome_r": findings.test.outcome_r},
         "verdict": judge(result).headline,
         "n_settings_tried": result.n_tried,
-        "notes": result.notes,
+        "notes": [*result.notes, *empty_map_notes(result)],
         "settings": result.settings.to_dict(),
     }
 
@@ -158,13 +157,15 @@ def _write_tables(result: Result, folder: Path) -> None:
 
 
 def _write_component(result: Result, folder: Path, component: Component) -> None:
-    scene, stems = Scene(result, component, "weights", candidate_genes(result)), file_stems(result.blocks())
+    stems = file_stems(result.blocks())
     suffix = component if isinstance(component, str) else f"component{component}"
-    for block, brain_map in scene.maps.items():
+    for block, anatomy in backdrop(result).anatomies.items():
         name = f"{stems[block]}_{suffix}"
-        _write(folder / "regions" / f"{name}.csv", csv_text(region_table(brain_map, Look.threshold)))
         (folder / "maps").mkdir(exist_ok=True)
-        result.space(block).to_image(brain_map.volume).to_filename(folder / "maps" / f"{name}.nii.gz")
+        for layer, stem in (("weights", name), ("loadings", f"{name}_loadings")):
+            brain_map = BrainMap.of(result, anatomy, block, component, layer)
+            _write(folder / "regions" / f"{stem}.csv", csv_text(region_table(brain_map, Look.threshold)))
+            anatomy.space.to_image(brain_map.volume).to_filename(folder / "maps" / f"{stem}.nii.gz")
         if result.findings.selection:
             result.brain_map(block, component, "stability").to_filename(folder / "maps" / f"{name}_stability.nii.gz")
     for block in shown_as(result, "manhattan"):

@@ -14,14 +14,24 @@ GROUPINGS = ("cluster", "region")
 
 
 def regions(
-    result: Result, block: str, component: Component = 1, threshold: float = Look.threshold, by: str = "cluster"
+    result: Result,
+    block: str,
+    component: Component = 1,
+    threshold: float = Look.threshold,
+    by: str = "cluster",
+    *,
+    layer: str = "weights",
 ) -> pd.DataFrame:
-    """A row per ``"cluster"`` or atlas ``"region"`` of an image block's map, above `threshold` times its peak."""
+    """A row per ``"cluster"`` or atlas ``"region"`` of an image block's map, above `threshold` times its peak.
+
+    `layer` may also be ``"loadings"``, the pattern map, or ``"stability"``. For a map that is 0 everywhere,
+    ``attrs["notes"]`` says why there are no rows.
+    """
     check_result(result)
     require_shown_as(result, "brain", block)
     if by not in GROUPINGS:
         raise InputError(unknown("grouping", by, GROUPINGS))
-    brain_map = BrainMap.of(result, backdrop(result).anatomies[block], block, component, "weights")
+    brain_map = BrainMap.of(result, backdrop(result).anatomies[block], block, component, layer)
     return region_table(brain_map, Look(threshold=threshold).threshold, by)
 
 
@@ -29,7 +39,9 @@ def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:
     """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's feature."""
     check_result(result)
     require_shown_as(result, "manhattan", block)
-    table = Scene(result, component, "weights", candidate_genes(result)).loci(block)
+    scene = Scene(result, component, "weights", candidate_genes(result))
+    table, note = scene.loci(block), scene.empty_note(block)
+    table.attrs["notes"] = [note] if note else []
     features = result.space(block).ld_block[table.pop("lead").to_numpy(int)]
     if result.findings.selection:
         table["frequency"] = np.abs(result.feature_values(block, component, "stability"))[features]

@@ -21,6 +21,8 @@ from smsma_viz.views.scene import Scene, require_shown_as, shown_as
 
 __all__ = ["brain", "calibration", "manhattan", "regional", "roc", "tuning", "weights"]
 
+LAYER_TITLES = {"weights": "", "loadings": ", pattern", "stability": ", stability"}
+
 
 def brain(
     result: Result,
@@ -41,7 +43,7 @@ def brain(
     ----------
     layer : {"weights", "loadings", "stability"}
     position : (x, y, z), optional
-        Where to slice, in millimetres; by default through the peaks.
+        Where to slice, in millimetres; by default each block through its own peak.
     style : {"slices", "mosaic", "glass"}
     threshold, opacity : float
         From 0 to 1. The threshold is a share of the map's peak.
@@ -52,8 +54,12 @@ def brain(
     """
     look = Look(style, threshold, opacity, radiological, apart)
     scene, titles = _scene(result, component, layer, block, "brain")
-    at = scene.position if position is None else tuple(position)
-    return films({title: picture(scene.maps[name], at, look, crosshair=False).chart for name, title in titles.items()})
+    charts = {}
+    for name, title in titles.items():
+        brain_map = scene.maps[name]
+        at = brain_map.peak if position is None else tuple(position)
+        charts[title] = picture(brain_map, at, look, crosshair=False).chart
+    return films(charts)
 
 
 def manhattan(
@@ -84,10 +90,12 @@ def weights(
     return stacked({title: scene.bars(name) for name, title in titles.items()}, 6, 3)
 
 
+DRAWERS: dict[PictureName, Callable[..., Figure]] = {"brain": brain, "manhattan": manhattan, "weights": weights}
+
+
 def pictures(result: Result, component: Component | None = None, layer: str = "weights") -> dict[str, Figure]:
     """Every picture that the result's blocks ask for."""
-    drawers: dict[PictureName, Callable[..., Figure]] = {"brain": brain, "manhattan": manhattan, "weights": weights}
-    return {name: draw(result, component, layer=layer) for name, draw in drawers.items() if shown_as(result, name)}
+    return {name: draw(result, component, layer=layer) for name, draw in DRAWERS.items() if shown_as(result, name)}
 
 
 def roc(result: Result) -> Figure:
@@ -140,5 +148,5 @@ def _scene(
     blocks = require_shown_as(result, picture, block)
     component = first_component(result) if component is None else component
     scene = Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
-    note = " (synthetic data)" * result.about.synthetic
+    note = LAYER_TITLES[layer] + (" (synthetic data)" if result.about.synthetic else "")
     return scene, {name: f"{name}: {component_name(component).lower()}{note}" for name in blocks}

@@ -46,11 +46,11 @@ def report_html(result: Result, subjects: bool = False) -> str:
         line=components.study_line(result),
         today=date.today().isoformat(),
         verdict=judge(result),
-        notes=result.notes,
+        notes=[*result.notes, *components.empty_map_notes(result)],
         evidence={"figures": list(map(_embedded, figures)), "tables": tables},
         components=components.component_grid(result),
         descriptive=components.footnote(result),
-        first=_section(result, first, "weights", detailed=True),
+        first=_first_section(result, first),
         stability=findings.selection and _section(result, first, "stability"),
         others=[_section(result, k, "weights") for k in others],
         counts=_counts(result),
@@ -62,17 +62,30 @@ def report_html(result: Result, subjects: bool = False) -> str:
     )
 
 
-def _section(result: Result, component: Component, layer: str, detailed: bool = False) -> dict[str, Any]:
-    figures = plot.pictures(result, component, layer).values()
-    tables = {}
-    if detailed:
-        scene = Scene(result, component, layer, candidate_genes(result))
-        for name, brain_map in scene.maps.items():
-            tables[f"{name}: clusters"] = region_grid(region_table(brain_map, Look.threshold), ROWS)
-        for name in shown_as(result, "manhattan"):
-            tables[f"{name}: loci"] = locus_grid(scene.loci(name).head(ROWS))
-    images = [_embedded(figure, 150 if detailed else 100) for figure in figures]
-    return {"title": components.component_name(component), "figures": images, "tables": tables}
+def _first_section(result: Result, component: Component) -> dict[str, Any]:
+    """A part for each block: its weights, then its pattern, then their tables."""
+    weights, pattern = (Scene(result, component, layer, candidate_genes(result)) for layer in ("weights", "loadings"))
+    layers, parts = {"weights": weights, "pattern": pattern}, []
+    for picture, draw in plot.DRAWERS.items():
+        for name in shown_as(result, picture):
+            # The pattern of a genome is mostly LD and chance, so it is left to the dashboard.
+            scenes = [weights] if picture == "manhattan" or pattern.empty_note(name) else [weights, pattern]
+            figures = [_embedded(draw(result, component, name, layer=scene.layer)) for scene in scenes]
+            tables = {}
+            if picture == "brain":
+                for title, scene in layers.items():
+                    table = region_table(scene.maps[name], Look.threshold)
+                    tables[f"{name}: clusters of the {title}"] = region_grid(table, ROWS)
+            elif picture == "manhattan":
+                tables[f"{name}: loci"] = locus_grid(weights.loci(name).head(ROWS))
+            parts.append({"title": name, "figures": figures, "tables": tables})
+    atlases = {each.gazetteer.note for each in weights.backdrop.anatomies.values() if each.gazetteer}
+    return {"title": components.component_name(component), "parts": parts, "atlases": sorted(atlases)}
+
+
+def _section(result: Result, component: Component, layer: str) -> dict[str, Any]:
+    images = [_embedded(figure, 100) for figure in plot.pictures(result, component, layer).values()]
+    return {"title": components.component_name(component), "figures": images, "tables": {}}
 
 
 def _embedded(figure: Figure, dpi: int = 150) -> str:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from nibabel.affines import apply_affine
 
-from smsma_viz.modalities.volumes.atlas import Atlas, cerebra, mni_template, read_atlas, read_volume
+from smsma_viz.modalities.volumes.atlas import mni_template, read_atlas, read_volume
 from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.views.gazetteer import Gazetteer, standard_gazetteer
 
 BRAIN_MM = ((-76, 76), (-110, 78), (-68, 86))
 PIXELS = 188  # along the longest edge: 1 mm for a brain
 
-_template, _cerebra = cache(mni_template), cache(cerebra)
+_template = cache(mni_template)
 
 
 class Anatomy:
@@ -43,10 +44,10 @@ class Anatomy:
         self.outline = lru_cache(3)(self._outline)
 
     @cached_property
-    def atlas(self) -> Atlas | None:
+    def gazetteer(self) -> Gazetteer | None:
         if "atlas" in self._display:
-            return read_atlas(self._display["atlas"], self._display.get("atlas_names"))
-        return _cerebra() if self.space.in_mni else None
+            return Gazetteer(read_atlas(self._display["atlas"], self._display.get("atlas_names")), self.space.in_mni)
+        return standard_gazetteer() if self.space.in_mni else None
 
     @cached_property
     def _underlay(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -66,7 +67,7 @@ class Anatomy:
 
     def preload(self) -> None:
         """Read the atlas and the background now, so that a fault in either shows before a page does."""
-        _ = self.atlas, self._underlay
+        _ = self.gazetteer, self._underlay
 
     def voxel(self, position_mm: Any) -> np.ndarray:
         """The nearest voxel of the grid."""
@@ -76,13 +77,8 @@ class Anatomy:
         return tuple(apply_affine(self.space.affine, voxel).tolist())
 
     def place_name(self, position_mm: Any) -> str:
-        """Empty without an atlas, or outside its regions."""
-        return self.region_name(int(self.atlas.labels_at(np.array([position_mm]))[0])) if self.atlas else ""
-
-    def region_name(self, label: int) -> str:
-        assert self.atlas is not None
-        name, side = self.atlas.name(label), self.atlas.side(label)
-        return f"{name} ({side})" if side else name
+        """Empty without an atlas."""
+        return self.gazetteer.name_at(np.array(position_mm, float)) if self.gazetteer else ""
 
     def enlarge(self, plane: np.ndarray, axis: int) -> np.ndarray:
         """A plane of voxels, cut across `axis`, in pixels."""

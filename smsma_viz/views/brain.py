@@ -1,9 +1,7 @@
 """A composite function as a picture: slices, a mosaic or a glass brain, with its marks and colour bar."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache
-from itertools import product
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -19,8 +17,15 @@ GAP, FOOT, CAPTION = 8, 44, 14  # pixels
 MOSAIC_COLUMNS, MOSAIC_ROWS = 5, 2
 SHADES = 127  # of each sign
 GREYS = 64
+MID_BRAIN_MM = (0.0, -18.0, 10.0)
+NOTHING_SELECTED = "Nothing is selected here."
 
 Position = tuple[float, ...]
+
+
+def why_empty(component: Component) -> str:
+    """What to say in place of a block's values that are all 0."""
+    return "Nothing here holds out of sample." if isinstance(component, str) else NOTHING_SELECTED
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,8 @@ class BrainMap:
     full_scale: float | None = None
     interpolated: bool = False
     """Whether the values are shown as local means, and not as their composite function."""
+    why_empty: str = NOTHING_SELECTED
+    """What to say if it is 0 everywhere."""
     _planes: dict[tuple[int, int], np.ndarray] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -64,7 +71,8 @@ class BrainMap:
         quantity = {"weights": "weight", "loadings": "loading", "stability": "share of bootstraps"}[layer]
         meanings = f"less signal {where}", f"more signal {where}"
         values = result.feature_values(block, component, layer)
-        return cls(anatomy, values, meanings, quantity, 1 if layer == "stability" else None, layer != "weights")
+        full_scale = 1 if layer == "stability" else None
+        return cls(anatomy, values, meanings, quantity, full_scale, layer != "weights", why_empty(component))
 
     @cached_property
     def volume(self) -> np.ndarray:
@@ -84,16 +92,11 @@ class BrainMap:
 
     @property
     def peak(self) -> Position:
-        return self.anatomy.position(self.extreme[0])
+        return self.anatomy.position(self.anatomy.voxel(MID_BRAIN_MM) if self.is_empty else self.extreme[0])
 
     @property
     def scale(self) -> float:
         return self.full_scale or abs(self.extreme[1])
-
-    def showing(self, axis: int, index: int) -> float:
-        """How much of the map's strongest part lies in one plane."""
-        squares = np.square(self.plane(axis, index)[::2, ::2] / (self.scale or 1))
-        return float(np.square(squares).mean())
 
     def plane(self, axis: int, index: int) -> np.ndarray:
         if self.interpolated:
@@ -101,21 +104,6 @@ class BrainMap:
         if (axis, index) not in self._planes:
             self._planes[axis, index] = self.anatomy.space.basis.plane(self.values, axis, index)
         return self._planes[axis, index]
-
-
-def best_position(maps: Iterable[BrainMap]) -> Position:
-    """Planes through the maps' peaks, combined so that every map has something to show."""
-    drawn = [each for each in maps if not each.is_empty][:3]
-    if not drawn:
-        return (0.0, -18.0, 10.0)
-    candidates = sorted(set(product(*zip(*(each.peak for each in drawn), strict=True))))
-    showing = cache(BrainMap.showing)
-
-    def merit(position: Position) -> float:
-        totals = (sum(showing(each, *cut) for cut in enumerate(each.anatomy.voxel(position))) for each in drawn)
-        return sum(np.log(total + 1e-9) for total in totals)
-
-    return max(candidates, key=merit)
 
 
 @dataclass(frozen=True)
@@ -177,12 +165,12 @@ def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool
             _shades(brain_map, tile, sign, look)
         ]
         labels += _marks(anatomy, tile, voxel, look, tile.bottom - (tallest - len(tile.up)) // 2)
-        if crosshair and look.style != "mosaic":
+        if crosshair and not brain_map.is_empty and look.style != "mosaic":
             lines += _crosshair(tile, voxel)
     span = max(width, 440)
     foot = FOOT * span / 500
     bar, legend = _colour_bar(brain_map, colours, width / 2, span, foot)
-    rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), bar]
+    rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
     x = Axis("", (width - span) / 2 - 4, (width + span) / 2 + 4, {})
     return Picture(Chart(x, Axis("", -foot - 10, height + 2, {}), rasters, lines=lines, labels=labels + legend), tiles)
 
@@ -247,16 +235,17 @@ def _crosshair(tile: Tile, voxel: np.ndarray) -> list[Line]:
 
 def _colour_bar(
     brain_map: BrainMap, colours: np.ndarray, centre: float, span: float, foot: float
-) -> tuple[Raster, list[Label]]:
+) -> tuple[list[Raster], list[Label]]:
     half, level = span * 0.16, -foot * 0.62
+    if brain_map.is_empty:
+        return [], [Label(centre, level, brain_map.why_empty, "#ffffff", size=14, bold=True)]
     shades = colours[np.arange(2 * SHADES + 1) * GREYS + GREYS // 2]
     bar = Raster(shades.view(np.uint8).reshape(1, -1, 4), centre - half, level - foot * 0.09, 2 * half, foot * 0.18)
     text, under = palette.FILM_TEXT, level - foot * 0.36
-    quantity = "nothing selected" if brain_map.is_empty else brain_map.quantity
-    return bar, [
+    return [bar], [
         Label(centre - half - 8, level, brain_map.meanings[0], "#8fd3ff", "right"),
         Label(centre + half + 8, level, brain_map.meanings[1], "#ffc27a", "left"),
         Label(centre - half, under, f"−{brain_map.scale:.2g}", text, size=10),
-        Label(centre, under, quantity, text, size=10),
+        Label(centre, under, brain_map.quantity, text, size=10),
         Label(centre + half, under, f"+{brain_map.scale:.2g}", text, size=10),
     ]

@@ -1,6 +1,6 @@
 """What to draw, as plain records. The dashboard and the print figures only render these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -99,6 +99,10 @@ def message(text: str) -> Chart:
 def number(value: float, digits: int = 2) -> str:
     """With a true minus sign; empty for NaN."""
     return "" if np.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def coordinates(point_mm: Iterable[float]) -> str:
+    return ", ".join(number(each, 0) for each in point_mm)
 
 
 def p_text(value: float) -> str:

@@ -33,8 +33,6 @@ def manhattan(genome: Genome, values: np.ndarray, layer: str, candidates: Sequen
 
     lines, labels = _candidates(genome, candidates, top)
     labels += _top_loci(genome, values, candidates, top)
-    if not len(snps):
-        labels.append(Label(0.5, top / 2, "No SNP is selected here.", palette.MUTED, size=12))
     middles = genome.spans.mean(axis=1).tolist()
     names = [chromosome_name(each) for each in genome.chromosomes]
     fits = stagger(middles, [CHARACTER * (len(name) + 0.6) for name in names], 1)

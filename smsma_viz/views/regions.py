@@ -6,16 +6,43 @@ from nibabel.affines import apply_affine
 
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap
-from smsma_viz.views.chart import Grid, number
+from smsma_viz.views.chart import Grid, coordinates, number
+from smsma_viz.views.gazetteer import KINDS, REGION, UNLABELLED, Gazetteer, hemispheres, place_name, sided
 
-COLUMNS = ["region", "side", "sign", "size_ml", "x", "y", "z", "share"]
-MIDLINE_MM = 4
-NEAR_MM = 15
+COLUMNS = ["region", "side", "sign", "size_ml", "x", "y", "z", "share", "covers", "peaks"]
+XYZ = ["x", "y", "z"]
 MOST_ROWS = 40
+SPECK_ML, SPECK_SHARE = 0.5, 0.1  # a speck is under both; the share is of the heaviest row's weight
+MOST_NAMED, MOST_COVERED, LEAST_COVERED = 3, 6, 0.03
+MOST_PEAKS, PEAK_GAP_MM = 4, 16
+BOTH_SIDES = 0.15  # of a cluster's volume, on its lesser side
+CENTRAL_MM = 8  # a cluster on both sides that lies this close to x = 0, on average, is midline
 
 
 def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
     """A row per ``"cluster"`` or atlas ``"region"`` above the threshold, with its peak and share of the whole map."""
+    anatomy, gazetteer, rows = brain_map.anatomy, brain_map.anatomy.gazetteer, []
+    if not brain_map.is_empty and len(voxels := _shown_voxels(brain_map, threshold)):
+        by_region = by == "region" and gazetteer
+        parts = voxels.groupby(["sign", "kind", "name", "side"] if by_region else ["sign", "cluster"], observed=True)
+        sizes = parts["size"].agg(["sum", "count", "max"])
+        voxel_ml, total = anatomy.space.grid.voxel_size.prod() / 1000, np.abs(brain_map.volume).sum()
+        is_speck = (sizes["count"] * voxel_ml < SPECK_ML) & (sizes["sum"] < SPECK_SHARE * sizes["sum"].max())
+        kept = sizes["sum"][~is_speck | (sizes["max"] == sizes["max"].max())].nlargest(MOST_ROWS)
+        found = [parts.get_group(key) for key in kept.index]
+        for part in sorted(found, key=lambda part: (part["kind"] == UNLABELLED).mean() > 0.5):
+            peaks = _peaks(part)
+            name, covers = (_name(gazetteer, part), _covers(part)) if gazetteer else ("(no atlas)", "")
+            peak, share = peaks[0], part["size"].sum() / total
+            place = [name, _side(part, peak), "+" if peak["sign"] > 0 else "−", len(part) * voxel_ml, *peak[XYZ]]
+            rows.append([*place, share, covers, "; ".join(map(_peak_text, peaks))])
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table.attrs["notes"] = [brain_map.why_empty] if brain_map.is_empty else []
+    return table
+
+
+def _shown_voxels(brain_map: BrainMap, threshold: float) -> pd.DataFrame:
+    """A row per voxel above the threshold."""
     from scipy import ndimage
 
     # Transposed, the voxels are in memory order, which is several times quicker.
@@ -23,60 +50,96 @@ def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> 
     sizes = np.abs(volume)
     shown = (sizes >= threshold * brain_map.scale) & (sizes > 0)
     where = np.nonzero(shown)
-    places = apply_affine(anatomy.space.affine, np.column_stack(where[::-1]))
-    voxels = pd.DataFrame(places, columns=["x", "y", "z"]).assign(size=sizes[where], sign=np.sign(volume[where]))
-    voxels["label"] = anatomy.atlas.labels_at(places) if anatomy.atlas else 0
-    voxels["part"] = voxels["label"]
-    if by == "cluster" or anatomy.atlas is None:
-        voxels["part"] = sum(ndimage.label(shown & side(volume, 0))[0][where] for side in (np.greater, np.less))
-    parts = voxels.groupby(["sign", "part"])
-    shares = parts["size"].sum().nlargest(MOST_ROWS) / sizes.sum()
-    voxel_ml = anatomy.space.grid.voxel_size.prod() / 1000
-    rows = []
-    for key, share in shares.items():
-        part = parts.get_group(key)
-        peak = part.loc[part["size"].idxmax()]
-        # A peak often lies just outside the atlas's grey matter, so the name is that of the strongest voxel inside.
-        named = part[part["label"] > 0]
-        name, side = _name(anatomy, int(named["label"][named["size"].idxmax()]) if len(named) else 0, peak["x"])
-        rows.append([name, side, "+" if key[0] > 0 else "−", len(part) * voxel_ml, *peak[["x", "y", "z"]], share])
-    return pd.DataFrame(rows, columns=COLUMNS)
+    points = apply_affine(anatomy.space.affine, np.column_stack(where[::-1]))
+    voxels = pd.DataFrame(points, columns=XYZ).assign(size=sizes[where], sign=np.sign(volume[where]))
+    if not len(voxels):
+        return voxels
+    box = tuple(slice(each.min(), each.max() + 1) for each in where)
+    volume, sizes, shown = volume[box], sizes[box], shown[box]
+    voxels["cluster"] = sum(ndimage.label(shown & side(volume, 0))[0][shown] for side in (np.greater, np.less))
+    voxels["is_peak"] = (ndimage.maximum_filter(sizes, 3) == sizes)[shown]
+    if (gazetteer := anatomy.gazetteer) is None:
+        return voxels.assign(kind=REGION, side=hemispheres(points) if anatomy.space.in_mni else "")
+    places = gazetteer.places(points)
+    labels = places["label"].unique()
+    names = places["label"].map({label: gazetteer.atlas.name(label) for label in labels}).astype("category")
+    return voxels.join(places).assign(name=names)
 
 
-def _name(anatomy: Anatomy, label: int, x: float) -> tuple[str, str]:
-    side = ("left" if x < -MIDLINE_MM else "right" if x > MIDLINE_MM else "midline") if anatomy.space.in_mni else ""
-    if anatomy.atlas is None:
-        return "(no atlas)", side
-    return anatomy.atlas.name(label) or "(outside the atlas)", anatomy.atlas.side(label) or side
+def _peaks(part: pd.DataFrame) -> list[pd.Series]:
+    """The strongest voxel, then the local peaks that stand apart from all stronger ones."""
+    peaks, left = [part.loc[part["size"].idxmax()]], part[part["is_peak"]]
+    while len(peaks) < MOST_PEAKS:
+        left = left[np.linalg.norm(left[XYZ].to_numpy() - peaks[-1][XYZ].to_numpy(float), axis=1) >= PEAK_GAP_MM]
+        if left.empty:
+            break
+        peaks.append(left.loc[left["size"].idxmax()])
+    return peaks
+
+
+def _peak_text(peak: pd.Series) -> str:
+    at = coordinates(peak[XYZ])
+    return f"{sided(place_name(peak['kind'], peak['name']), peak['side'])} at {at}" if "name" in peak else at
+
+
+def _side(part: pd.DataFrame, peak: pd.Series) -> str:
+    shares = part["side"].value_counts(normalize=True)
+    if min(shares.get("left", 0), shares.get("right", 0)) >= BOTH_SIDES:
+        return "midline" if part["x"].abs().mean() <= CENTRAL_MM else "bilateral"
+    return str(peak["side"] if peak["side"] == "midline" else shares.idxmax())
+
+
+def _name(gazetteer: Gazetteer, part: pd.DataFrame) -> str:
+    """From the commonest kind of place: the fewest regions, or else lobes, that make up half of it."""
+    kind = part["kind"].mode()[0]
+    counts = part["label"][part["kind"] == kind].value_counts()
+    names = _larger_half(counts.groupby(gazetteer.atlas.name).sum())
+    if kind != REGION:
+        return place_name(kind, " and ".join(names[:2]))
+    if len(names) > MOST_NAMED:
+        names = _larger_half(counts.groupby(gazetteer.atlas.lobe).sum())
+    return ", ".join(names[:MOST_NAMED]) + (" and others" if len(names) > MOST_NAMED else "")
+
+
+def _covers(part: pd.DataFrame) -> str:
+    """The main regions, with their shares of the volume."""
+    names = part["kind"].map({kind: what for kind, (what, _) in KINDS.items()}).fillna(part["name"].astype(object))
+    shares = names.value_counts(normalize=True).head(MOST_COVERED)
+    main = shares[shares >= min(LEAST_COVERED, shares.max())]
+    return ", ".join(f"{name} {share:.0%}" for name, share in main.items())
+
+
+def _larger_half(amounts: pd.Series) -> list:
+    """The keys of the largest amounts that together exceed half of the total."""
+    ordered = amounts.sort_values(ascending=False, kind="stable")
+    return list(ordered.index[ordered.cumsum() - ordered <= ordered.sum() / 2])
 
 
 def region_grid(table: pd.DataFrame, most: int = MOST_ROWS) -> Grid:
+    if table.empty:
+        return Grid(table.attrs["notes"] or ["Nothing reaches the threshold."], [])
     rows = [
         [
             row.region,
             row.side,
             row.sign,
             number(row.size_ml, 1),
-            ", ".join(number(each, 0) for each in (row.x, row.y, row.z)),
             f"{row.share:.1%}",
+            row.covers,
+            row.peaks.replace("; ", "\n"),
         ]
         for row in table.head(most).itertuples()
     ]
-    return Grid(["Region", "Side", "Sign", "Size (mL)", "Peak (mm)", "Share"], rows)
+    return Grid(["Region", "Side", "Sign", "Size (mL)", "Share", "Covers", "Peaks (mm)"], rows).without_blanks()
 
 
 def region_sums(anatomy: Anatomy, values: np.ndarray) -> pd.Series:
-    """Values by knot, summed over each atlas region, or over each half of the grid where there is no atlas."""
-    from scipy.spatial import KDTree
-
-    places = apply_affine(anatomy.space.affine, anatomy.space.knots)
-    if anatomy.atlas is None:
+    """Values by knot, summed over each named place, or over each half of the grid where there is no atlas."""
+    if (gazetteer := anatomy.gazetteer) is None:
         is_left = anatomy.space.knots[:, 0] < anatomy.shape[0] / 2
         return pd.Series(values).groupby(np.where(is_left, "left half", "right half")).sum()
-    # A knot spreads over its neighbourhood, so one just outside the atlas's grey matter counts for the nearest region.
-    labels = anatomy.atlas.labels_at(places)
-    if labels.any():
-        distances, nearest = KDTree(places[labels > 0]).query(places)
-        labels = labels[labels > 0][nearest] * (distances <= NEAR_MM)
-    sums = pd.Series(values).groupby(labels).sum()
-    return sums.rename(lambda label: anatomy.region_name(label) or "outside the atlas")
+    places = gazetteer.places(apply_affine(anatomy.space.affine, anatomy.space.knots))
+    # A knot spreads over its neighbourhood, so it counts for the nearest region, whatever it lies in.
+    sums = places.assign(value=values).groupby(["label", "side"], observed=True)["value"].sum()
+    names = [sided(gazetteer.atlas.name(label), side) for label, side in sums.index]
+    return sums.groupby(names).sum()

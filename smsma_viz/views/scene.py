@@ -13,8 +13,8 @@ from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.brain import BrainMap, Position, best_position
-from smsma_viz.views.chart import Chart
+from smsma_viz.views.brain import BrainMap, why_empty
+from smsma_viz.views.chart import Chart, message
 from smsma_viz.views.genome import Genome
 
 
@@ -70,21 +70,26 @@ class Scene:
         }
 
     @cached_property
-    def position(self) -> Position:
-        return best_position(self.maps.values())
-
-    @cached_property
     def manhattans(self) -> dict[str, tuple[Chart, np.ndarray]]:
-        genomes = self.backdrop.genomes.items()
-        return {
-            name: manhattan.manhattan(each, self.values[name], self.layer, self.candidates) for name, each in genomes
-        }
+        charts = {}
+        for name, genome in self.backdrop.genomes.items():
+            if note := self.empty_note(name):
+                charts[name] = message(note), np.zeros(0, int)
+            else:
+                charts[name] = manhattan.manhattan(genome, self.values[name], self.layer, self.candidates)
+        return charts
+
+    def empty_note(self, block: str) -> str:
+        """What to say in place of the block's picture or table; ``""`` if it has something to show."""
+        return "" if self.values[block].any() else why_empty(self.component)
 
     def prepare(self) -> None:
         """Do the slow part of drawing now, on this thread."""
-        _ = self.position, self.manhattans
+        _ = [each.peak for each in self.maps.values()], self.manhattans
 
     def bars(self, block: str) -> Chart:
+        if note := self.empty_note(block):
+            return message(note)
         space = self.result.space(block)
         return resolve_name(space.chart)(space, self.values[block], self.layer)
 
@@ -92,6 +97,8 @@ class Scene:
         return self.backdrop.genomes[block].loci(self.values[block], self.candidates)
 
     def regional(self, block: str, lead: int) -> Chart:
+        if note := self.empty_note(block):
+            return message(note)
         origin = self.result.origin
         features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
         return manhattan.regional(self.backdrop.genomes[block], self.values[block], self.layer, lead, features)

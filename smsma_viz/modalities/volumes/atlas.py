@@ -1,7 +1,7 @@
 """Anatomy to draw over and to name places by: the MNI template, the CerebrA atlas, or a user's own."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.resources import as_file, files
 from importlib.util import find_spec
 from os import PathLike
@@ -14,7 +14,7 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.volumes.image_file import open_volume
 from smsma_viz.tables.lists import find_column, pick, read_rows
 
-TEMPLATE = "datasets/data/mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz"
+TEMPLATE = "datasets/data/mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"
 LARGEST_LABEL = 2**24  # Whole numbers are exact in float32 up to here.
 LABEL_HEADINGS = ("label", "index", "id", "value", "number")
 NAME_HEADINGS = ("name", "region", "label name", "label_name", "label")
@@ -30,6 +30,7 @@ class Atlas:
     affine: np.ndarray
     regions: dict[int, tuple[str, str]]
     """The name and side of each label that has them."""
+    lobes: dict[int, str] = field(default_factory=dict)
 
     def labels_at(self, points_mm: np.ndarray) -> np.ndarray:
         """The label of the voxel nearest each point (... x 3, in millimetres); 0 outside the grid."""
@@ -43,6 +44,10 @@ class Atlas:
         """The region's name without its side; ``""`` for label 0."""
         return self.regions.get(int(label), (f"Region {label}", ""))[0] if label else ""
 
+    def lobe(self, label: int) -> str:
+        """The larger part of the brain that holds the region; where none is known, the region itself."""
+        return self.lobes.get(int(label)) or self.name(label)
+
     def side(self, label: int) -> str:
         """``"left"``, ``"right"`` or ``""``."""
         return self.regions.get(int(label), ("", ""))[1] if label else ""
@@ -52,7 +57,8 @@ def cerebra() -> Atlas:
     """The CerebrA atlas (Manera and others 2020): 51 regions a side, in MNI space at 1 mm. Read on every call."""
     data = files("smsma_viz") / "data"
     with as_file(data / "cerebra.nii.gz") as image, as_file(data / "cerebra.csv") as names:
-        return read_atlas(image, names)
+        lobes = {int(label): lobe for _, (label, _, _, lobe) in read_rows(names)[1:]}
+        return replace(read_atlas(image, names), lobes=lobes)
 
 
 def read_atlas(image_path: str | PathLike[str], names_table_path: str | PathLike[str] | None = None) -> Atlas:
@@ -75,11 +81,21 @@ def read_atlas(image_path: str | PathLike[str], names_table_path: str | PathLike
 
 def mni_template() -> tuple[np.ndarray, np.ndarray]:
     """The 1 mm ICBM152 T1 brain that nilearn bundles, as a uint8 RAS volume, and its affine. Read on every call."""
-    nilearn = find_spec("nilearn")  # Importing it would take seconds.
-    assert nilearn and nilearn.origin
-    volume, affine = read_volume(Path(nilearn.origin).parent / TEMPLATE)
+    volume, affine = _nilearn_template("t1")
     volume *= 255 / volume.max()
     return np.rint(volume, out=volume).astype(np.uint8), affine
+
+
+def white_matter() -> Atlas:
+    """Label 1 where the ICBM152 template that nilearn bundles is more likely white matter than not."""
+    volume, affine = _nilearn_template("wm")
+    return Atlas(volume > volume.max() / 2, affine, {})
+
+
+def _nilearn_template(kind: str) -> tuple[np.ndarray, np.ndarray]:
+    nilearn = find_spec("nilearn")  # Importing it would take seconds.
+    assert nilearn and nilearn.origin
+    return read_volume(Path(nilearn.origin).parent / TEMPLATE.format(kind))
 
 
 def read_volume(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -35,7 +35,8 @@ th, td {{ padding: 3px 8px; text-align: right; vertical-align: bottom; }}
 th[colspan] {{ text-align: center; color: {palette.INK}; padding-bottom: 0; }}
 th[colspan]:not(:empty) span {{ display: block; border-bottom: 1px solid {palette.FAINT}; }}
 .words {{ text-align: left; }}
-thead th, td.words:first-child, .prose td {{ white-space: normal; }}
+thead th, td.words:first-child, .prose td {{ white-space: pre-line; }}
+.prose td {{ vertical-align: top; }}
 td {{ border-top: 1px solid #e9edf0; }}
 tr[tabindex] {{ cursor: pointer; }}
 tr[tabindex]:hover {{ background: #f2f6f9; }}

@@ -42,11 +42,12 @@ class BrainPage(Part[State]):
 
     def _regions(self, block: str) -> Any:
         def go_to(row: int) -> None:
-            self.state.position = tuple(self._found[block].iloc[row][["x", "y", "z"]])
+            self.state.move_crosshair(block, tuple(self._found[block].iloc[row][["x", "y", "z"]]))
 
-        table = TextTable("regions", go_to, n_words=3)
+        table = TextTable("regions", go_to, prose=True)
         self.draw(table, lambda: (self._found[block],) if block in self._found else None, region_grid)
-        return kit.card(kit.heading(block), table, basis=500)
+        gazetteer = self.state.scene.backdrop.anatomies[block].gazetteer
+        return kit.card(kit.heading(block), table, Text(gazetteer.note if gazetteer else "", "hint"), basis=800)
 
     def _find(self, scene: Scene, threshold: float, by: str) -> None:
         found = dict(self._found)

@@ -10,7 +10,7 @@ from smsma_viz.ui.kit import Canvas, Part, TextTable
 from smsma_viz.ui.workbench.maps import LayerChoice, Picker
 from smsma_viz.ui.workbench.overview import ManhattanCard
 from smsma_viz.ui.workbench.state import State
-from smsma_viz.views.chart import message
+from smsma_viz.views.chart import Grid, message
 from smsma_viz.views.genome import NO_BUILD, locus_grid
 from smsma_viz.views.scene import Scene
 
@@ -44,12 +44,12 @@ class Loci(Part[State]):
         loci = scene.loci(self._block).head(ROWS)
         grid = locus_grid(loci, QUANTITY[scene.layer]).without_blanks()
         self._leads, self._table.n_words = list(map(int, loci["lead"])), max(len(grid.header) - 2, 0)
-        self._table.show(grid)
+        self._table.show(grid if grid.rows else Grid([scene.empty_note(self._block)], []))
 
     def _close_up(self, scene: Scene, locus: tuple[str, int] | None) -> None:
         lead = locus[1] if locus and locus[0] == self._block else next(iter(self._leads), None)
         self._title.text = "Region" if lead is None else f"Around {self._genome.name(lead)}"
-        self._canvas.show(message("No SNP is selected here.") if lead is None else scene.regional(self._block, lead))
+        self._canvas.show(message(scene.empty_note(self._block)) if lead is None else scene.regional(self._block, lead))
 
 
 class GenomePage(Part[State]):

@@ -1,7 +1,6 @@
-"""The paired brain maps with one crosshair, and the choice of what they show."""
+"""The brain maps with their crosshairs, and the choice of what they show."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from smsma_viz.ui.kit import Canvas, Part, Text, icons
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views import palette
 from smsma_viz.views.brain import BrainMap, Look, Picture, Position, picture
-from smsma_viz.views.chart import number
+from smsma_viz.views.chart import coordinates
 from smsma_viz.views.components import component_name
 
 HEIGHT = 250
@@ -19,7 +18,7 @@ TALLER_APART, TALLER_MOSAIC = 1.8, 1.25
 FRAME = {"background": palette.FILM, "border-radius": "6px", "padding": "6px 8px 2px"} | kit.share(400)
 LAYERS = {
     "weights": "Weights: what the model uses.",
-    "loadings": "Loadings: what moves with the score, selected or not.",
+    "loadings": "Loadings: the pattern that moves with the score, selected or not.",
     "stability": "Stability: how often each part is selected in bootstraps.",
 }
 
@@ -34,6 +33,7 @@ class Films(Part[State]):
 
     def _film(self, block: str) -> Any:
         state, maps, canvas = self.state, self._maps, Canvas(self._height, "brain", film=True)
+        title = Text(block, "film")
         shown: Picture | None = None
 
         def show(brain_map: BrainMap, position: Position, look: Look) -> None:
@@ -41,19 +41,26 @@ class Films(Part[State]):
             taller = (TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1)
             shown, canvas.figure.height = picture(brain_map, position, look), round(self._height * taller)
             canvas.show(shown.chart)
+            place = (
+                [] if brain_map.is_empty else [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
+            )
+            title.text = " · ".join(filter(None, [block, *place]))
+
+        def inputs() -> tuple[BrainMap, Position, Look] | None:
+            return (maps()[block], state.crosshair(block, maps()), state.look) if block in maps() else None
 
         def move(x: float, y: float, slices: int = 0) -> None:
             """To the point that was clicked, or some slices on."""
             if shown and (tile := shown.tile_at(x, y)):
                 anatomy = maps()[block].anatomy
-                scrolled = anatomy.voxel(state.crosshair) + slices * np.eye(3, dtype=int)[tile.axis]
+                scrolled = anatomy.voxel(state.crosshair(block, maps())) + slices * np.eye(3, dtype=int)[tile.axis]
                 voxel = scrolled if slices else np.rint(tile.voxel(x, y))
-                state.position = anatomy.position(np.clip(voxel, 0, anatomy.shape - 1))
+                state.move_crosshair(block, anatomy.position(np.clip(voxel, 0, anatomy.shape - 1)))
 
         canvas.on_click(move, drag=True)
         canvas.on_scroll(move)
-        self.follow(lambda: (maps()[block], state.crosshair, state.look) if block in maps() else None, show)
-        return self.bind(kit.stack(Text(block, "film"), canvas, gap=0, styles=FRAME), visible=lambda: block in maps())
+        self.follow(inputs, show)
+        return self.bind(kit.stack(title, canvas, gap=0, styles=FRAME), visible=lambda: block in maps())
 
 
 class Picker(Part[State]):
@@ -89,18 +96,15 @@ class LayerChoice(Part[State]):
 class BrainCard(Part[State]):
     def __init__(self, state: State, height: int = HEIGHT) -> None:
         super().__init__(state)
-        self._presses = count()
-        place = self.bind(kit.filler(Text(kind="line")), text=self._place)
-        peak = kit.button("Jump to peak", self._to_peak, icon=icons.TARGET, size="small")
+        link = kit.switch("Link crosshairs")
+        self.bind(
+            link,
+            lambda value: state.param.update(linked=value),
+            value=lambda: state.linked,
+            visible=lambda: len(state.images) > 1,
+        )
+        peak = kit.button("Jump to peak", lambda: state.param.update(positions={}), icon=icons.TARGET, size="small")
+        in_mni = all(each.space.in_mni for each in state.scene.backdrop.anatomies.values())
+        hint = kit.filler(Text("Coordinates are in MNI space." if in_mni else "", "line"))
         films = self.add(Films(state, lambda: state.scene.maps, height))
-        self.layout = kit.card(kit.toolbar(self.add(Picker(state)), place, peak), films, basis=560, grow=2)
-
-    def _to_peak(self) -> None:
-        """Each press goes to the next block's."""
-        maps = list(self.state.scene.maps.values())
-        self.state.position = maps[next(self._presses) % len(maps)].peak
-
-    def _place(self) -> str:
-        position, anatomy = self.state.crosshair, next(iter(self.state.scene.maps.values())).anatomy
-        at = ", ".join(number(each, 0) for each in position) + (" mm (MNI)" if anatomy.space.in_mni else " mm")
-        return " · ".join(filter(None, [f"Crosshair at {at}", anatomy.place_name(position)]))
+        self.layout = kit.card(kit.toolbar(self.add(Picker(state)), hint, link, peak), films, basis=560, grow=2)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import param
@@ -19,7 +20,7 @@ from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui.kit.part import Observed
 from smsma_viz.ui.workbench.fitter import Fitter, Request
 from smsma_viz.ui.workbench.history import History
-from smsma_viz.views.brain import Look, Position
+from smsma_viz.views.brain import BrainMap, Look, Position
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.scene import Scene, shown_as
@@ -46,7 +47,8 @@ class State(param.Parameterized, Observed):
     component = param.Parameter(None, doc='A number, "diagnosis" or "outcome"; None for the most telling.')
     layer = param.Selector(objects=["weights", "loadings", "stability"])
     look = param.Parameter(Look())
-    position = param.Parameter(None, doc="The crosshair in millimetres; None follows the peaks.")
+    positions = param.Dict({}, doc="By block, the crosshair in millimetres; a block without one follows its peak.")
+    linked = param.Boolean(False, doc="Whether all blocks share one crosshair.")
     candidates = param.List(item_type=str, doc="The genes to mark.")
     locus = param.Parameter(None, doc="The block and SNP index of the regional plot.")
     pinned = param.Parameter(None, doc="A result to compare with.")
@@ -102,9 +104,14 @@ class State(param.Parameterized, Observed):
         preview = self.fitter.preview
         return preview.settings.n_components if preview else self.result.n_components
 
-    @property
-    def crosshair(self) -> Position:
-        return self.position or self.scene.position
+    def crosshair(self, block: str, maps: dict[str, BrainMap]) -> Position:
+        """Linked blocks follow the one that was moved last or, until then, the first that has a peak."""
+        if self.linked:
+            block = next(chain(reversed(self.positions), (name for name in maps if not maps[name].is_empty)), block)
+        return self.positions.get(block) or maps[block].peak
+
+    def move_crosshair(self, block: str, position: Position) -> None:
+        self.positions = {name: at for name, at in self.positions.items() if name != block} | {block: position}
 
     def scene_of(self, result: Result) -> Scene:
         """The chosen component and layer of a result, or the nearest that it has."""
@@ -160,7 +167,7 @@ class State(param.Parameterized, Observed):
         self._submit(self.fitter.request)  # The same request may now stand for another result.
 
     def choose(self, component: Component) -> None:
-        self.param.update(position=None, component=component)
+        self.param.update(positions={}, component=component)
 
     def restyle(self, **changes: Any) -> None:
         self.look = replace(self.look, **changes)
