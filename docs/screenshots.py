@@ -30,7 +30,7 @@ def walk_through(page, folder: Path) -> None:
 
     shoot("overview", "Held out: 10-fold")
     go("Brain")
-    shoot("brain", "Peak (mm)")
+    shoot("brain", "Peaks (mm)")
     go("Genome")
     page.locator(".loci tbody tr", has_text="APOE").first.click()
     shoot("genome", "Around ")

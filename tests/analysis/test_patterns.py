@@ -14,7 +14,7 @@ from tests.arrays import factor_blocks
 def fitted(names):
     _, y, z = factor_blocks(0)
     y = {name: pd.DataFrame(y[name]).add_prefix(name) for name in names}
-    return y, sv.fit(sv.Study(y=y, outcome=z), n_components=3, mu_yz=0.5, keep_y=4)
+    return y, sv.fit(sv.Study(y=y, outcome=pd.Series(z)), n_components=3, mu_yz=0.5, keep_y=4)
 
 
 def saved(result, folder):

@@ -147,14 +147,18 @@ def test_the_brain_is_explored(page):
     shown(page, "snps: component 2")
     before = pictures()
     page.mouse.click(*place_in(page, "brain", 120, 90))
-    until(page, lambda: all(now != then for now, then in zip(pictures(), before, strict=True)))
+    until(page, lambda: pictures()[0] != before[0])
+    assert pictures()[1] == before[1]
+    page.get_by_text("Link crosshairs").first.click()
+    until(page, lambda: pictures()[1] != before[1])
     changes(page, pictures, lambda: page.mouse.wheel(0, 100))
     go(page, "Brain")
     row = page.locator(".regions tbody tr").first
-    region, side, sign, _, peak, _ = row.locator("td").all_inner_texts() if row.wait_for() is None else ()
+    _, side, sign, _, _, _, peaks = row.locator("td").all_inner_texts() if row.wait_for() is None else ()
+    region, peak = peaks.splitlines()[0].split(" at ")
     assert (side, sign) == ("left", "−") and re.search("Hippocampus|Amygdala|Parahippocampal|Entorhinal", region)
     row.click()
-    shown(page, f"Crosshair at {peak} mm")
+    shown(page, f"mri · {peak} mm · {region}")
     for act in [
         lambda: slide(page, "Hide below", 0.6),
         lambda: slide(page, "Opacity", 0.4),
@@ -281,7 +285,7 @@ def test_downloads_reopen(page, browser, tmp_path):
             ),
         )
         for name, text in [
-            ("Brain", "Peak (mm)"),
+            ("Brain", "Peaks (mm)"),
             ("Genome", "Lead SNP"),
             ("Subjects", "Everyone"),
             ("Evidence", "Called AD"),

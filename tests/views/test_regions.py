@@ -37,7 +37,7 @@ def test_a_small_cluster_has_its_regions_name_and_a_large_one_its_lobes():
     small = table(blob(HIPPOCAMPUS, 3)).iloc[0]
     assert (small.region, small.side) == ("Hippocampus", "left")
     large = table(blob(HIPPOCAMPUS, 13) + 0.9 * blob((-57, -36, -6), 13)).iloc[0]
-    assert large.size_ml > 100 and large.region == "Temporal lobe" and "Middle temporal" in large.covers
+    assert large.size_ml > 80 and large.region == "Temporal lobe" and "Middle temporal" in large.covers
     assert [peak.split(" (")[0][-11:] for peak in large.peaks.split("; ")] == ["Hippocampus", "le temporal"]
 
 

@@ -41,10 +41,8 @@ class Films(Part[State]):
             taller = (TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1)
             shown, canvas.figure.height = picture(brain_map, position, look), round(self._height * taller)
             canvas.show(shown.chart)
-            place = (
-                [] if brain_map.is_empty else [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
-            )
-            title.text = " · ".join(filter(None, [block, *place]))
+            place = [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
+            title.text = block if brain_map.is_empty else " · ".join(filter(None, [block, *place]))
 
         def inputs() -> tuple[BrainMap, Position, Look] | None:
             return (maps()[block], state.crosshair(block, maps()), state.look) if block in maps() else None
