@@ -33,10 +33,11 @@ def with_slopes(loaded, slopes):
 def test_the_pattern_regresses_each_feature_on_the_prediction(names, tmp_path):
     y, result = fitted(names)
     predicted = result.scores.filter(like="y_").to_numpy() @ result.summed_components["outcome"]
+    loaded = saved(result, tmp_path)
     for name, table in y.items():
         expected = np.polyfit(predicted, (table - table.mean()) / table.std(), 1)[0]
         assert np.abs(expected).max() > 0.1
-        for each in (result, saved(result, tmp_path / name)):
+        for each in (result, loaded):
             assert_allclose(each.loadings(name)["outcome"], expected, atol=1e-5)
 
 
