@@ -92,12 +92,12 @@ def _without_small_groups(result: Result, live: Live) -> Result:
 
 
 def _patterns(result: Result, small: SmallGroups) -> dict[str, dict[str, np.ndarray]]:
-    """Without those that a hidden score goes into, which are then rebuilt from the loadings that are left."""
-    hidden = np.any([small.components, *(block.loadings for block in small.blocks.values())], axis=0)
+    """None if a hidden score may have gone into them; they are then rebuilt from the loadings that are left."""
+    if small.components.any() or any(block.loadings.any() for block in small.blocks.values()):
+        return {}
     return {
         name: {block: np.where(small.blocks[block].features, 0, values) for block, values in by_block.items()}
         for name, by_block in details_of(result).patterns.items()
-        if not result.summed_components[name][hidden].any()
     }
 
 

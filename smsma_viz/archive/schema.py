@@ -169,11 +169,11 @@ class RosterPart(FilePart):
 class DetailsPart(FilePart):
     builds = records.Details
     loadings: ByBlock[ByFeature]
+    patterns: dict[str, ByBlock[Annotated[ndarray, shape("P")]]] = {}
     nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
     readouts: dict[str, dict[str, Readout]]
     ranges: RangesPart | None = None
     roster: RosterPart | None = None
-    patterns: dict[str, ByBlock[Annotated[ndarray, shape("P")]]] = {}
 
 
 class ProtocolPart(FilePart):

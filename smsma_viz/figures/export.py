@@ -31,9 +31,9 @@ from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import report_html
 from smsma_viz.views.brain import BrainMap, Look
-from smsma_viz.views.components import empty_map_notes, first_component
+from smsma_viz.views.components import first_component
 from smsma_viz.views.regions import region_table
-from smsma_viz.views.scene import Scene, backdrop, shown_as
+from smsma_viz.views.scene import Scene, backdrop, empty_map_notes, shown_as
 
 FORMATS = ("png", "svg", "pdf")
 

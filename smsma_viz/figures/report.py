@@ -19,7 +19,7 @@ from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
 from smsma_viz.views.genome import candidate_genes, locus_grid
 from smsma_viz.views.regions import region_grid, region_table
-from smsma_viz.views.scene import Scene, shown_as
+from smsma_viz.views.scene import Scene, empty_map_notes, shown_as
 
 LIBRARIES = ("smsma-viz", "numpy", "scipy", "numba", "pandas", "nibabel")
 ROWS = 10
@@ -46,7 +46,7 @@ def report_html(result: Result, subjects: bool = False) -> str:
         line=components.study_line(result),
         today=date.today().isoformat(),
         verdict=judge(result),
-        notes=[*result.notes, *components.empty_map_notes(result)],
+        notes=[*result.notes, *empty_map_notes(result)],
         evidence={"figures": list(map(_embedded, figures)), "tables": tables},
         components=components.component_grid(result),
         descriptive=components.footnote(result),

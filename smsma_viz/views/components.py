@@ -7,7 +7,6 @@ import numpy as np
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import component_columns
-from smsma_viz.core.errors import listing
 from smsma_viz.views.chart import Grid, number, p_text, shorten
 from smsma_viz.views.genome import changed_loci
 from smsma_viz.views.performance import by_component
@@ -46,16 +45,8 @@ def component_name(component: Component) -> str:
 
 def first_component(result: Result) -> Component:
     """What to show when nothing is asked for: the map that predicts, as component 1 may be unrelated to illness."""
-    return next(iter(result.summed_components), 1) if result.settings.deflation == "canonical" else 1
-
-
-def empty_map_notes(result: Result) -> list[str]:
-    """For each summed map, the blocks in which it is 0 everywhere."""
-    notes = []
-    for name in result.summed_components:
-        if empty := [block for block in result.blocks() if not result.feature_values(block, name).any()]:
-            notes.append(f"{component_name(name)}: nothing holds out of sample in {listing(empty)}, so none is shown.")
-    return notes
+    name, mix = next(iter(result.summed_components.items()), ("", np.zeros(0)))
+    return name if mix.any() and result.settings.deflation == "canonical" else 1  # AIC may keep no component
 
 
 def footnote(result: Result) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.solution import Solution
-from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.space import PictureName
 from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
@@ -31,6 +31,15 @@ def require_shown_as(result: Result, picture: PictureName, block: str | None = N
     if block is not None and block not in blocks:
         raise InputError(unknown(f"block for a {picture} plot", block, blocks))
     return blocks if block is None else [block]
+
+
+def empty_map_notes(result: Result) -> list[str]:
+    """For each summed map, the blocks in which it is 0 everywhere."""
+    notes = []
+    for name in result.summed_components:
+        if empty := [block for block in result.blocks() if not result.feature_values(block, name).any()]:
+            notes.append(f"Nothing in {listing(empty)} holds out of sample, so the {name} map shows nothing there.")
+    return notes
 
 
 class Backdrop:

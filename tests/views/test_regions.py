@@ -89,7 +89,7 @@ def test_with_zero_slopes_everything_says_that_nothing_holds(tmp_path, monkeypat
     result, nothing = sv.fit(sv.Study.from_toml(write_study(tmp_path)), n_components=1), "holds out of sample"
     sv.stability(result, 2)
     for layer in ("weights", "loadings", "stability"):
-        for figure in sv.plot.pictures(result, layer=layer).values():
+        for figure in sv.plot.pictures(result, "diagnosis", layer).values():
             for axes in figure.axes:
                 assert any(nothing in text.get_text() for text in axes.texts) and not axes.collections
         found = sv.regions(result, "mri", "diagnosis", layer=layer)
