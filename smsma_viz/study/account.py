@@ -1,9 +1,10 @@
 """The account of a study that the command, the notebook and the dashboard all give."""
 
-import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from html import escape
+from itertools import zip_longest
+from textwrap import wrap
 
 from smsma_viz.core.errors import counted, listing
 from smsma_viz.study.assembly import memory_needed
@@ -13,6 +14,7 @@ from smsma_viz.study.demographics import demographics
 from smsma_viz.study.matching import Match, Matching
 
 MOST_LISTED = 200
+LINE_WIDTH, NARROWEST_WRAPPED, GAP = 118, 40, "  "
 STYLE = (
     "<style>.smsma-account table{border-collapse:collapse;margin:2px 0 14px}"
     ".smsma-account h4{margin:10px 0 2px}.smsma-account p{margin:2px 0}"
@@ -33,13 +35,15 @@ class Section:
         rows = [
             ["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in [self.header, *self.rows]
         ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        # The widest columns give way, until a line fits.
+        while sum(widths) + len(GAP) * len(widths) > LINE_WIDTH and max(widths) > NARROWEST_WRAPPED:
+            widths[widths.index(max(widths))] -= 1
         lines = [self.title]
-        for *cells, last in rows:
-            start = "  " + "".join(cell.ljust(width + 2) for cell, width in zip(cells, widths, strict=True))
-            wrapped = textwrap.wrap(last, max(40, 118 - len(start)), break_on_hyphens=False)
-            lines.append((start + f"\n{' ' * len(start)}".join(wrapped)).rstrip())
-        return "\n".join(lines)
+        for row in rows:
+            wrapped = (wrap(cell, width or 1, break_on_hyphens=False) for cell, width in zip(row, widths, strict=True))
+            lines += [GAP + GAP.join(map(str.ljust, cells, widths)) for cells in zip_longest(*wrapped, fillvalue="")]
+        return "\n".join(map(str.rstrip, lines))
 
     def html(self) -> str:
         rows = [("th", self.header), *(("td", row) for row in self.rows)]

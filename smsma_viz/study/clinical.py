@@ -155,17 +155,17 @@ class Clinical:
     answers: list[str] = field(default_factory=list)
     """The columns of the outcome and the diagnosis, which no block may hold."""
 
-    def lacking(self, need_outcome: bool) -> dict[str, str]:
+    def lacking(self, need_outcome: bool) -> dict[str, list[str]]:
         """The rows that cannot be analysed, with all the reasons."""
         reasons = defaultdict(list)
-        needed = [("outcome", self.items)] * need_outcome + [("covariate", self.covariates)]
-        for role, frame in needed:
+        needed = {"outcome": self.items} if need_outcome else {}
+        for role, frame in (needed | {"covariate": self.covariates}).items():
             for name in frame:
                 other_level = self.frame[name].notna()
                 for label in frame.index[frame[name].isna()]:
                     neither = f"neither case nor control in {name}"
                     reasons[label].append(neither if other_level[label] else f"no value for {name} ({role})")
-        return {label: "; ".join(found) for label, found in reasons.items()}
+        return reasons
 
     def targets(self, subjects: list[str]) -> dict[str, Target]:
         """What there is to predict for these rows, the headline first. An outcome counts only if all have it."""

@@ -1,6 +1,6 @@
 """Who is in every source, found from names and headers alone."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -90,22 +90,22 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
             rekeyed.labels()
         return match_subjects(blocks, rekeyed, roles, training)
 
-    reasons = defaultdict(list)
     for match in matches.values():
         block = match.block
         with blaming(block.key, f"Block {block.name!r}: "):
             if training and (cells := block.source.cells(list(match.labels.values()))) is not None:
                 clinical.refuse_leak(cells.set_axis(list(match.labels)), "this block")
-        for row in rows:
-            if row not in match.labels:
-                reasons[row].append(f"not in {block.name}")
-    for row, reason in clinical.lacking(need_outcome=training).items():
-        reasons[row].append(reason)
+    lacking, dropped = clinical.lacking(need_outcome=training), {}
+    for row in rows:
+        absent = [match.block.name for match in matches.values() if row not in match.labels]
+        reasons = [f"not in {listing(absent)}"] if absent else []
+        if reasons := reasons + lacking.get(row, []):
+            dropped[row] = "; ".join(reasons)
     people = readings[0].ids
     return Matching(
         name,
-        [row for row in rows if row not in reasons],
-        {row: "; ".join(reasons[row]) for row in rows if row in reasons},
+        [row for row in rows if row not in dropped],
+        dropped,
         matches,
         clinical,
         person_codes(people, clinical.groups),

@@ -223,7 +223,7 @@ def test_everyone_is_listed_once_with_every_reason(saved):
     table = saved({"id": PEOPLE, "score": [None, *NUMBERS[1:]]})
     blocks = {"mri": block([*PEOPLE[1:], "P77"]), "pet": block([f"{p}_pet" for p in [*PEOPLE[2:], "P77", "P88"]])}
     found = Study(y=blocks, clinical=table, outcome="score").matching()
-    assert found.dropped == {"P01": "not in mri; not in pet; no value for score (outcome)", "P02": "not in pet"}
+    assert found.dropped == {"P01": "not in mri, pet; no value for score (outcome)", "P02": "not in pet"}
     assert found.unlisted == {
         "P77": "in mri, pet, but not in clinical.csv",
         "P88_pet": "in pet, but not in clinical.csv",

@@ -253,3 +253,11 @@ def test_a_block_that_loses_subjects_is_not_copied(tmp_path, monkeypatch):
     values = Study(x=Genotypes(tmp_path / "g.bed"), y=images).cohort().y["y"].values
     np.testing.assert_array_equal(values, np.delete(everyone, [1, 16], axis=1))
     assert values.flags.c_contiguous and values.base.size == everyone.size
+
+
+def test_a_long_reason_is_wrapped_so_that_the_ids_have_room(frame):
+    blocks = {f"a_block_with_a_long_name_{number}": frame[["BMI"]].iloc[2:] for number in range(6)}
+    account = Study(x=blocks, clinical=frame).account(read=False)
+    lines = account.left_out(subjects=True).text().splitlines()
+    assert max(map(len, lines)) <= 120 and lines[2].endswith("001, 002")
+    assert all(name in " ".join(lines) for name in blocks)
