@@ -42,7 +42,7 @@ def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:
     scene = Scene(result, component, "weights", candidate_genes(result))
     table, note = scene.loci(block), scene.empty_note(block)
     table.attrs["notes"] = [note] if note else []
-    features = result.space(block).ld_block[table.pop("lead").to_numpy(int)]
+    features = result.space(block).feature[table.pop("lead").to_numpy(int)]
     if result.findings.selection:
         table["frequency"] = np.abs(result.feature_values(block, component, "stability"))[features]
     return table

@@ -67,7 +67,9 @@ class Anatomy:
 
     def preload(self) -> None:
         """Read the atlas and the background now, so that a fault in either shows before a page does."""
-        _ = self.gazetteer, self._underlay
+        _ = self._underlay
+        if self.gazetteer:
+            self.gazetteer.preload()
 
     def voxel(self, position_mm: Any) -> np.ndarray:
         """The nearest voxel of the grid."""

@@ -18,6 +18,7 @@ MOSAIC_COLUMNS, MOSAIC_ROWS = 5, 2
 SHADES = 127  # of each sign
 GREYS = 64
 MID_BRAIN_MM = (0.0, -18.0, 10.0)
+NOTHING_HOLDS = "Nothing here holds out of sample."
 NOTHING_SELECTED = "Nothing is selected here."
 
 Position = tuple[float, ...]
@@ -25,7 +26,7 @@ Position = tuple[float, ...]
 
 def why_empty(component: Component) -> str:
     """What to say in place of a block's values that are all 0."""
-    return "Nothing here holds out of sample." if isinstance(component, str) else NOTHING_SELECTED
+    return NOTHING_HOLDS if isinstance(component, str) else NOTHING_SELECTED
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class BrainMap:
         where = f"in {cases}" if component == "diagnosis" else "at a higher score"
         where = "at a higher outcome" if component == "outcome" else where
         quantity = {"weights": "weight", "loadings": "loading", "stability": "share of bootstraps"}[layer]
-        meanings = f"less signal {where}", f"more signal {where}"
+        what = "damage" if anatomy.space.content == "lesions" else "signal"
+        meanings = f"less {what} {where}", f"more {what} {where}"
         values = result.feature_values(block, component, layer)
         full_scale = 1 if layer == "stability" else None
         return cls(anatomy, values, meanings, quantity, full_scale, layer != "weights", why_empty(component))

@@ -43,6 +43,10 @@ class Gazetteer:
         kind, label, side = self.places(point_mm[None]).iloc[0]
         return sided(place_name(kind, self.atlas.name(label)), side)
 
+    def preload(self) -> None:
+        """Do now what the first unlabelled point would wait for."""
+        self._beside(np.zeros((1, 3)))
+
     def _beside(self, points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         affine, nearest = self._nearest
         voxels = np.rint(apply_affine(np.linalg.inv(affine), points_mm)).astype(int)

@@ -7,8 +7,8 @@ from smsma_viz.analysis.prediction import Contributions
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.targets.roc import Curve
 from smsma_viz.views import palette
-from smsma_viz.views.brain import BrainMap
-from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, shorten
+from smsma_viz.views.brain import NOTHING_HOLDS, BrainMap
+from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, shorten
 from smsma_viz.views.regions import region_sums
 from smsma_viz.views.scene import backdrop
 from smsma_viz.views.weights import bars
@@ -65,14 +65,17 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
         else:
             sums = pd.Series(values, result.space(block).names)
         parts.append(sums.add_prefix(f"{shorten(block, 12)}: " * (len(contributions.features) > 1)))
-    joined = pd.concat(parts)
+    if not (joined := pd.concat(parts)).any():
+        return message(NOTHING_HOLDS)
     return bars(list(joined.index), joined.to_numpy(), f"Log odds of {shorten(result.about.case_name)}")
 
 
 def maps(result: Solution, contributions: Contributions) -> dict[str, BrainMap]:
     meanings = tuple(f"toward {shorten(name, 20)}" for name in (result.about.control_name, result.about.case_name))
     return {
-        block: BrainMap(anatomy, contributions.features[block], (meanings[0], meanings[1]), "contribution")
+        block: BrainMap(
+            anatomy, contributions.features[block], (meanings[0], meanings[1]), "contribution", why_empty=NOTHING_HOLDS
+        )
         for block, anatomy in backdrop(result).anatomies.items()
         if block in contributions.features
     }

@@ -14,6 +14,7 @@ XYZ = ["x", "y", "z"]
 MOST_ROWS = 40
 SPECK_ML, SPECK_SHARE = 0.5, 0.1  # a speck is under both; the share is of the heaviest row's weight
 MOST_NAMED, MOST_COVERED, LEAST_COVERED = 3, 6, 0.03
+REGIONS_SHARE, LOBES_SHARE = 0.5, 0.7  # of a cluster, that its name must account for
 MOST_PEAKS, PEAK_GAP_MM = 4, 16
 BOTH_SIDES = 0.15  # of a cluster's volume, on its lesser side
 CENTRAL_MM = 8  # a cluster on both sides that lies this close to x = 0, on average, is midline
@@ -90,14 +91,14 @@ def _side(part: pd.DataFrame, peak: pd.Series) -> str:
 
 
 def _name(gazetteer: Gazetteer, part: pd.DataFrame) -> str:
-    """From the commonest kind of place: the fewest regions, or else lobes, that make up half of it."""
+    """From the commonest kind of place: the fewest regions, or else lobes, that make up most of it."""
     kind = part["kind"].mode()[0]
     counts = part["label"][part["kind"] == kind].value_counts()
-    names = _larger_half(counts.groupby(gazetteer.atlas.name).sum())
+    names = _leading(counts.groupby(gazetteer.atlas.name).sum(), REGIONS_SHARE)
     if kind != REGION:
         return place_name(kind, " and ".join(names[:2]))
     if len(names) > MOST_NAMED:
-        names = _larger_half(counts.groupby(gazetteer.atlas.lobe).sum())
+        names = _leading(counts.groupby(gazetteer.atlas.lobe).sum(), LOBES_SHARE)
     return ", ".join(names[:MOST_NAMED]) + (" and others" if len(names) > MOST_NAMED else "")
 
 
@@ -109,10 +110,10 @@ def _covers(part: pd.DataFrame) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in main.items())
 
 
-def _larger_half(amounts: pd.Series) -> list:
-    """The keys of the largest amounts that together exceed half of the total."""
+def _leading(amounts: pd.Series, share: float) -> list:
+    """The keys of the largest amounts that together exceed this share of the total."""
     ordered = amounts.sort_values(ascending=False, kind="stable")
-    return list(ordered.index[ordered.cumsum() - ordered <= ordered.sum() / 2])
+    return list(ordered.index[ordered.cumsum() - ordered <= share * ordered.sum()])
 
 
 def region_grid(table: pd.DataFrame, most: int = MOST_ROWS) -> Grid:
@@ -126,7 +127,7 @@ def region_grid(table: pd.DataFrame, most: int = MOST_ROWS) -> Grid:
             number(row.size_ml, 1),
             f"{row.share:.1%}",
             row.covers,
-            row.peaks.replace("; ", "\n"),
+            row.peaks.replace("; ", "\n").replace(" ", "\N{NO-BREAK SPACE}"),
         ]
         for row in table.head(most).itertuples()
     ]

@@ -148,14 +148,14 @@ def test_the_brain_is_explored(page):
     before = pictures()
     page.mouse.click(*place_in(page, "brain", 120, 90))
     until(page, lambda: pictures()[0] != before[0])
+    changes(page, pictures, lambda: page.mouse.wheel(0, 100))
     assert pictures()[1] == before[1]
     page.get_by_text("Link crosshairs").first.click()
     until(page, lambda: pictures()[1] != before[1])
-    changes(page, pictures, lambda: page.mouse.wheel(0, 100))
     go(page, "Brain")
     row = page.locator(".regions tbody tr").first
     _, side, sign, _, _, _, peaks = row.locator("td").all_inner_texts() if row.wait_for() is None else ()
-    region, peak = peaks.splitlines()[0].split(" at ")
+    region, peak = " ".join(peaks.splitlines()[0].split()).split(" at ")
     assert (side, sign) == ("left", "−") and re.search("Hippocampus|Amygdala|Parahippocampal|Entorhinal", region)
     row.click()
     shown(page, f"mri · {peak} mm · {region}")
