@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 import smsma_viz as sv
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, unknown
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -168,12 +168,7 @@ def fit(**options: Any) -> None:
 
 @main.command()
 @_analysis
-@click.option(
-    "--criterion",
-    type=click.Choice(["bic", "reconstruction", "q2", "auc", "outcome_r"]),
-    default="bic",
-    show_default=True,
-)
+@click.option("--criterion", default="bic", show_default=True, help="Or another that sv.tune takes, such as auc.")
 @click.option("--vary", multiple=True, type=click.Choice(["lambda", "n_components", "mu"]), help="May be repeated.")
 @click.option("--evidence", "examine", is_flag=True, help="Also do what the evidence command does.")
 @_resamples
@@ -181,6 +176,10 @@ def tune(
     criterion: str, vary: tuple[str, ...], examine: bool, permutations: int, bootstraps: int, **options: Any
 ) -> None:
     """As fit, with the settings chosen automatically, and chosen again in each fold."""
+    from smsma_viz.evaluation.criteria import LABELS
+
+    if criterion not in LABELS:  # before the study is read
+        raise InputError(unknown("criterion", criterion, LABELS))
     source = click.get_current_context().get_parameter_source
     examine |= any(source(name) is not ParameterSource.DEFAULT for name in ("permutations", "bootstraps"))
     search = {"criterion": criterion, "vary": vary or None, "seed": options["seed"]}

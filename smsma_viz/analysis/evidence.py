@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from smsma_viz.analysis.held_out import check_count, evaluate
+from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tables import feature_table
 from smsma_viz.analysis.verdict import Verdict, judge
+from smsma_viz.core.errors import check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.permutation import Permutations, permute
 from smsma_viz.evaluation.stability import bootstrap

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import Evaluation, Protocol
 from smsma_viz.analysis.result import Result, check_result
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines
 from smsma_viz.evaluation.criteria import held_out_q2
@@ -108,12 +107,6 @@ def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress:
         if baselines and problem.targets:
             result.recall("compared", protocol, compared)
     return result.ledger.get("compared", protocol) or evaluation
-
-
-def check_count(name: str, value: object, least: int, most: int = 2**63 - 1) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        span = f"from {least} to {most:,}" if most < 2**63 - 1 else f"from {least} up"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 def _by_column(live: Live, name: str) -> list[np.ndarray]:

@@ -79,14 +79,8 @@ def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
     cohort, rows = scored.cohort, scored.rows
     if not (targets := _testable(scored)):
         needs = ", or ".join(KINDS[readout.kind].needs for readout in scored.result.readouts().values())
-        raise InputError(
-            " ".join(
-                [
-                    f"Validation needs {LEAST_SUBJECTS} people, with {needs or 'a model that predicts something'}.",
-                    *left_out,
-                ]
-            )
-        )
+        lack = f"Validation needs {LEAST_SUBJECTS} people, with {needs or 'a model that predicts something'}."
+        raise InputError(" ".join([lack, *left_out]))
     scores: dict[str, np.ndarray] = {side: scored.scores(side) for side in scored.names}
     predictions = Predictions({name: target.values for name, target in targets.items()}, {}, scores)
     for name, target in targets.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.core.errors import listing
+from smsma_viz.core.errors import counted, listing
 from smsma_viz.model.settings import Side
 
 ALPHA = 0.05
@@ -90,7 +90,7 @@ def _association(result: Result) -> Claim | None:
     if permutations is None or not len(permutations.association):
         return Claim(f"{subject} has no permutation test yet.", None)
     adjusted = permutations.association_adjusted
-    figure = f"smallest p = {adjusted.min():.2g}, corrected for {len(adjusted)} component{'s' * (len(adjusted) > 1)}"
+    figure = f"smallest p = {adjusted.min():.2g}, corrected for {counted(len(adjusted), 'component')}"
     if len(passing := np.flatnonzero(adjusted <= ALPHA) + 1):
         return Claim(f"{subject} is stronger than chance in component {listing(passing)} ({figure}).", True)
     if len(adjusted) / (permutations.n_permutations + 1) > ALPHA:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
+
+LARGEST_COUNT = 2**63 - 1
 
 
 class InputError(ValueError):
@@ -13,6 +16,12 @@ class InputError(ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+
+
+def check_count(name: str, value: object, least: int, most: int = LARGEST_COUNT) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"from {least} to {most:,}" if most < LARGEST_COUNT else f"from {least} up"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -141,8 +141,7 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
             "To use it, state `diagnosis`, and with `case` which value marks a case."
             for name in unstated
         ]
-        account = study.account(read=False)
-        return Review(columns, study, account)
+        return Review(columns, study, study.account(read=False))
     except InputError as error:
         return Review(columns, error=error)
 

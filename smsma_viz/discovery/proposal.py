@@ -1,7 +1,6 @@
 """From what a folder holds to a proposed study. Each guess is a choice that the user sees and can change."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from smsma_viz.core.errors import InputError, listing
@@ -146,12 +145,11 @@ def _clinical_merit(table: TableFile, contents: Contents, preset: str) -> tuple[
 
 
 def _rows(clinical: Record) -> Rows | None:
-    if not clinical:
+    options = {key: clinical[key] for key in ("id", "visit") if key in clinical}
+    try:
+        return Table(clinical["path"], **options).rows if clinical else None
+    except InputError:  # the review names what is at fault
         return None
-    with suppress(InputError):  # the review names what is at fault
-        options = {key: clinical[key] for key in ("id", "visit") if key in clinical}
-        return Table(clinical["path"], **options).rows
-    return None
 
 
 def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str]) -> None:

@@ -26,20 +26,8 @@ OTHER_DIAGNOSES = re.compile(
     r"|autism|asd|adhd|dementia|schizophrenia|depression|epilepsy"
 )
 OUTCOMES = [
-    *(
-        "outcome",
-        "cdr[_-]?(so?b|sum)",
-        "adas[a-z]*",
-        "mmse",
-        "moca",
-        "nihss",
-        "updrs",
-        "edss",
-        "pasat",
-        "sdmt",
-        "panss",
-    ),
-    *("hamd", "madrs", "bdi", "ados", "mrs", "rankin", "severity", "score"),
+    *("outcome", "cdr[_-]?(so?b|sum)", "adas[a-z]*", "mmse", "moca", "nihss", "updrs", "edss", "pasat", "sdmt"),
+    *("panss", "hamd", "madrs", "bdi", "ados", "mrs", "rankin", "severity", "score"),
 ]
 PATIENTS_TESTS = ["ados", "adi", "panss", "updrs", "edss", "nihss"]
 """Given to those who have the disorder, and seldom to anyone else."""
@@ -54,11 +42,9 @@ CASES = [
     "mci|mild cognitive impairment",
 ]
 CONTROLS = [
-    *(
-        "cn|nc|hc|nl|cu|ctl|ctrl|td|unaffected",
-        "((healthy|normal) )?([ck]ontrol(s|es?|len?)?|volunteers?)",
-        "t[eé]moins?",
-    ),
+    "cn|nc|hc|nl|cu|ctl|ctrl|td|unaffected",
+    "((healthy|normal) )?([ck]ontrol(s|es?|len?)?|volunteers?)",
+    "t[eé]moins?",
     *("healthy|gesund", "(cognitively )?(normal|unimpaired)", "non?[ -]?dement(ia|ed)", "0", "n", "false"),
 ]
 

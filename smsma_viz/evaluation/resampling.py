@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, check_count
 from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.core.threads import serial_blas
 from smsma_viz.core.workers import Workers
@@ -73,8 +73,7 @@ def dealt_groups(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 
 def folds(problem: Problem, n_folds: int, rng: np.random.Generator) -> list[np.ndarray]:
     """The held-out rows of each fold, stratified by the targets."""
-    if not isinstance(n_folds, int | np.integer) or n_folds < 2:
-        raise InputError(f"n_folds must be a whole number from 2 up, not {n_folds!r}.")
+    check_count("n_folds", n_folds, 2)
     return held_out_by(problem, dealt_groups(problem, rng) % n_folds)
 
 

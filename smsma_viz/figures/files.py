@@ -13,11 +13,8 @@ from smsma_viz.core.records import atomic, remove_leftovers
 
 def as_text(cell: object) -> object:
     """With a leading apostrophe where a spreadsheet would see a formula."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and len(cell) > 1
-        else cell
-    )
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and len(cell) > 1
+    return f"'{cell}" if is_formula else cell
 
 
 def csv_text(table: pd.DataFrame) -> str:

@@ -70,11 +70,8 @@ def stacked(charts: Mapping[str, Chart], width: float, height: float) -> Figure:
     figure = PrintFigure((width, height * len(charts)))
     for row, (title, chart) in enumerate(reversed(list(charts.items()))):
         left, bottom, top = 0.68 / width, 0.5 / height, 0.32 / height
-        draw(
-            figure.add_axes((left, (row + bottom) / len(charts), 0.98 - left, (1 - bottom - top) / len(charts))),
-            chart,
-            title,
-        )
+        place = (left, (row + bottom) / len(charts), 0.98 - left, (1 - bottom - top) / len(charts))
+        draw(figure.add_axes(place), chart, title)
     return figure
 
 

@@ -7,18 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.core.threads import serial_blas
-from smsma_viz.reproduce import drawing
-from smsma_viz.reproduce.calibration import (
-    AUC_CASES,
-    TEST_CASES,
-    UNDECLARED_CASES,
-    coverage,
-    rejections,
-    undeclared_rejections,
-)
+from smsma_viz.reproduce import calibration, drawing
 from smsma_viz.reproduce.protocols import roc_protocols
 from smsma_viz.reproduce.rbf_spls_2013 import knot_spacing
 from smsma_viz.reproduce.smsma_2017 import NOISE_LEVELS, many_starts, supervision
@@ -95,18 +87,17 @@ def calibrate(
     folder = Path(out_folder).expanduser()
     with _running(folder, CALIBRATION_TABLES, replicates, seed) as staging, reporting(progress) as report:
         for_tests, for_intervals, for_undeclared = np.random.default_rng(seed).spawn(3)
-        tests = rejections(TEST_CASES, replicates, for_tests, report)
-        tests = pd.concat([tests, undeclared_rejections(UNDECLARED_CASES, replicates, for_undeclared, report)])
-        intervals = coverage(AUC_CASES, replicates, for_intervals, report)
-        for name, table in zip(CALIBRATION_TABLES, (tests, intervals), strict=True):
+        declared = calibration.rejections(calibration.TEST_CASES, replicates, for_tests, report)
+        undeclared = calibration.undeclared_rejections(calibration.UNDECLARED_CASES, replicates, for_undeclared, report)
+        intervals = calibration.coverage(calibration.AUC_CASES, replicates, for_intervals, report)
+        for name, table in zip(CALIBRATION_TABLES, (pd.concat([declared, undeclared]), intervals), strict=True):
             table.round(DECIMALS).to_csv(staging / name, index=False)
     return [folder / name for name in CALIBRATION_TABLES]
 
 
 @contextmanager
 def _running(folder: Path, names: tuple[str, ...], replicates: int, seed: int) -> Iterator[Path]:
-    for name, value, least in (("replicates", replicates, 2), ("seed", seed, 0)):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    check_count("replicates", replicates, 2)
+    check_count("seed", seed, 0)
     with new_files(folder, names) as staging, serial_blas():
         yield staging

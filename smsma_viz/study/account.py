@@ -7,7 +7,6 @@ from itertools import zip_longest
 from textwrap import wrap
 
 from smsma_viz.core.errors import counted, listing
-from smsma_viz.study.assembly import memory_needed
 from smsma_viz.study.clinical import Roles
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.demographics import demographics
@@ -62,8 +61,6 @@ class BlockAccount:
     """How its IDs were matched."""
     n_found: int
     n_matched: int
-    memory: int
-    """Estimated bytes."""
     n_features: int | None
     """None until the study is read."""
     counts: dict[str, int]
@@ -159,7 +156,7 @@ def make_account(
 ) -> Account:
     subjects = cohort.subjects if cohort else matching.subjects
     dropped = cohort.dropped if cohort else matching.dropped
-    memory, described = memory_needed(matching), demographics(matching, subjects)
+    described = demographics(matching, subjects)
     table_counts = {}
     if matching.table is not None:
         rows, clinical = matching.table.rows, matching.clinical
@@ -175,7 +172,7 @@ def make_account(
         + notes,
         matching.reference,
         table_counts,
-        [_block(match, memory[name], cohort) for name, match in matching.matches.items()],
+        [_block(match, cohort) for match in matching.matches.values()],
         dict(dropped),
         matching.unlisted,
         Section("Demographics", *described) if described else None,
@@ -183,7 +180,7 @@ def make_account(
     )
 
 
-def _block(match: Match, memory: int, cohort: Cohort | None) -> BlockAccount:
+def _block(match: Match, cohort: Cohort | None) -> BlockAccount:
     block = match.block
     reduced = cohort.blocks[block.name] if cohort else None
     return BlockAccount(
@@ -193,7 +190,6 @@ def _block(match: Match, memory: int, cohort: Cohort | None) -> BlockAccount:
         match.rule,
         match.n_labels,
         match.n_labels - len(match.strangers),
-        memory,
         reduced.space.n_features if reduced else None,
         dict(reduced.counts) if reduced else {},
         next((f"{subject} is {label}" for subject, label in match.labels.items() if subject != label), ""),
@@ -222,9 +218,8 @@ def _summary(
         how = "from the subjects who are not analysed" if roles.outcome_weights_from else "in every fit"
         lines.append(f"Outcome: {clinical.outcome_name}, with weights learned {how}.")
     elif isinstance(roles.outcome, list | dict):
-        terms = " ".join(f"{'-' if w < 0 else '+'} {abs(w):.3g} × {name}" for name, w in weights.items()).removeprefix(
-            "+ "
-        )
+        terms = " ".join(f"{'-' if w < 0 else '+'} {abs(w):.3g} × {name}" for name, w in weights.items())
+        terms = terms.removeprefix("+ ")
         lines.append(f"Outcome: {terms}" + (", learned from the subjects who are not analysed." if learned else "."))
     else:
         lines.append(f"Outcome: {clinical.outcome_name}.")

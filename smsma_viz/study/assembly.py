@@ -13,25 +13,19 @@ from smsma_viz.modalities.space import Space
 from smsma_viz.study import cache
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort
-from smsma_viz.study.matching import Match, Matching
+from smsma_viz.study.matching import Match, Matching, check_enough
 
 ROOM_TO_WORK = 0.25
 """As a share of the blocks, which are held only once."""
 MOVED_AT_ONCE = 1 << 18
 
 
-def memory_needed(matching: Matching) -> dict[str, int]:
-    """The bytes that each block will take, estimated from headers."""
+def check_memory(matching: Matching) -> dict[str, int]:
+    """The bytes that each block will take, estimated from headers; or an error if they cannot fit."""
     needed = {}
     for name, match in matching.matches.items():
         with blaming(match.block.key):
             needed[name] = match.block.source.memory(len(matching.subjects))
-    return needed
-
-
-def check_memory(matching: Matching) -> dict[str, int]:
-    """`memory_needed`, or an error if the blocks cannot fit."""
-    needed = memory_needed(matching)
     total = sum(needed.values()) * (1 + ROOM_TO_WORK)
     free = available_memory()
     if total > free:
@@ -44,8 +38,23 @@ def check_memory(matching: Matching) -> dict[str, int]:
     return needed
 
 
-def reduce_blocks(
-    matching: Matching, progress: Progress, spaces: dict[str, Space] | None = None
+def assemble(matching: Matching, fewest: int, progress: Progress, spaces: dict[str, Space] | None = None) -> Cohort:
+    """The cohort but for its covariates; with `spaces`, in the features of an earlier study."""
+    blocks, dropped = _reduce_blocks(matching, progress, spaces)
+    subjects, dropped = [subject for subject in matching.subjects if subject not in dropped], matching.dropped | dropped
+    check_enough(subjects, dropped, fewest)
+    sides: dict[str, dict[str, Reduced]] = {"x": {}, "y": {}}
+    for name, match in matching.matches.items():
+        sides[match.block.side][name] = _aligned(blocks.pop(name), match, subjects)  # popped, to free it
+    clinical = matching.clinical
+    codes = pd.factorize(matching.groups[clinical.frame.index.get_indexer(subjects)])[0]
+    groups = codes if codes.max() + 1 < len(subjects) else None
+    frame, targets = clinical.frame.loc[subjects], clinical.targets(subjects)
+    return Cohort(subjects, sides["x"], sides["y"], frame, targets, groups=groups, dropped=dropped)
+
+
+def _reduce_blocks(
+    matching: Matching, progress: Progress, spaces: dict[str, Space] | None
 ) -> tuple[dict[str, Reduced], dict[str, str]]:
     """Each block in its own labels, and the subjects that a block turned away, with the reason."""
     needed = check_memory(matching)
@@ -75,23 +84,6 @@ def reduce_blocks(
                 reason = f"{name}: {block.dropped[match.labels[subject]]}"
                 dropped[subject] = f"{dropped[subject]}; {reason}" if subject in dropped else reason
     return blocks, dropped
-
-
-def line_up(matching: Matching, blocks: dict[str, Reduced], subjects: list[str]) -> Cohort:
-    """The cohort of these subjects, but for its covariates. It takes the blocks out of `blocks`, to free them."""
-    sides: dict[str, dict[str, Reduced]] = {"x": {}, "y": {}}
-    for name, match in matching.matches.items():
-        sides[match.block.side][name] = _aligned(blocks.pop(name), match, subjects)
-    clinical = matching.clinical
-    groups = pd.factorize(matching.groups[clinical.frame.index.get_indexer(subjects)])[0]
-    return Cohort(
-        subjects,
-        sides["x"],
-        sides["y"],
-        clinical.frame.loc[subjects],
-        clinical.targets(subjects),
-        groups=groups if groups.max() + 1 < len(subjects) else None,
-    )
 
 
 def _labels(match: Match, subjects: list[str]) -> list[str]:

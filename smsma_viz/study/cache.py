@@ -45,7 +45,7 @@ def folder() -> Path:
 
 @contextmanager
 def switched_off() -> Iterator[None]:
-    """For simulations, whose thousands of studies are each read once."""
+    """For simulations, whose thousands of studies are each read once, and for files that must leave no trace."""
     token = _IS_ON.set(False)
     try:
         yield

@@ -9,7 +9,7 @@ from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.grid import cell_text
-from smsma_viz.tables.ids import pair_ids
+from smsma_viz.tables.ids import Ids, weigh_ids
 
 Levels = str | float | Sequence[str | float]
 YES_AND_NO = {"1": "0", "true": "false", "y": "n"}
@@ -121,8 +121,11 @@ def outcome_weights(
     excluded = list(dict.fromkeys(map(str, exclude)))
     analysed = set(people[frame.index.isin(excluded)])
     if others := sorted(set(excluded) - set(frame.index)):
-        distinct = list(people.unique())
-        analysed |= {distinct[place] for place in pair_ids(distinct, [others]).found}
+        distinct = sorted(set(people))
+        pairing = weigh_ids(Ids(distinct), [Ids(others)])
+        if pairing.clash:
+            raise InputError(pairing.clash)
+        analysed |= {distinct[place] for place, _ in pairing.pairs}
     usable = ~people.isin(analysed).to_numpy() & coded.notna().to_numpy() & items.notna().all(axis=1).to_numpy()
     values, classes = items[usable].to_numpy(), coded[usable].to_numpy()
     n_cases, n_controls = int(classes.sum()), int((1 - classes).sum())

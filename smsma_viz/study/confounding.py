@@ -27,11 +27,8 @@ DECIDES = 0.8
 
 def widest_genotypes(blocks: list[NamedSource]) -> NamedSource | None:
     """The block that tells most about ancestry and kinship."""
-    return max((block for block in blocks if block.source.is_genetic), key=_file_size, default=None)
-
-
-def _file_size(block: NamedSource) -> int:
-    return sum(path.stat().st_size for path in block.source.files())
+    genetic = (block for block in blocks if block.source.is_genetic)
+    return max(genetic, key=lambda block: sum(path.stat().st_size for path in block.source.files()), default=None)
 
 
 def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progress: Progress) -> Cohort:

@@ -174,8 +174,8 @@ def _unlisted(matches: Iterable[Match], reference_name: str) -> dict[str, str]:
         for label in labels:
             homes.setdefault(same.get(label, label), []).append(match.block.name)
         known |= match.other_visits
-    reasons = {True: f"{reference_name} lacks this visit", False: f"not in {reference_name}"}
-    return {label: f"in {listing(blocks)}, but {reasons[label in known]}" for label, blocks in homes.items()}
+    lacks, absent = f"{reference_name} lacks this visit", f"not in {reference_name}"
+    return {label: f"in {listing(names)}, but {lacks if label in known else absent}" for label, names in homes.items()}
 
 
 def check_enough(subjects: list[str], dropped: dict[str, str], fewest: int) -> None:

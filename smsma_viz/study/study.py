@@ -17,9 +17,9 @@ from smsma_viz.modalities.columns.matrix import Matrix
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import FEWEST_SUBJECTS, Source
 from smsma_viz.modalities.space import Space
-from smsma_viz.study import assembly
 from smsma_viz.study.account import Account, make_account
 from smsma_viz.study.adjustment import Adjustment
+from smsma_viz.study.assembly import assemble
 from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
@@ -204,10 +204,7 @@ class Study:
         check_enough(matched.subjects, matched.dropped, 1)
         matching = replace(matched, matches={name: match for name, match in matched.matches.items() if name in spaces})
         with reporting(progress) as report:
-            reduced, dropped = assembly.reduce_blocks(matching, report, dict(spaces))
-            subjects = [subject for subject in matching.subjects if subject not in dropped]
-            check_enough(subjects, matching.dropped | dropped, 1)
-            cohort = replace(assembly.line_up(matching, reduced, subjects), dropped=matching.dropped | dropped)
+            cohort = assemble(matching, 1, report, dict(spaces))
             match = matched.matches[genotypes.name] if genotypes else None
             return controlled_as_before(cohort, matching, match, adjustment, report)
 
@@ -238,11 +235,8 @@ class Study:
 
     def _read(self, progress: Progress) -> Cohort:
         matching = self.matching()
-        reduced, dropped = assembly.reduce_blocks(matching, progress)
-        subjects = [subject for subject in matching.subjects if subject not in dropped]
-        check_enough(subjects, matching.dropped | dropped, FEWEST_SUBJECTS)
-        check_variation(matching.clinical, subjects)
-        cohort = replace(assembly.line_up(matching, reduced, subjects), dropped=matching.dropped | dropped)
+        cohort = assemble(matching, FEWEST_SUBJECTS, progress)
+        check_variation(matching.clinical, subjects := cohort.subjects)
         if self.roles.outcome_weights_from and "outcome" in cohort.targets:
             self._weights = self._weights_from_others(matching, cohort)
             cohort = replace(cohort, targets=replace(matching.clinical, weights=self._weights).targets(subjects))

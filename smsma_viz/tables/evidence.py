@@ -1,6 +1,5 @@
 """The ways in which a source's entries can be read as people, and which way the evidence supports."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from smsma_viz.tables.ids import LOOSE, Ids, Pairing, weigh_ids
 from smsma_viz.tables.key_columns import clean_ids, is_counter_name, is_running_number, sounds_like_id
 from smsma_viz.tables.rows import Rows
-from smsma_viz.tables.visits import split_visits
+from smsma_viz.tables.visits import positions_of, split_visits
 
 CLOSE = 0.9
 """A reading that pairs this share of the best one's entries does as well."""
@@ -34,11 +33,7 @@ class Reading:
     @cached_property
     def entries(self) -> list[list[int]]:
         """The positions that share each distinct ID, sorted by ID so that no order of rows plays a part."""
-        positions = defaultdict(list)
-        for position, text in enumerate(self.ids):
-            if text:
-                positions[text].append(position)
-        return [positions[text] for text in sorted(positions)]
+        return [positions for text, positions in sorted(positions_of(self.ids).items()) if text]
 
     @cached_property
     def spellings(self) -> list[Ids]:
@@ -75,10 +70,6 @@ class Agreement:
     @property
     def column(self) -> str:
         return self.ours.column or ""
-
-    @property
-    def rule(self) -> str:
-        return self.pairing.rule
 
     @property
     def counts_rows(self) -> bool:

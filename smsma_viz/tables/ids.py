@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from smsma_viz.core.errors import InputError, listing
+from smsma_viz.core.errors import listing
 
 FILLER = {"sub", "subj", "subject"}
 PART = re.compile(r"\d+|[^\W\d_]+")
@@ -45,11 +45,6 @@ class Pairing:
     clash: str = ""
     """What to tell the user, if the rule cannot tell some IDs apart."""
 
-    @property
-    def found(self) -> dict[int, int]:
-        """For each of the study's IDs that has a partner, the partner's position."""
-        return dict(self.pairs)
-
 
 SAME: list[tuple[str, Callable[[Ids], Sequence[Hashable]]]] = [
     ("identical IDs", lambda ids: ids.texts),
@@ -57,19 +52,6 @@ SAME: list[tuple[str, Callable[[Ids], Sequence[Hashable]]]] = [
     ("the same ID, apart from case, separators, “sub-” and leading zeros", lambda ids: ids.unpadded),
 ]
 LOOSE = len(SAME)
-
-
-def pair_ids(ids: Sequence[str], spellings: Sequence[Sequence[str]]) -> Pairing:
-    """Pair the study's `ids` with a source's labels, given in one or more `spellings` of equal length.
-
-    `InputError` lists IDs that the rule cannot tell apart.
-    """
-    # Only the first few of many look-alikes are compared, so sorting keeps the files' order from choosing them.
-    ours, theirs = (sorted(range(len(each)), key=each.__getitem__) for each in (ids, spellings[0]))
-    pairing = weigh_ids(Ids([ids[i] for i in ours]), [Ids([each[j] for j in theirs]) for each in spellings])
-    if pairing.clash:
-        raise InputError(pairing.clash)
-    return Pairing(pairing.rule, pairing.looseness, {(ours[i], theirs[j]) for i, j in pairing.pairs})
 
 
 def weigh_ids(ids: Ids, spellings: Sequence[Ids]) -> Pairing:
@@ -96,7 +78,7 @@ def weigh_ids(ids: Ids, spellings: Sequence[Ids]) -> Pairing:
             if best.pairs:
                 break
     clash = _entered_twice(best, ids) or _collisions(best, ids.texts, labels)
-    return Pairing(best.rule, best.looseness, best.pairs, clash)
+    return replace(best, clash=clash)
 
 
 def _reach(pairs: Pairs, side: int = 0) -> int:
@@ -143,10 +125,8 @@ def _inside(ids: Ids, names: Ids) -> Pairs:
                         continue
                     word = parts[start - 1] if start and not distinctive and parts[start - 1].isalpha() else ""
                     by_place["start", start][i, j] = by_place["end", len(parts) - start - length][i, j] = word
-                    if (
-                        distinctive
-                        and [len(part) for part in written if part.isdigit()].count(len(written[start])) == 1
-                    ):
+                    widths = (len(part) for part in written if part.isdigit())
+                    if distinctive and list(widths).count(len(written[start])) == 1:
                         by_place["width", len(written[start])][i, j] = word
 
     candidates = [_of_a_kind(words) for words in by_place.values()]

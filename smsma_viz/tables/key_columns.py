@@ -70,6 +70,10 @@ def clean_ids(cells: Sequence[str]) -> list[str]:
     return ["" if text in absent else text for text in ids]
 
 
+def text_columns(frame: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if dtype.kind != "f"]
+
+
 def texts(cells: pd.Series) -> list[str]:
     """A typed column as text again."""
     codes, values = pd.factorize(cells)
@@ -93,8 +97,7 @@ def other_id_columns(frame: pd.DataFrame, people: Sequence[str]) -> dict[str, li
     found: dict[str, list[str]] = {}
     n_people = len(set(people))
     named = [name for name in frame if sounds_like_id(name)]
-    text = [name for name, dtype in zip(frame, frame.dtypes, strict=True) if dtype.kind != "f"]
-    for name in dict.fromkeys([*named, *frame.columns[:LEADING_COLUMNS], *text]):
+    for name in dict.fromkeys([*named, *frame.columns[:LEADING_COLUMNS], *text_columns(frame)]):
         cells = frame[name]
         if len(found) == MOST_OTHER_IDS or 2 * cells.nunique() < n_people:
             continue
@@ -128,10 +131,8 @@ def person_column(frame: pd.DataFrame, ids: Sequence[str]) -> str | None:
 
 def scan_column(frame: pd.DataFrame) -> str | None:
     """A column that gives each row a scan's name of its own."""
-    for name in frame:
-        if SCAN.fullmatch(name_key(name)) and frame[name].nunique() == len(frame):
-            return str(name)
-    return None
+    named = (name for name in frame if SCAN.fullmatch(name_key(name)))
+    return next((name for name in named if frame[name].nunique() == len(frame)), None)
 
 
 def visit_column(frame: pd.DataFrame, people: Sequence[str]) -> str | None:

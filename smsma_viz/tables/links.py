@@ -30,14 +30,14 @@ def link(
 
     `labels` name the source's entries in messages. `stated` says for each side whether the user named its ID column.
     """
-    fit = _choose(rank_fits(ours, theirs), stated)
-    if fit is None:
+    if not (ranked := rank_fits(ours, theirs)):
         return None
+    fit = _choose(ranked, stated)
     if fit.pairing.clash:
         raise InputError(fit.pairing.clash)
     people = [(fit.ours.entries[i], fit.theirs.entries[j]) for i, j in sorted(fit.pairing.pairs)]
     columns = [each.column for each in (fit.ours, fit.theirs) if not each.usual]
-    rule = fit.rule + "".join(f", in column {column}" for column in columns)
+    rule = fit.pairing.rule + "".join(f", in column {column}" for column in columns)
     if fit.ours.visits and fit.theirs.visits:
         entries, note = _by_visit(people, fit.ours.visits, fit.theirs.visits, labels)
         if entries:
@@ -61,15 +61,13 @@ def person_codes(people: Sequence[str], families: pd.Series | None = None) -> np
     return pd.factorize(joined(codes, np.column_stack([members, founders[family[members]]])))[0]
 
 
-def _choose(ranked: list[Agreement], stated: tuple[bool, bool]) -> Agreement | None:
+def _choose(ranked: list[Agreement], stated: tuple[bool, bool]) -> Agreement:
     allowed = [fit for fit in ranked if (fit.ours.usual or not stated[0]) and (fit.theirs.usual or not stated[1])]
-    if not ranked:
-        return None
     best = ranked[0]
     sure = best.pairing.looseness < LOOSE and not best.ours.counts_rows
     if not allowed or (sure and allowed[0].pairing.looseness == LOOSE and allowed[0].contradicts(best)):
         raise InputError(
-            f"Its IDs are matched by {_columns(best)} ({best.rule}), and not by the column that `id` names. "
+            f"Its IDs are matched by {_columns(best)} ({best.pairing.rule}), and not by the column that `id` names. "
             "Correct `id`, or leave it out."
         )
     if allowed[0] is best and (tied := [fit for fit in allowed if fit.tied]):

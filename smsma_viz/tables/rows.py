@@ -64,15 +64,15 @@ def key_rows(
         raise InputError(f"{name} has no row with a subject ID.")
 
     person_column, rows = _with_people(rows, frame)
-    visit_column = visit_column or _visit_column(rows, frame)
     problems: dict[str, str] = {}
-    if redcap.repeat_columns(frame):
+    if repeats := redcap.repeat_columns(frame):
+        visit_column = visit_column or usual_column(key_columns.VISIT_NAMES, list(frame.columns))
         frame, visits, problems = redcap.fold_forms(frame, rows.id.tolist(), visit_column)
         counts["rows of repeating forms, joined to their record"] = len(rows) - len(frame)
         rows = rows.loc[frame.index].assign(visit=visits)
-    elif visit_column is not None:
+    elif visit_column := visit_column or key_columns.visit_column(frame, rows.person.tolist()):
         rows = rows.assign(visit=texts(frame[visit_column]))
-    keys = [key for key in (person_column, visit_column, family, *redcap.repeat_columns(frame)) if key]
+    keys = [key for key in (person_column, visit_column, family, *repeats) if key]
     frame, counts["values recorded once and carried to a person's other rows"] = _carried(frame, rows.person, keys)
 
     if visit is not None:
@@ -112,12 +112,6 @@ def _with_people(rows: pd.DataFrame, frame: pd.DataFrame) -> tuple[str | None, p
     if column := key_columns.person_column(frame, ids):
         people = [named or person for named, person in zip(clean_ids(texts(frame[column])), people, strict=True)]
     return column, rows.assign(person=people, visit=visits)
-
-
-def _visit_column(rows: pd.DataFrame, frame: pd.DataFrame) -> str | None:
-    if redcap.repeat_columns(frame):
-        return usual_column(key_columns.VISIT_NAMES, list(frame.columns))
-    return key_columns.visit_column(frame, rows.person.tolist())
 
 
 def _carried(frame: pd.DataFrame, people: pd.Series, keys: list[str]) -> tuple[pd.DataFrame, int]:

@@ -74,7 +74,7 @@ def split_visits(labels: Sequence[str], known: Iterable[str] = ()) -> tuple[list
 def serving(visits: Sequence[str], entries: Sequence[str]) -> list[list[int]]:
     """For each of one person's `visits`, the positions of that person's `entries` in a source that fit it best."""
     keys, offered = [visit_key(visit) for visit in visits], [visit_key(entry) for entry in entries]
-    by_name, by_key = _grouped(entries), _grouped(offered)
+    by_name, by_key = positions_of(entries), positions_of(offered)
     # A screening scan serves for baseline, and a name without a visit is the first of a person's names.
     stand_ins = {BASELINE: [SCREENING, ""], SCREENING: [] if BASELINE in keys else [BASELINE, ""]}
     if len(visits) == len(entries) == 1 and "" in (keys[0], offered[0]):
@@ -85,7 +85,7 @@ def serving(visits: Sequence[str], entries: Sequence[str]) -> list[list[int]]:
     ]
 
 
-def _grouped(names: Sequence[str]) -> dict[str, list[int]]:
+def positions_of(names: Sequence[str]) -> dict[str, list[int]]:
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         positions.setdefault(name, []).append(position)

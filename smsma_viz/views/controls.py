@@ -36,7 +36,7 @@ def share_text(result: Result, side: Side, component: Component) -> str:
 
 def kept_text(result: Result, block: str, component: Component) -> str:
     counts, space = _of(result.summary.blocks[block].n_nonzero, component), result.space(block)
-    span = f"{counts.min():,}" + f"–{counts.max():,}" * int(counts.min() < counts.max())
+    span = f"{counts.min():,}–{counts.max():,}" if counts.min() < counts.max() else f"{counts.min():,}"
     return f"Keeps {span} of {space.n_features:,} {space.unit}"
 
 

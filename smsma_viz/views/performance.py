@@ -161,13 +161,9 @@ def link_grid(result: Result) -> Grid:
         add("r of X with Y", "held out", evaluation.model.link if evaluation else empty)
     if result.model.outcome:
         trained = result.summary.outcome_correlation[side]
-        add(f"r of {side.upper()} with the outcome", "training", trained)
         held_out = evaluation.model.score_outcome.get(side, empty)[: len(trained)] if evaluation else empty
-        add(
-            f"r of {side.upper()} with the outcome",
-            "held out",
-            held_out * np.where(trained < 0, -1, 1)[: len(held_out)],
-        )
+        add(group := f"r of {side.upper()} with the outcome", "training", trained)
+        add(group, "held out", held_out * np.where(trained < 0, -1, 1)[: len(held_out)])
     if evaluation and evaluation.q2 is not None:
         add("Q2", "cumulative", evaluation.q2)
     if permutations:

@@ -30,7 +30,7 @@ def colourings(result: Result) -> list[str]:
     """The first is the default: the diagnosis, or else the outcome."""
     columns = list(variables(result)) if result.origin else []
     columns.sort(key=lambda name: name != result.about.outcome_name)
-    return [*[DIAGNOSIS] * (result.per_subject().diagnosis is not None), *columns, CLUSTERS]
+    return [*columns, CLUSTERS] if result.per_subject().diagnosis is None else [DIAGNOSIS, *columns, CLUSTERS]
 
 
 def _grouping(result: Result, by: str, n_clusters: int) -> tuple[np.ndarray, dict[str, str]]:
@@ -82,15 +82,9 @@ def group_grid(cloud: Cloud, selected: list[int]) -> Grid:
 def shares(result: Result) -> pd.DataFrame:
     """A row per component and block: its share of its side's score, and the variance explained so far, in percent."""
     rows = [
-        (
-            k + 1,
-            name,
-            block.side,
-            100 * block.super_weights[k] ** 2,
-            100 * result.summary.blocks[name].cumulative_variance[k],
-        )
+        (k + 1, name, block.side, 100 * block.super_weights[k] ** 2, 100 * explained)
         for name, block in result.model.blocks.items()
-        for k in range(result.n_components)
+        for k, explained in enumerate(result.summary.blocks[name].cumulative_variance)
     ]
     return pd.DataFrame(rows, columns=["component", "block", "side", "contribution", "variance"])
 
@@ -121,8 +115,6 @@ def tints(values: np.ndarray) -> np.ndarray:
 
 def confound_chart(result: Result) -> Chart:
     table = result.confounds().head(MOST_CONFOUNDS).rename(columns=lambda name: name.upper().replace("_", " "))
-    return (
-        heatmap(table, tints(table.to_numpy(float)), "Score")
-        if len(table)
-        else message("This study has no clinical columns.")
-    )
+    if not len(table):
+        return message("This study has no clinical columns.")
+    return heatmap(table, tints(table.to_numpy(float)), "Score")

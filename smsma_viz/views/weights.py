@@ -32,6 +32,6 @@ def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MO
         )
         align, x = ("right", -0.03 * reach) if value > 0 else ("left", 0.03 * reach)
         labels.append(Label(x, level, shorten(names[feature], 36), palette.INK, align))
-    label = quantity + f" (largest {len(chosen)} of {count:,})" * bool(count > len(chosen))
+    label = f"{quantity} (largest {len(chosen)} of {count:,})" if count > len(chosen) else quantity
     zero = Line([0, 0], [0, n_rows], palette.FAINT)
     return Chart(Axis(label, -reach, reach), Axis("", 0, n_rows, {}), boxes=boxes, lines=[zero], labels=labels)

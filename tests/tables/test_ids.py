@@ -3,12 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smsma_viz import InputError
-from smsma_viz.tables.ids import pair_ids
+from smsma_viz.tables.evidence import Reading
+from smsma_viz.tables.links import link
 
 
 def paired(ids, *spellings):
-    pairing = pair_ids(ids, spellings)
-    return {ids[i]: spellings[0][j] for i, j in pairing.found.items()}, pairing.rule
+    found = link([Reading(ids)], [Reading(spellings[0], aliases=spellings[1:])], spellings[0], (False, False))
+    return ({ids[i]: spellings[0][j] for i, j in found.entries.items()}, found.rule) if found else ({}, "")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_a_subject_is_only_ever_paired_with_itself(numbers, left, right, random)
 def test_the_order_of_many_look_alikes_plays_no_part():
     def outcome(labels):
         try:
-            return {i: labels[j] for i, j in pair_ids(["1", "sub-2"], [labels]).found.items()}
+            return paired(["1", "sub-2"], labels)
         except InputError as error:
             return str(error)
 

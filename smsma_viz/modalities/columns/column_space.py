@@ -15,6 +15,7 @@ from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.grid import name_key
+from smsma_viz.tables.key_columns import text_columns
 
 MOST_LEVELS = 100
 WITHHELD = "(withheld"
@@ -45,10 +46,6 @@ def find_columns(wanted: Iterable[str], columns: Iterable[str], patterns: bool =
         others = f" Also unknown: {listing(map(repr, absent[1:]))}." if absent[1:] else ""
         raise InputError(unknown("column", absent[0], exact) + others)
     return list(dict.fromkeys(found))
-
-
-def text_columns(frame: pd.DataFrame) -> list[str]:
-    return [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if dtype.kind != "f"]
 
 
 @dataclass(frozen=True, eq=False)

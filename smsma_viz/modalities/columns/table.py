@@ -30,6 +30,7 @@ from smsma_viz.tables.visits import split_visits
 DECIMAL_SAMPLE = 20_000
 FAMILY_IDS = ("FID", "#FID")
 BOOKKEEPING = re.compile(r"#?FID|SID|Unnamed: \d+|column 1")
+FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
 PEDIGREE = {"PAT", "MAT", "SEX", "PHENOTYPE"}
 """The columns that PLINK writes before the genotypes."""
 
@@ -111,17 +112,16 @@ class Table(Source):
         keys = {*self.rows.keys, *filter(BOOKKEEPING.fullmatch, every)}
         if {"PAT", "MAT"} <= set(every):
             keys |= PEDIGREE
-        chosen = (
-            [name for name in every if name not in keys] if self.columns is None else self._find(self.columns, every)
-        )
+        measures = [name for name in every if name not in keys]
+        chosen = measures if self.columns is None else self._find(self.columns, every)
         left_out = set(self._find(self.exclude, every))
         if not (features := [name for name in chosen if name not in left_out]):
             raise InputError(f"{self.name} gives this block no columns. Name at least one besides the ID.")
         return self._usable(features)
 
-    def choosing(self, columns: Sequence[str], exclude: Sequence[str] = ()) -> "Table":
+    def choosing(self, columns: Sequence[str]) -> "Table":
         """Some columns of this table as a block, without reading it again."""
-        block = Table(self.origin, self.id, columns=columns, exclude=exclude)
+        block = Table(self.origin, self.id, columns=columns)
         block.rows = self.rows
         return block
 
@@ -205,11 +205,8 @@ class Table(Source):
         grid, margins = without_margins(self.name, grid, id_column)
         header, repeated = _distinct(grid.header)
         ids = grid.cells[:, header.index(id_column)].tolist()
-        if (
-            self.id is None
-            and name_key(id_column) not in ID_NAMES
-            and any(re.fullmatch(r"-?\d*[.,]0*[1-9]\d*", i) for i in ids)
-        ):
+        is_guessed = self.id is None and name_key(id_column) not in ID_NAMES
+        if is_guessed and any(map(FRACTION.fullmatch, ids)):
             raise InputError(f"{self.name} has no column of subject IDs. Add one, or name it with `id`.")
         places = [f"line {line}" for line in grid.lines]
         stride = max(1, grid.cells.size // DECIMAL_SAMPLE) | 1

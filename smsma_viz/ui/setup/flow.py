@@ -4,7 +4,7 @@ import asyncio
 import copy
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from smsma_viz.discovery.contents import Contents, TableFile, scan
 from smsma_viz.discovery.draft import Draft, DraftBlock, Review, files_of, review
 from smsma_viz.discovery.proposal import propose, propose_clinical, propose_modality, recognise
 from smsma_viz.modalities.finder import Offer
+from smsma_viz.study import cache
 from smsma_viz.study.config import read_document, study_arguments
 from smsma_viz.study.study import Study
 from smsma_viz.ui.kit import Observed, explained, off_loop, soon
@@ -90,11 +91,8 @@ class Flow(Observed):
                 if all(is_under(path, self.root) for path in files_of(study)):
                     draft = Draft.of(study)
                     draft.folder = draft.folder if is_under(draft.folder, self.root) else self.root
-                    return (
-                        draft,
-                        replace(review(draft, self.roots), study=study, account=inspection.account),
-                        inspection,
-                    )
+                    reviewed = replace(review(draft, self.roots), study=study, account=inspection.account)
+                    return draft, reviewed, inspection
             return None, Review(study=study, account=inspection.account), inspection
 
         with suppress(InputError, Cancelled):
@@ -201,7 +199,8 @@ class Flow(Observed):
             return
 
         def work(progress: Progress) -> Inspection:
-            with self.uploads.uncached(study):
+            # What is computed from uploads must not outlive them in the cache.
+            with cache.switched_off() if self.uploads.serve(study) else nullcontext():
                 return inspect(study, progress)
 
         try:

@@ -30,11 +30,8 @@ class MatchingCard(Part[Flow]):
         self.state.changed()
 
     def _show(self, account: Account, named: bool, opened: int) -> None:
-        matched, brief, full = (
-            account.matched(named),
-            account.left_out(named, FIRST_IDS),
-            account.left_out(named, MOST_IDS),
-        )
+        matched = account.matched(named)
+        brief, full = account.left_out(named, FIRST_IDS), account.left_out(named, MOST_IDS)
         notes = [f"{count:,} {what}" for what, count in account.table_counts.items()]
         self._counts.text = "; ".join([matched.title, *notes]) + "."
         self._matched.show(Grid(["Modality", *matched.header[1:]], matched.rows) if matched.rows else None)

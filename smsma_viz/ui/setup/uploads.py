@@ -1,14 +1,12 @@
 """One browser tab's uploaded files, in a folder that only it uses."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.discovery.draft import files_of
-from smsma_viz.study import cache
 from smsma_viz.study.study import Study
 
 MOST_BYTES = 200_000_000
@@ -38,17 +36,6 @@ class Uploads:
     def serve(self, study: Study) -> bool:
         """Whether the study reads an uploaded file."""
         return self.folder is not None and any(path.is_relative_to(self.folder) for path in files_of(study))
-
-    @contextmanager
-    def uncached(self, study: Study) -> Iterator[None]:
-        """What is computed from uploads must not outlive them in the cache."""
-        before = {entry.path for entry in cache.entries()} if self.serve(study) else None
-        try:
-            yield
-        finally:
-            if before is not None:
-                for path in {entry.path for entry in cache.entries()} - before:
-                    path.unlink(missing_ok=True)
 
     def remove(self) -> None:
         if self._directory is not None:

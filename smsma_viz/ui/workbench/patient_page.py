@@ -89,11 +89,8 @@ class PatientPage(Part[State]):
         self._maps: dict[str, BrainMap] = {}
         self._who = self.bind(field(mui.Select, "Person", 220, options=[PATIENT]), state.changed)
         self._headline = kit.filler(Text(kind="headline", css_classes=["probability"]), 260)
-        self._refusal, self._account, self._validation = (
-            Text(kind="warning"),
-            Text(kind="hint"),
-            TextTable("validation"),
-        )
+        self._refusal, self._account = Text(kind="warning"), Text(kind="hint")
+        self._validation = TextTable("validation")
         self._position, self._drivers = Canvas(260, "position"), Canvas(260, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
         self.follow(lambda: (self._scored, self._who.value, evaluation_of(self._scored_by)), self._show)

@@ -49,9 +49,10 @@ class BedReader(GenotypeReader):
         size, expected = bed.stat().st_size, HEADER_BYTES + rows * _bytes_for(across)
         remedy = "Use the three files that PLINK wrote together; remove people or SNPs with PLINK, not by hand."
         if size != expected:
+            room = _room(size, n_people, n_variants) if header == BY_VARIANT else ""
             raise InputError(
                 f"{bed} has {size:,} bytes, but the {n_people:,} people of {fam.name} and the {n_variants:,} variants "
-                f"of {bim.name} need {expected:,}{_room(size, n_people, n_variants) * (header == BY_VARIANT)}. {remedy}"
+                f"of {bim.name} need {expected:,}{room}. {remedy}"
             )
         if header == BY_VARIANT and (held := self._people_held(n_people, n_variants)) != n_people:
             raise InputError(f"{bed} holds calls for {held:,} people, but {fam.name} lists {n_people:,}. {remedy}")

@@ -198,7 +198,5 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def _refuse_lines(path: Path, numbers: list[int], expected: str) -> None:
     if numbers:
-        raise InputError(
-            f"{path}, line{'s' * (len(numbers) > 1)} {listing(numbers)}: expected {expected}. "
-            "Mend the file, or write it again with PLINK."
-        )
+        where = f"{'lines' if len(numbers) > 1 else 'line'} {listing(numbers)}"
+        raise InputError(f"{path}, {where}: expected {expected}. Mend the file, or write it again with PLINK.")

@@ -94,8 +94,9 @@ class VcfReader(GenotypeReader):
                         yield sites
                 faulty += [numbers[row] for row in np.flatnonzero(sound == 0)]
         if faulty:
+            lines_word = "lines" if len(faulty) > 1 else "line"
             raise InputError(
-                f"{self.path}, line{'s' * (len(faulty) > 1)} {listing(faulty)}: expected {FIXED_COLUMNS} fields with a "
+                f"{self.path}, {lines_word} {listing(faulty)}: expected {FIXED_COLUMNS} fields with a "
                 f"number as POS, then the calls of {len(names):,} people, with tabs between. Write or copy it again."
             )
 
