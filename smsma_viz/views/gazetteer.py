@@ -35,7 +35,8 @@ class Gazetteer:
         labels, kinds = self.atlas.labels_at(points_mm), np.full(len(points_mm), REGION)
         if (gaps := labels == 0).any():
             labels[gaps], kinds[gaps] = self._beside(points_mm[gaps])
-        sides = hemispheres(points_mm) if self.in_mni else pd.Series(labels).map(cache(self.atlas.side))
+        inside = pd.Series(np.where(kinds == REGION, labels, 0))  # The nearest region may be on the other side.
+        sides = hemispheres(points_mm) if self.in_mni else inside.map(cache(self.atlas.side))
         return pd.DataFrame({"kind": kinds, "label": labels, "side": sides})
 
     def name_at(self, point_mm: np.ndarray) -> str:

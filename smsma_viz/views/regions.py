@@ -15,6 +15,7 @@ MOST_ROWS = 40
 SPECK_ML, SPECK_SHARE = 0.5, 0.1  # a speck is under both; the share is of the heaviest row's weight
 MOST_NAMED, MOST_COVERED, LEAST_COVERED = 3, 6, 0.03
 REGIONS_SHARE, LOBES_SHARE = 0.5, 0.7  # of a cluster, that its name must account for
+LEAST_NAMED = 0.1  # of a cluster
 MOST_PEAKS, PEAK_GAP_MM = 4, 16
 BOTH_SIDES = 0.15  # of a cluster's volume, on its lesser side
 CENTRAL_MM = 8  # a cluster on both sides that lies this close to x = 0, on average, is midline
@@ -31,7 +32,7 @@ def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> 
         is_speck = (sizes["count"] * voxel_ml < SPECK_ML) & (sizes["sum"] < SPECK_SHARE * sizes["sum"].max())
         kept = sizes["sum"][~is_speck | (sizes["max"] == sizes["max"].max())].nlargest(MOST_ROWS)
         found = [parts.get_group(key) for key in kept.index]
-        for part in sorted(found, key=lambda part: (part["kind"] == UNLABELLED).mean() > 0.5):
+        for part in sorted(found, key=lambda part: _kind(part) == UNLABELLED):
             peaks = _peaks(part)
             name, covers = (_name(gazetteer, part), _covers(part)) if gazetteer else ("(no atlas)", "")
             peak, share = peaks[0], part["size"].sum() / total
@@ -84,15 +85,23 @@ def _peak_text(peak: pd.Series) -> str:
 
 
 def _side(part: pd.DataFrame, peak: pd.Series) -> str:
-    shares = part["side"].value_counts(normalize=True)
+    shares = part["side"][part["side"] != ""].value_counts(normalize=True)
+    if shares.empty:
+        return ""
     if min(shares.get("left", 0), shares.get("right", 0)) >= BOTH_SIDES:
         return "midline" if part["x"].abs().mean() <= CENTRAL_MM else "bilateral"
     return str(peak["side"] if peak["side"] == "midline" else shares.idxmax())
 
 
+def _kind(part: pd.DataFrame) -> int:
+    """The commonest kind of named place, unless hardly any of the part has a name."""
+    named = part["kind"][part["kind"] != UNLABELLED]
+    return int(named.mode()[0]) if len(named) >= LEAST_NAMED * len(part) else UNLABELLED
+
+
 def _name(gazetteer: Gazetteer, part: pd.DataFrame) -> str:
     """From the commonest kind of place: the fewest regions, or else lobes, that make up most of it."""
-    kind = part["kind"].mode()[0]
+    kind = _kind(part)
     counts = part["label"][part["kind"] == kind].value_counts()
     names = _leading(counts.groupby(gazetteer.atlas.name).sum(), REGIONS_SHARE)
     if kind != REGION:

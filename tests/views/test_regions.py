@@ -68,6 +68,12 @@ def test_a_users_regions_are_not_enlarged():
     assert found.set_index("region")["size_ml"]["CA1"] == pytest.approx(labels.sum() * 0.027)
 
 
+def test_outside_mni_space_only_a_region_gives_a_side():
+    atlas = Atlas((blob(HIPPOCAMPUS, 4) > 0.5).astype(int), AFFINE, {1: ("CA1", "left")})
+    found = table(blob(HIPPOCAMPUS, 5) + blob(CENTRUM_SEMIOVALE, 6), gazetteer=Gazetteer(atlas, False))
+    assert found[["region", "side"]].to_numpy().tolist() == [["CA1", "left"], ["Unlabelled, closest to CA1", ""]]
+
+
 @given(st.tuples(*[st.floats(-300, 300)] * 3))
 def test_every_point_has_a_name_on_its_own_side(point):
     name, side = standard_gazetteer().name_at(np.array(point)).split(" (")
