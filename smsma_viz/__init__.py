@@ -21,6 +21,7 @@ _HOMES = {
     "stability": "analysis.evidence",
     "permutation_test": "analysis.evidence",
     "evidence": "analysis.evidence",
+    "scan": "analysis.scan",
     "save": "archive.files",
     "load": "archive.files",
     "export": "figures.export",

@@ -97,7 +97,8 @@ class Shuffle:
     signs: np.ndarray
 
     def apply(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.from_independent(self.shuffler.to_independent(vector)[self.order] * self.signs)
+        """Also for several vectors, as columns."""
+        return self.shuffler.from_independent((self.shuffler.to_independent(vector)[self.order].T * self.signs).T)
 
     def undo(self, vector: np.ndarray) -> np.ndarray:
         return self.shuffler.from_independent((self.shuffler.to_independent(vector) * self.signs)[self.inverse])

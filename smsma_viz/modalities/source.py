@@ -38,6 +38,24 @@ class Reduced:
         return [self.labels[place] for place in self.space.unusual(self.quality)]
 
 
+class Singles(ABC):
+    """What a block's features are made of, such as single SNPs: a row for each row of `Space.describe`."""
+
+    places: tuple[np.ndarray, np.ndarray]
+    """Each row's chromosome and position."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        """For a slice or indices: rows x subjects, with gaps filled as in the features."""
+
+    @abstractmethod
+    def with_gaps(self) -> Self:
+        """The same, with NaN for what is missing."""
+
+
 class Source(ABC):
     """Files or values that become one block. Making a source reads nothing.
 
@@ -87,6 +105,10 @@ class Source(ABC):
     def keeping(self, forced: object) -> Self:
         """The same source, sure to keep the features that a model forces."""
         return self
+
+    def singles(self, labels: Sequence[str], space: Any, progress: Progress) -> Singles | None:
+        """What the scan tests in place of the features, if they are made of finer things. A label may repeat."""
+        return None
 
     @abstractmethod
     def files(self) -> list[Path]:

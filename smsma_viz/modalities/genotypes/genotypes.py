@@ -24,6 +24,7 @@ from smsma_viz.modalities.genotypes.named_snps import NamedSnps
 from smsma_viz.modalities.genotypes.qc import FileSurvey, Passed, Thresholds, below, medians, screen
 from smsma_viz.modalities.genotypes.reading import aligned_to, require_snps, sparsely_called, survey_of
 from smsma_viz.modalities.genotypes.selection import Restriction, list_items, snp_name
+from smsma_viz.modalities.genotypes.single_snps import SingleSnps
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.tables.grid import read_text
 
@@ -210,6 +211,9 @@ class Genotypes(Source):
         values = values.take(kept, axis=1) if dropped else values
         quality = {"call_rate": survey.call_rate[kept]}
         return Reduced(values, space, [labels[index] for index in kept], dropped, aligned.counts, quality)
+
+    def singles(self, labels: Sequence[str], space: GenotypeSpace, progress: Progress) -> SingleSnps:
+        return SingleSnps.read(Fileset(self.paths), labels, space, self.thresholds, progress)
 
     def _restriction(
         self, fileset: Fileset, labels: Sequence[str], own_genes: pd.DataFrame | None, progress: Progress

@@ -1,0 +1,70 @@
+"""The whole scan of one problem."""
+
+import numpy as np
+
+from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress, checkpoint
+from smsma_viz.core.threads import serial_blas
+from smsma_viz.evaluation.scan.links import score_block
+from smsma_viz.evaluation.scan.loci import Block, WholeY, find_hits
+from smsma_viz.evaluation.scan.outcomes import scan_target
+from smsma_viz.evaluation.scan.probes import Probes, ranked_features
+from smsma_viz.evaluation.scan.records import Links, Scanned
+from smsma_viz.evaluation.scan.sample import ScanSample
+from smsma_viz.model.problem import Problem
+
+FEWEST_DF = 10
+
+
+def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Progress) -> Scanned:
+    """Of the problem's rows alone. `blocks` stand for its stores."""
+    sample = ScanSample.of(problem)
+    if sample.df < FEWEST_DF:
+        raise InputError(
+            f"A scan needs {FEWEST_DF + len(sample.nuisance)} subjects with these covariates, but has "
+            f"{len(sample.rows)}. Add people, or use fewer covariates."
+        )
+    outer = checkpoint.set(lambda: progress("Scanning", 0, 1))
+    try:
+        with serial_blas():
+            links = _links(problem, blocks, sample, seed, progress) if problem.x and problem.y else {}
+            outcomes = {
+                name: scan_target(blocks, values, among, seed, name, progress)
+                for name, (values, among) in target_samples(problem).items()
+            }
+    finally:
+        checkpoint.reset(outer)
+    progress("Scanning", 1, 1)
+    return Scanned(seed, len(sample.rows), list(problem.y), links, outcomes)
+
+
+def target_samples(problem: Problem) -> dict[str, tuple[np.ndarray, ScanSample]]:
+    """Each distinct target that can be tested: its values, and the subjects who have them."""
+    found: dict[str, tuple[np.ndarray, ScanSample]] = {}
+    for name, target in problem.targets.items():
+        items, weights = target.supervision(problem.rows)
+        values = items @ weights
+        is_known = ~np.isnan(values)
+        if is_known.sum() <= FEWEST_DF or any(np.array_equal(values[is_known], each) for each, _ in found.values()):
+            continue
+        sample = ScanSample.of(problem, problem.rows[is_known])
+        if sample.df >= FEWEST_DF and not sample.is_rare(values[None, is_known])[0]:
+            found[name] = values[is_known], sample
+    return found
+
+
+def _links(
+    problem: Problem, blocks: dict[str, Block], sample: ScanSample, seed: int, progress: Progress
+) -> dict[str, Links]:
+    y_blocks = [blocks[name] for name in problem.y]
+    ranked = ranked_features((block.values for block in y_blocks), sample)
+    if not ranked.any():
+        return {}
+    probes = Probes.of(ranked, sample, sum(len(blocks[name].values) for name in problem.x), seed)
+    whole_y, links = WholeY(y_blocks, ranked, probes.features), {}
+    for name in problem.x:
+        scores = score_block(blocks[name].values, probes, sample, len(problem.x), seed, name, progress)
+        log_p = (scores.single.log_p(np.r_[scores.values, scores.threshold]) / -np.log(10)).astype(np.float32)
+        hits = find_hits(blocks[name], scores, whole_y, sample, seed)
+        links[name] = Links(log_p[:-1], scores.corrected(scores.values), float(log_p[-1]), *hits)
+    return links
