@@ -6,6 +6,7 @@ from typing import Any
 
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.evaluation.permutation import Permutations
+from smsma_viz.evaluation.scan.records import Scanned
 from smsma_viz.evaluation.stability import Selection
 from smsma_viz.evaluation.tuning import Searched
 
@@ -21,6 +22,7 @@ class Findings:
     selection: Selection | None = None
     tuning: Searched | None = None
     test: Evaluation | None = None
+    scan: Scanned | None = None
     n_tried: int = 1
     """Distinct settings fitted to the study by the time of this fit, or of its newest finding."""
     n_tried_with_test_set: int = 0

@@ -14,7 +14,6 @@ from smsma_viz.analysis.held_out import check_count
 from smsma_viz.analysis.live import OnDemand
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.scan_data import ScanData
-
 from smsma_viz.core.errors import InputError, counted, unknown
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.scan.records import Links, Marginals, Scanned
@@ -92,7 +91,7 @@ class Scan:
         return self._described[block].assign(p=10 ** -found.log_p.astype(float), p_corrected=found.p_corrected)
 
     def outcome(self, block: str, target: str | None = None) -> pd.DataFrame:
-        """A row per SNP, knot or column, against the ``"outcome"`` or, as `target` or for want of one, the diagnosis."""
+        """A row per SNP, knot or column, against the outcome. `target` may be ``"diagnosis"``."""
         found = self.marginals_of(block, target)
         columns = scan_tables.effect_columns(found.effects)
         return self._described[block].assign(**columns, p_corrected=found.p_corrected)
@@ -123,7 +122,9 @@ class Scan:
         values = data.x_row(*self.locate(feature, block))
         return scan_tables.genotype_table(data.x_row(x_block, row)[0], values, data.sample)
 
-    def summary_statistics(self, x_block: str, block: str | None = None, feature: Feature | None = None) -> pd.DataFrame:
+    def summary_statistics(
+        self, x_block: str, block: str | None = None, feature: Feature | None = None
+    ) -> pd.DataFrame:
         """Each SNP's or X column's effect on one feature of a block; or, with `feature` alone, on that target."""
         data = self._live()
         if block is None:
@@ -173,7 +174,9 @@ class Scan:
             inflation = f" (inflation factor {self.inflation(name):.2f})" if is_genetic else ""
             yield f"Linked to {' or '.join(self.found.y_blocks)}: {passing} of {name}{inflation}."
         for target, blocks in self.found.outcomes.items():
-            counts = (f"{self.passing(name, target).sum():,} of {len(self._described[name]):,} in {name}" for name in blocks)
+            counts = (
+                f"{self.passing(name, target).sum():,} of {len(self._described[name]):,} in {name}" for name in blocks
+            )
             yield f"Linked to the {target}: {', '.join(counts)}."
 
     def __repr__(self) -> str:

@@ -27,7 +27,9 @@ def effect_columns(effects: Effects) -> dict[str, np.ndarray]:
 
 
 def rows_named(described: pd.DataFrame, name: str) -> list[int]:
-    return [row for column in NAMES if column in described for row in np.flatnonzero(described[column] == name).tolist()]
+    return [
+        row for column in NAMES if column in described for row in np.flatnonzero(described[column] == name).tolist()
+    ]
 
 
 def hit_table(found: Scanned, described: Mapping[str, pd.DataFrame], kind: str) -> pd.DataFrame:

@@ -36,7 +36,10 @@ def scan_target(
     for block_name, block in blocks.items():
         size = len(block.values) * len(values)
         n_shuffles = min(max(MOST_PRODUCTS // size, FEWEST_SHUFFLES), MOST_SHUFFLES)
-        question, step = _Question(block, sample, target, shuffles[: 1 + n_shuffles]), f"{block_name} against the {name}"
+        question, step = (
+            _Question(block, sample, target, shuffles[: 1 + n_shuffles]),
+            f"{block_name} against the {name}",
+        )
         answers = each_part(_answer, chunks(len(block.values)), question, size * n_shuffles, step, progress)
         parts, seen, largest = zip(*answers, strict=True)
         tail = Tail.fit(surprise(np.max(largest, axis=0) ** 2, sample.df))
