@@ -141,7 +141,7 @@ def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
     if findings.tuning:
         yield "tuning.csv", trial_table(findings.tuning)
     for block, stem in file_stems(result.blocks()).items():
-        for layer in ("weights", "stability")[: 1 + bool(findings.selection)]:
+        for layer in ("weights", "stability") if findings.selection else ("weights",):
             yield f"{layer}/{stem}.csv", feature_table(result, block, layer, all_snps=False)
 
 

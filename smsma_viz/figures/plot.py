@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError
-from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.figures.render import films, stacked
 from smsma_viz.modalities.space import PictureName
-from smsma_viz.views import palette, performance
+from smsma_viz.views import performance
 from smsma_viz.views.brain import Look, picture
-from smsma_viz.views.chart import Axis, Chart, Line, Points
 from smsma_viz.views.components import component_name, first_component
+from smsma_viz.views.exploratory import profile
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.scene import Scene, require_shown_as, shown_as
 
@@ -119,20 +117,7 @@ def tuning(result: Result) -> Figure:
     check_result(result)
     if (searched := result.findings.tuning) is None:
         raise InputError("This result was not tuned. Use the result of sv.tune.")
-    name, charts = searched.search.criterion, {}
-    for title, trials in criterion_profiles(searched).items():
-        levels, values, varied = trials["level"].to_numpy(), trials[name].to_numpy(), trials["varied"].iloc[0]
-        x = _around(varied if varied in ("mu", "n_components") else "lambda", levels)
-        choice = Line([x.low, x.high], [searched.value] * 2, palette.VERMILION, dashed=True)
-        points = Points(levels, values, [palette.PRIMARY] * len(values))
-        charts[title] = Chart(x, _around(LABELS[name], np.r_[values, searched.value]), lines=[choice], points=points)
-    return stacked(charts, 6.5, 3)
-
-
-def _around(label: str, values: np.ndarray) -> Axis:
-    low, high = np.nanmin(values), np.nanmax(values)
-    margin = 0.06 * (high - low) or 0.5
-    return Axis(label, low - margin, high + margin, {k: str(k) for k in values} if values.dtype.kind == "i" else None)
+    return stacked({title: profile(searched, trials) for title, trials in criterion_profiles(searched).items()}, 6.5, 3)
 
 
 def _scene(

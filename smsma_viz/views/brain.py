@@ -219,8 +219,9 @@ def _colours(threshold: float, opacity: float) -> np.ndarray:
 def _marks(anatomy: Anatomy, tile: Tile, voxel: np.ndarray, look: Look, floor: int) -> list[Label]:
     voxel = np.where(np.arange(3) == tile.axis, tile.index, voxel)
     left, right = tile.left, tile.left + len(tile.across)
-    first, last = ("P", "A") if tile.axis == 0 else ("R", "L") if look.radiological else ("L", "R")
-    where = f"{'xyz'[tile.axis]} = {number(anatomy.position(voxel)[tile.axis], 0)}" * (look.style != "glass")
+    sides = ("R", "L") if look.radiological else ("L", "R")
+    first, last = ("P", "A") if tile.axis == 0 else sides
+    where = "" if look.style == "glass" else f"{'xyz'[tile.axis]} = {number(anatomy.position(voxel)[tile.axis], 0)}"
     return [
         Label(left + 4, floor - 4, first, palette.FILM_TEXT, "left", bold=True),
         Label((left + right) / 2, floor - 4, where, palette.FILM_TEXT),

@@ -80,6 +80,8 @@ def profile(searched: Searched, trials: pd.DataFrame) -> Chart:
     name = searched.search.criterion
     best = trials.groupby("level")[name].agg("min" if name in LOWER_IS_BETTER else "max")
     x = _around({"mu": "μ", "n_components": "Components"}.get(trials["varied"].iloc[0], "λ"), trials["level"])
+    if trials["level"].dtype.kind == "i":
+        x = replace(x, ticks={k: str(k) for k in trials["level"]})
     chosen = Line([x.low, x.high], [searched.value, searched.value], palette.VERMILION, dashed=True)
     points = Points(trials["level"].to_numpy(), trials[name].to_numpy(), [palette.PRIMARY] * len(trials), size=7)
     y = _around(LABELS[name], [searched.value, *trials[name]])

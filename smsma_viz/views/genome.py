@@ -150,17 +150,11 @@ def locus_name(row: pd.Series) -> str:
 
 
 def locus_grid(loci: pd.DataFrame, quantity: str = "Weight") -> Grid:
-    rows = [
-        [
-            row.gene,
-            row.candidate,
-            row.snp,
-            f"{chromosome_name(row.chromosome)}:{row.start:,}" + f"–{row.end:,}" * (row.end > row.start),
-            f"{row.n_snps:,}",
-            number(row.weight, 3),
-        ]
-        for row in loci.itertuples()
-    ]
+    rows = []
+    for row in loci.itertuples():
+        span = f"{row.start:,}–{row.end:,}" if row.end > row.start else f"{row.start:,}"
+        position = f"{chromosome_name(row.chromosome)}:{span}"
+        rows.append([row.gene, row.candidate, row.snp, position, f"{row.n_snps:,}", number(row.weight, 3)])
     return Grid(["Nearest gene", "Candidate", "Lead SNP", "Position", "SNPs", quantity], rows)
 
 

@@ -123,7 +123,7 @@ def calibration(curve: Curve) -> Chart:
 
 def confusion_grid(result: Result, curve: Curve, cutoff: float) -> Grid:
     table, case, control = curve.confusion(cutoff), result.about.case_name, result.about.control_name
-    counts = [f"{count:,.4g}" for count in vars(table).values()]
+    counts = [f"{count:,.4g}" if count < 1000 else f"{count:,.0f}" for count in vars(table).values()]
     rows = [
         [case, *counts[:2], f"sensitivity {table.sensitivity:.0%}"],
         [control, *counts[2:], f"specificity {table.specificity:.0%}"],

@@ -12,6 +12,7 @@ from smsma_viz.core.records import Record
 from smsma_viz.modalities.genotypes.calls import Calls
 from smsma_viz.modalities.genotypes.formats.variants import Variants
 from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
+from smsma_viz.modalities.genotypes.ld_pairs import prune
 
 MOST_SNPS = 50_000
 PANEL = 2000  # unrelated people, among whom the components are counted
@@ -91,8 +92,6 @@ class AncestryAxes:
 
 def pruned(variants: Variants, calls: Calls) -> np.ndarray:
     """The rows of SNPs in little LD with those kept before them, thinned evenly to `MOST_SNPS`."""
-    from smsma_viz.modalities.genotypes.ld_pairs import prune
-
     usable = np.ones(len(variants), bool)
     for chromosome, start, end in LONG_RANGE_LD:
         usable &= (variants.chromosome != chromosome) | (variants.position < start) | (variants.position > end)

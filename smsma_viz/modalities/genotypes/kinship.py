@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from smsma_viz.core.compiled import compiled
 from smsma_viz.core.progress import Progress
 from smsma_viz.modalities.genotypes.calls import WORD, Calls
+from smsma_viz.modalities.genotypes.ld_pairs import count_bits
 
 SECOND_DEGREE = 2**-3.5
 """Halfway, in degrees, between the second (1/8) and the third (1/16)."""
@@ -74,13 +75,6 @@ def _tiles(planes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 
 @compiled()
 def _fill(planes: np.ndarray, heterozygous: np.ndarray, call_rate: np.ndarray, first: int, kinship: np.ndarray) -> None:
-    def count_bits(word: np.uint64) -> int:
-        count = 0
-        while word:  # the compiler turns this loop into one instruction
-            word &= word - np.uint64(1)
-            count += 1
-        return count
-
     for other in range(kinship.shape[1]):
         b = planes[other]
         for one in range(max(first, other + 1), first + len(kinship)):

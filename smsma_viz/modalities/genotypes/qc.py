@@ -32,20 +32,11 @@ class Thresholds:
     passed_filter_only: bool = True
 
     def __post_init__(self) -> None:
-        tops = {
-            "min_subject_call_rate": 1,
-            "min_snp_call_rate": 1,
-            "min_maf": 0.5,
-            "min_hwe_p": 1,
-            "min_imputation_r2": 1,
-        }
-        faults = [
-            f"{name} must be a number from 0 to {top}, not {value!r}."
-            for name, top in tops.items()
-            if isinstance(value := getattr(self, name), bool)
-            or not isinstance(value, Real)
-            or not 0 <= float(value) <= top
-        ]
+        faults = []
+        for name in ("min_subject_call_rate", "min_snp_call_rate", "min_maf", "min_hwe_p", "min_imputation_r2"):
+            value, top = getattr(self, name), 0.5 if name == "min_maf" else 1
+            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= top:
+                faults.append(f"{name} must be a number from 0 to {top}, not {value!r}.")
         faults += [
             f"{name} must be true or false, not {value!r}."
             for name in ("autosomes_only", "passed_filter_only")

@@ -169,7 +169,7 @@ def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
 
 
 def _work(grid: VoxelGrid, surveyed: bool, batch: list[Scan], reducer: Reducer | None) -> _Done:
-    """ImageSurvey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
+    """Survey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
     done = _Done(len(batch), ImageSurvey(grid.shape, len(batch)) if surveyed else None)
     scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.
     for scan in batch:
