@@ -1,39 +1,59 @@
-"""Settings for a study: the user's, then study.toml's, then ones that give a readable picture."""
+"""Settings for a study: the user's, then study.toml's, and for the rest a mark that the data are to choose."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from smsma_viz.evaluation.choice import starting_values
+from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
-from smsma_viz.study.cohort import Cohort
 
-N_COMPONENTS = 5
-MU = 0.5
+USUAL_COMPONENTS = 5
+"""Where there is nothing to choose by: RBF-sPLS, which has its own tuning, and one side with no outcome."""
 
 
-def choose_settings(cohort: Cohort, stored: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[Settings, float]:
-    """The settings, with every block's sparsity stated, and the share of subjects to set aside."""
-    layers = [{key: value for key, value in layer.items() if value is not None} for layer in (given, stored)]
-    test_sizes = [layer.pop("test_size") for layer in layers if "test_size" in layer]
-    chosen = layers[1] | layers[0]
-    sides = dict(zip(SIDES, (cohort.x, cohort.y), strict=True))
-    widths = [sum(block.space.n_features for block in blocks.values()) for blocks in sides.values() if blocks]
-    chosen.setdefault("n_components", max(min(N_COMPONENTS, *widths, len(cohort.subjects) // 3), 1))
-    if cohort.targets and chosen.get("deflation") != "regression" and not chosen.keys() & {"mu_xz", "mu_yz"}:
-        chosen["mu_yz" if cohort.y else "mu_xz"] = MU
-    settings = Settings.from_dict(chosen)
+def layered(stored: Mapping[str, Any], given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The two tables, the winning one first, without their empty values. What is `given` is not a choice."""
+    first, second = ({key: value for key, value in each.items() if value is not None} for each in (given, stored))
+    marks = dict(second.pop("chosen", {}))
+    for key, value in first.items():
+        if isinstance(value, Mapping) and isinstance(marks.get(key), Mapping):
+            marks[key] = {block: count for block, count in marks[key].items() if block not in value}
+        else:
+            marks.pop(key, None)
+    return [first, second | {"chosen": marks}]
+
+
+def open_settings(problem: Problem, layers: list[dict[str, Any]]) -> tuple[Settings, Mapping[str, Any]]:
+    """Settings in which all that is not stated is marked, at its starting value; and the marks of earlier choices."""
+    stated = {key: value for key, value in (layers[1] | layers[0]).items() if key != "test_size"}
+    stated.setdefault("balance", True)
+    stated.setdefault("deflation", "joint" if stated["balance"] else "canonical")
+    settings = Settings.from_dict(stated)
     for side in SIDES:
-        if not sides[side]:
+        if not problem.side(side):
             settings.check_absent(side)
-
-    sparsity_keys = [f"{kind}_{side}" for kind in ("lambda", "keep") for side in SIDES]
-    sparsities = [Settings(**{key: layer[key] for key in sparsity_keys if key in layer}) for layer in layers]
-    settings = replace(settings, lambda_x=None, lambda_y=None, keep_x=None, keep_y=None)
-    for side, blocks in sides.items():
+    keys = [f"{kind}_{side}" for kind in ("lambda", "keep") for side in SIDES]
+    sparsities = [Settings(**{key: layer[key] for key in keys if key in layer}) for layer in layers]
+    settings = replace(settings, lambda_x=None, lambda_y=None, keep_x=None, keep_y=None, chosen=None)
+    for side in SIDES:
+        blocks = problem.side(side)
         for sparsity in sparsities:
             sparsity.check_blocks(side, blocks)
-        for name, block in blocks.items():
-            stated = [(kind, each.of(kind, side, name)) for each in sparsities for kind in ("keep", "lambda")]
-            kind, value = next((pair for pair in stated if pair[1] is not None), block.space.usual_sparsity())
-            settings = settings.with_sparsity(side, blocks, name, kind, value)
-    return Settings.from_dict(settings.to_dict()), test_sizes[0] if test_sizes else 0.0
+        for name in blocks:
+            pairs = [(kind, each.of(kind, side, name)) for each in sparsities for kind in ("keep", "lambda")]
+            if pair := next((pair for pair in pairs if pair[1] is not None), None):
+                settings = settings.with_sparsity(side, blocks, name, *pair)
+            else:
+                settings = settings.choosing_kept(side, {name: problem.usual[name]})
+    if "n_components" not in stated:
+        settings = settings.choosing(n_components=1)
+    is_rbf_spls = settings.deflation == "regression"
+    if problem.targets and not is_rbf_spls and not stated.keys() & {"mu_xz", "mu_yz"}:
+        settings = settings.choosing(**{f"mu_{problem.main_side}z": 0.0})
+    settings = starting_values(problem, settings)
+    if is_rbf_spls or not (problem.targets or (problem.x and problem.y)):
+        widths = [sum(store.n_features for store in side.values()) for side in (problem.x, problem.y) if side]
+        most = stated.get("n_components", min(USUAL_COMPONENTS, settings.n_components, *widths))
+        settings = replace(settings, n_components=most, chosen=None)
+    return Settings.from_dict(settings.to_dict()), stated["chosen"]

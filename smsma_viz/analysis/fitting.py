@@ -1,22 +1,23 @@
 """From a study and settings to a result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from smsma_viz.analysis.defaults import choose_settings
+from smsma_viz.analysis.defaults import layered, open_settings
 from smsma_viz.analysis.ledger import Findings, Ledger
 from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import About, People
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError
-from smsma_viz.core.progress import Progress
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.core.threads import serial_blas
 from smsma_viz.evaluation.tuning import Searched
 from smsma_viz.model.fit import Fit
-from smsma_viz.model.settings import Settings
+from smsma_viz.model.settings import Settings, merged_marks
 from smsma_viz.model.summary import summarise
 from smsma_viz.study.study import Study
 
@@ -28,26 +29,38 @@ def fit(study: Study, settings: Settings | None = None, *, progress: Progress | 
     ----------
     study : Study
     settings : Settings, optional
-        Used in place of the study's own ``[model]``, such as an earlier result's.
+        Used in place of the study's own ``[model]``, such as an earlier result's. Its chosen values are kept.
     progress : callable, optional
         Told of each step of reading; by default, bars on standard error.
     **changes
         Any field of `Settings`, and ``test_size``: the share of subjects that no fit sees until `reveal`.
-        What is not stated gives a sparse, supervised fit: five components, mu_yz = 0.5, and for each component
-        25 LD features, 15% of the basis functions and at most 20 columns.
+        The sparsity, the number of components and mu are chosen from the data where they are not stated, and
+        `balance` is on.
     """
     return fit_with(study, *resolve(study, settings, changes, progress))
 
 
 def resolve(
-    study: Study, settings: Settings | None, changes: dict[str, Any], progress: Progress | None
+    study: Study, settings: Settings | None, changes: dict[str, Any], progress: Progress | None, choose: bool = True
 ) -> tuple[Settings, float]:
+    """The settings and the test size. Unless `choose`, what the data are to choose is left at its starting value."""
     if not isinstance(study, Study):
         raise InputError(f"Expected a Study, not {type(study).__name__}. Open a file with Study.from_toml(path).")
     stored = study.model if settings is None else settings.to_dict() | {"test_size": study.model.get("test_size")}
     for layer in (stored, changes):  # A typing error should not wait for the images to be read.
         check_settings(layer)
-    return choose_settings(study.cohort(progress), stored, changes)
+    given, stored = layered(stored, changes)
+    test_size = (stored | given).get("test_size", 0.0)
+    workspace = Workspace.of(study.cohort(progress))
+    opened, earlier = open_settings(workspace.problem(test_size), [given, stored])
+    marks = merged_marks(earlier, opened.chosen)
+    if not choose:
+        return replace(opened, chosen=marks), test_size
+    if "test_size" in given:  # An earlier choice may have seen this test set.
+        opened = replace(opened, chosen=marks)
+    with reporting(progress) as report:
+        found = workspace.choose(opened, test_size, report)
+    return replace(found, chosen=merged_marks(earlier, found.chosen)), test_size
 
 
 def check_settings(values: dict[str, Any]) -> None:
@@ -56,10 +69,8 @@ def check_settings(values: dict[str, Any]) -> None:
 
 def check_model(study: Study) -> None:
     """Refuse a [model] table that names blocks or features which the study lacks, without fitting it."""
-    settings, test_size = resolve(study, None, {}, None)
-    workspace = Workspace.of(study.cohort())
-    workspace.problem(test_size)
-    workspace.by_index(settings)
+    settings, _ = resolve(study, None, {}, None, choose=False)
+    Workspace.of(study.cohort()).by_index(settings)
 
 
 def model_table(result: Result) -> dict[str, Any]:

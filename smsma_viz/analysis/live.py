@@ -9,10 +9,11 @@ import numpy as np
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.analysis.workspace import Workspace
+from smsma_viz.evaluation.direct import Chains
+from smsma_viz.evaluation.readouts import learn_readouts, targets_at
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.study.study import Study
-from smsma_viz.targets.readouts import learn_readouts, targets_at
 from smsma_viz.targets.target import Readout
 
 
@@ -34,7 +35,8 @@ class Live:
         self.workspace = Workspace.of(self.cohort)
         self.problem = self.workspace.problem(test_size)
         self.display = study.display
-        self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, fit))
+        chains = self.workspace.chains(test_size, fit.settings.scale)
+        self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, chains, fit))
 
     @property
     def test_rows(self) -> np.ndarray:
@@ -58,7 +60,7 @@ def subset_key(model: Model, names: list[str]) -> str:
     return "".join(str(int(name in names)) for name in model.blocks)
 
 
-def _readout(fit: Fit, key: str) -> dict[str, Readout]:
+def _readout(chains: Chains, fit: Fit, key: str) -> dict[str, Readout]:
     names = [name for name, digit in zip(fit.model.blocks, key, strict=True) if digit == "1"]
     targets = targets_at(fit.sample, fit.sample.rows)
-    return {name: readout for name, readout in learn_readouts(fit, names).items() if targets[name].is_enough()}
+    return {name: readout for name, readout in learn_readouts(chains, fit, names).items() if targets[name].is_enough()}

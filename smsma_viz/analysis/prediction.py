@@ -14,12 +14,12 @@ from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
+from smsma_viz.evaluation.readouts import side_scores
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 from smsma_viz.targets.logistic import Logistic, probability
-from smsma_viz.targets.readouts import side_scores
 from smsma_viz.targets.target import Readout
 
 UNREVEALED = "in the test set, which has not been revealed"

@@ -35,6 +35,8 @@ class About:
     n_left_out: int
     candidate_genes: list[str] | None
     confounding: Confounding = field(default_factory=Confounding)
+    is_judged: bool = True
+    """False for a file of version 1, whose readouts believed the training scores, and whose X used the sums of Y."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from smsma_viz.analysis.records import About, Details, People
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.space import Space
 from smsma_viz.model.fitted import Model
-from smsma_viz.model.settings import Settings
+from smsma_viz.model.settings import Settings, Side
 from smsma_viz.model.summary import Summary
 from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.targets.target import Readout
@@ -68,7 +68,7 @@ class Solution:
     @property
     def summed_components(self) -> dict[str, np.ndarray]:
         """What can stand for a component, such as ``"diagnosis"``, with how much of each component goes in."""
-        return {name: mix for target, each in self.readouts().items() for name, mix in each.maps(target).items()}
+        return self._maps(self.model.main_side)
 
     @property
     def headline(self) -> Readout | None:
@@ -80,7 +80,8 @@ class Solution:
         self.space(block)
         if (layer, component) == ("stability", "any") and self.findings.selection:
             return self.findings.selection.in_any[block]
-        fitted, mix = self.model.blocks[block], self.mix(component)
+        fitted = self.model.blocks[block]
+        mix = self.mix(component, fitted.side)
         summed = isinstance(component, str)
         if layer == "weights":
             return fitted.full(fitted.weights @ (mix * fitted.super_weights if summed else mix))
@@ -140,14 +141,25 @@ class Solution:
             raise InputError("This result was saved without its per-subject scores.")
         return self.people
 
-    def mix(self, component: Component) -> np.ndarray:
-        """How much of each component goes in."""
+    def mix(self, component: Component, side: Side | None = None) -> np.ndarray:
+        """How much of each component goes in, on the main side unless another is named."""
         numbers = range(1, self.n_components + 1)
         if component in numbers:
             return np.eye(self.n_components)[int(component) - 1]
-        if component not in self.summed_components:
-            raise InputError(unknown("component", component, [*numbers, *self.summed_components]))
-        return self.summed_components[str(component)]
+        maps = self._maps(side if side and self.about.is_judged else self.model.main_side)
+        if component not in maps:
+            raise InputError(unknown("component", component, [*numbers, *maps]))
+        return maps[str(component)]
+
+    def holds(self) -> dict[str, np.ndarray]:
+        """By side, which components have a part in predicting a target out of sample. Empty if nothing is judged."""
+        sides = self.model.sides if self.about.is_judged else []
+        by_side = {side: self.readouts(self.model.names(side)).values() for side in sides}
+        return {side: np.any([each.holds for each in found], axis=0) for side, found in by_side.items() if found}
+
+    def _maps(self, side: Side) -> dict[str, np.ndarray]:
+        readouts = self.readouts(self.model.names(side))
+        return {name: mix for target, each in readouts.items() for name, mix in each.maps(target).items()}
 
 
 def _needs_data(purpose: str) -> InputError:

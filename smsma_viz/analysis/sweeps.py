@@ -21,8 +21,7 @@ def at_sparsity(result: Result, settings: Settings, factor: float) -> Settings:
     """`settings` with every block keeping `factor` times as many features as it does by default."""
     for name, block in result.model.blocks.items():
         names, size = result.model.names(block.side), block.n_features
-        usual = settings.with_sparsity(block.side, names, name, *result.space(name).usual_sparsity())
-        count = min(max(round(factor * (usual.kept(block.side, name, size) or size)), 1), size)
+        count = min(max(round(factor * result.space(name).usual_kept()), 1), size)
         settings = settings.with_sparsity(block.side, names, name, "keep", count)
     return settings
 

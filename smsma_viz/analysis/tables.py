@@ -29,7 +29,7 @@ def component_columns(result: Solution) -> dict[str, np.ndarray]:
         columns["r_xy_training"] = summary.correlation
     for readout in result.readouts().values():
         columns |= readout.component_columns()
-    return columns
+    return columns | {f"holds_{name}": flags for name, flags in result.holds().items()}
 
 
 def component_table(result: Solution) -> pd.DataFrame:

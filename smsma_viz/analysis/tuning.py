@@ -11,6 +11,7 @@ from smsma_viz.analysis.held_out import check_count
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.progress import Progress, reporting
+from smsma_viz.evaluation.choice import starting_values
 from smsma_viz.evaluation.criteria import PREDICTIVE
 from smsma_viz.evaluation.tuning import MU_GRID, Search, Searched, search_settings
 from smsma_viz.model.settings import Settings
@@ -19,7 +20,7 @@ from smsma_viz.study.study import Study
 
 def tune(
     study: Study,
-    criterion: str = "bic",
+    criterion: str | None = None,
     vary: Sequence[str] | None = None,
     *,
     settings: Settings | None = None,
@@ -35,6 +36,8 @@ def tune(
     ----------
     study : Study
     criterion : {"bic", "reconstruction", "q2", "auc", "outcome_r"}
+        By default the held-out AUC or correlation; `fit`'s own choice then stands unless a trial is clearly better.
+        With nothing to predict, or for RBF-sPLS, it is BIC.
     vary : list of {"lambda", "n_components", "mu"}
         By default the first two, and mu as well where the criterion looks at the outcome.
     settings, **changes
@@ -49,10 +52,15 @@ def tune(
         Its `settings` are the choice, and ``findings.tuning`` holds every trial. `evaluate` tunes again in each fold.
     """
     check_count("seed", seed, 0)
-    start, test_size = resolve(study, settings, changes, progress)
-    if vary is None:
-        vary = ["lambda", "n_components", *["mu"] * (criterion in PREDICTIVE)]
+    start, test_size = resolve(study, settings, changes, progress, choose=False)
     workspace = Workspace.of(study.cohort())
+    problem = workspace.problem(test_size)
+    start = starting_values(problem, start)
+    if criterion is None:
+        usable = (each.criterion[0] for each in problem.targets.values() if each.take(problem.rows).is_enough())
+        criterion = "bic" if start.is_rbf_spls else next(usable, "bic")
+    if vary is None:
+        vary = ["lambda", "n_components", "mu"] if criterion in PREDICTIVE else ["lambda", "n_components"]
     search = Search(
         workspace.by_index(start),
         criterion,
@@ -62,7 +70,7 @@ def tune(
         seed,
     )
     with reporting(progress) as report:
-        searched = search_settings(workspace.problem(test_size), search, report)
+        searched = search_settings(problem, search, report)
     for trial in searched.trials:
         workspace.note_tried(trial.settings, test_size)
     chosen = replace(searched.settings, forced_x=start.forced_x, forced_y=start.forced_y)

@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.progress import Progress, checkpoint
+from smsma_viz.evaluation.choice import chosen_again
+from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.resampling import set_aside, without
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
@@ -30,7 +33,11 @@ class Workspace:
         x, y = ({name: Store(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
         rows = np.arange(len(cohort.subjects))
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
-        self.everyone = Problem(x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree)
+        predicting = (cohort.y or cohort.x) if cohort.targets else {}
+        usual = {name: space.usual_kept(name in predicting) for name, space in self.spaces.items()}
+        self.everyone = Problem(
+            x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree, usual
+        )
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)
         self._shared: dict[str, Any] = {}
@@ -66,8 +73,27 @@ class Workspace:
         )
         return replace(settings, forced_x=x or None, forced_y=y or None)
 
+    def chains(self, test_size: float, scale: bool) -> Chains:
+        problem = self.problem(test_size)
+        return self.shared(f"chains {test_size} {scale}", lambda: Chains(problem, problem.whole(scale)))
+
+    def choose(self, settings: Settings, test_size: float, progress: Progress) -> Settings:
+        """With each value that is marked as chosen, chosen from the subjects who are not set aside."""
+
+        def compute() -> Settings:
+            outer = checkpoint.set(lambda: progress("Choosing the settings", 0, 1))
+            try:
+                chains = self.chains(test_size, settings.scale)
+                found = chosen_again(chains.problem, self.by_index(settings), chains)
+            finally:
+                checkpoint.reset(outer)
+            progress("Choosing the settings", 1, 1)
+            return replace(found, forced_x=settings.forced_x, forced_y=settings.forced_y)
+
+        return self.shared(f"choice {test_size} {settings}", compute) if settings.chosen else settings
+
     def note_tried(self, settings: Settings, test_size: float) -> None:
-        self._tried[test_size].add(hash(repr(settings)))
+        self._tried[test_size].add(hash(repr(replace(settings, chosen=None))))
 
     def tally(self, settings: Settings, test_size: float) -> dict[str, Any]:
         """Distinct settings fitted so far, each a chance to pick a lucky one, and the others that saw this test set."""
@@ -75,7 +101,7 @@ class Workspace:
         seen = set().union(*(each for size, each in tried.items() if size != test_size))
         return {
             "n_tried": len(seen | tried[test_size]),
-            "n_tried_with_test_set": len(seen - {hash(repr(settings))}),
+            "n_tried_with_test_set": len(seen - {hash(repr(replace(settings, chosen=None)))}),
         }
 
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:

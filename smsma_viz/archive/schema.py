@@ -68,6 +68,7 @@ class AboutPart(FilePart):
     n_left_out: int
     candidate_genes: list[str] | None
     confounding: ConfoundingPart = ConfoundingPart.model_construct()
+    is_judged: bool = False
 
 
 class DesignPart(FilePart):
@@ -108,6 +109,7 @@ class ModelPart(FilePart):
     blocks: ByBlock[BlockPart]
     outcome: OutcomePart | None
     stand_in: ByComponent | None
+    is_joint: bool = False
 
 
 class BlockSummaryPart(FilePart):

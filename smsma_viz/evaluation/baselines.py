@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.evaluation.choice import starting_values
 from smsma_viz.evaluation.held_out import Predictions, predict_rows
+from smsma_viz.evaluation.readouts import targets_at
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.stores.store import GRAM_UP_TO
-from smsma_viz.targets.readouts import targets_at
 
 
 def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
@@ -19,7 +20,7 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
     held_out, settings = plan
     sample, side = without(problem, held_out).whole(settings.scale), problem.main_side
     try:
-        fit = Fit(sample, replace(settings, mu_xz=0, mu_yz=0))
+        fit = Fit(sample, replace(starting_values(problem, settings), mu_xz=0, mu_yz=0))
         unsupervised = predict_rows(problem, fit, held_out, [fit.model.n_components])[0].evidence
     except InputError:  # A constant side leaves the other without a target, so this baseline knows nothing.
         unsupervised = {}
@@ -30,7 +31,7 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
         evidence = found.evidence[name] = {}
         responses[name] = target.working_response()
         if sample.design.rank and not target.is_adjusted:
-            readout = target.learn(problem.covariates[sample.rows], select=False)
+            readout = target.learn(problem.covariates[sample.rows])
             evidence["covariates"] = target.evidence(readout, problem.covariates[held_out])
         nothing = np.zeros((len(held_out), *responses[name].shape[1:]))
         evidence["unsupervised"] = unsupervised[name][side] if unsupervised else nothing

@@ -8,12 +8,12 @@ import numpy as np
 
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.held_out import predict_rows
+from smsma_viz.evaluation.readouts import targets_at
 from smsma_viz.evaluation.resampling import resample, without
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.model.summary import orthonormal, summarise
-from smsma_viz.targets.readouts import targets_at
 from smsma_viz.targets.registry import KINDS
 from smsma_viz.targets.target import Target
 

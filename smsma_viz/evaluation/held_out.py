@@ -1,10 +1,13 @@
 """Held-out predictions: everything learned from the subjects is learned again in each fold."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from smsma_viz.evaluation.choice import chosen_again
+from smsma_viz.evaluation.direct import Chains
+from smsma_viz.evaluation.readouts import learn_readouts, side_scores, targets_at
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
@@ -12,7 +15,6 @@ from smsma_viz.model.settings import Settings
 from smsma_viz.targets.continuous import Trend, correlation
 from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.logistic import inverse_sd
-from smsma_viz.targets.readouts import learn_readouts, side_scores, targets_at
 from smsma_viz.targets.roc import Curve
 from smsma_viz.targets.target import Metrics
 
@@ -61,11 +63,15 @@ class Performance:
 
 def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
     held_out, settings = plan
-    fit = Fit(without(problem, held_out).whole(settings.scale), settings)
-    return predict_rows(problem, fit, held_out, [fit.model.n_components])[0]
+    training = without(problem, held_out)
+    chains = Chains(training, training.whole(settings.scale))
+    fit = Fit(chains.sample, chosen_again(training, settings, chains))
+    return predict_rows(problem, fit, held_out, [fit.model.n_components], chains)[0]
 
 
-def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int]) -> list[Predictions]:
+def predict_rows(
+    problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int], chains: Chains | None = None
+) -> list[Predictions]:
     """Predictions from the first k components, for each k in `sizes`. Each side uses only its own blocks."""
     model, sample = fit.model, fit.sample
     projections = model.project(problem.stores(model.blocks), problem.covariates, rows)
@@ -74,12 +80,10 @@ def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[i
     standardised = {side: tested[side] * inverse_sd(trained[side]) for side in model.sides}
     turn = np.where(sample.z @ trained[model.main_side] < 0, -1, 1)
     actual = {name: target.values for name, target in targets_at(sample, rows).items()}
-    targets, main = targets_at(sample, sample.rows), model.main_side
+    targets, chains = targets_at(sample, sample.rows), chains or Chains(replace(problem, rows=sample.rows), sample)
     found = []
     for k in sizes:
-        readouts = {main: learn_readouts(fit, model.names(main), k)}
-        for side in model.sides[:-1]:
-            readouts[side] = learn_readouts(fit, model.names(side), k, lenders=readouts[main])
+        readouts = {side: learn_readouts(chains, fit, model.names(side), k) for side in model.sides}
         evidence: dict[str, dict[str, np.ndarray]] = {
             name: {side: target.evidence(readouts[side][name], tested[side][:, :k]) for side in model.sides}
             for name, target in targets.items()

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from smsma_viz.core.progress import Progress
+from smsma_viz.evaluation.choice import starting_values
 from smsma_viz.evaluation.resampling import group_codes, resample
 from smsma_viz.evaluation.shuffling import ShuffledSide, Shuffler
 from smsma_viz.model.fit import Fit, ratio
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.settings import Settings, Side
+from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.side import SideStep
 from smsma_viz.model.solver import Component, Solver
 
@@ -61,7 +62,9 @@ def permute(
 
     outcome, association = None, []
     if problem.targets:
-        task = partial(_outcome_statistics, replace(fit.settings, screen_x=None, screen_y=None))
+        task = partial(
+            _outcome_statistics, replace(starting_values(problem, fit.settings), screen_x=None, screen_y=None)
+        )
         outcome = p_value(np.vstack(list(resample(task, problem, batches(0), "Permuting the outcome", progress))))
     for k in range(min(n_components, len(fit.components)) if problem.x and problem.y else 0):
         task = partial(_association_statistics, replace(fit.settings, tol=ENOUGH_TOL), fit.components[:k])
@@ -117,25 +120,29 @@ def _association_statistics(settings: Settings, earlier: list[Component], proble
 
     A supervised fit is shuffled twice: with the outcome staying with Y, and with it following X. One scheme alone
     would mistake either side's link to the outcome for a link between the sides.
+
+    No scheme uses a choice that its shuffle would change: a side that is parted from the outcome, and mu, go back to
+    their starting values, in the observed statistic too.
     """
     sample = problem.whole(settings.scale)
 
-    def deflated(outcomes: dict[Side, np.ndarray]) -> tuple[Solver, np.ndarray]:
-        solver = Solver(sample, settings, outcomes)
+    def deflated(parted: Side, outcomes: dict[Side, np.ndarray]) -> tuple[Solver, np.ndarray]:
+        solver = Solver(sample, starting_values(problem, settings, [parted] if problem.targets else SIDES), outcomes)
         for component in earlier:
             solver.deflate(component)
         return solver, solver.y.leading_direction()
 
     screens = bool(settings.screen_x or settings.screen_y)
-    solver, start = deflated({})
+    follows_outcome = settings.supervised or screens or (settings.chosen and problem.targets)
+    solvers = {parted: deflated(parted, {}) for parted in (SIDES if follows_outcome else SIDES[:1])}
     shuffler = _shuffler(problem, np.vstack([sample.nuisance, *(each.x.score for each in earlier)]))
     found = []
     for seed in seeds:
         shuffle = shuffler.draw(seed)
         schemes = []
-        for z in [sample.z, shuffle.apply(sample.z)][: 1 + (settings.supervised or screens)]:
-            if screens:
-                solver, start = deflated({"x": shuffle.undo(z), "y": z})
+        for parted in solvers:
+            z = sample.z if parted == "x" else shuffle.apply(sample.z)
+            solver, start = deflated(parted, {"x": shuffle.undo(z), "y": z}) if screens else solvers[parted]
             component = solver.search(ShuffledSide(solver.x, shuffle), solver.y, z, start)
             schemes.append([component.x.score @ component.y.score, *_strongest(component.x), *_strongest(component.y)])
         found.append(schemes)

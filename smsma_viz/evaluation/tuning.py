@@ -6,6 +6,7 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
+from smsma_viz.evaluation.choice import chosen_again
 from smsma_viz.evaluation.criteria import LABELS, LOWER_IS_BETTER, PREDICTIVE, CriterionValues, score, tuned_target
 from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
@@ -16,6 +17,7 @@ SEARCHABLE = ("lambda", "n_components", "mu")
 MU_GRID = (0.0, 0.2, 0.5, 0.8)
 GRID_SIZE = 7
 ROUNDS = 2
+CLEARLY = 2  # standard errors, as the best of many trials is lucky by about one
 WIDE_FROM, MOST_KEPT_OF_WIDE = 30_000, 3_000  # nobody reads more loci than this, and fitting them is slow
 
 
@@ -52,7 +54,9 @@ class Searched:
 
 def search_settings(problem: Problem, search: Search, progress: Progress) -> Searched:
     _check(problem, search)
-    start, criterion = search.start, search.criterion
+    criterion = search.criterion
+    default = chosen_again(problem, search.start) if criterion in PREDICTIVE and search.start.chosen else None
+    start = replace(default or search.start, n_components=search.start.n_components, chosen=None)
     held_out = [] if criterion == "bic" else folds(problem, search.n_folds, np.random.default_rng(search.seed))
     fit = Fit(problem.whole(start.scale), start)
     grids = {name: _lambda_grid(fit, name) for name in fit.blocks} if "lambda" in search.vary else {}
@@ -62,7 +66,7 @@ def search_settings(problem: Problem, search: Search, progress: Progress) -> Sea
     }
     (scored,) = score(criterion, problem, [start], held_out, "Tuning: the start", progress)
     trials = [Trial(start, "start", np.nan, scored, kept)]
-    current, n_components = _choose(trials, search)
+    current, n_components = _choose(trials, search, default)
 
     def neighbours(varied: str | None, around: Trial) -> list[Trial]:
         """Along one block's lambda, or for None along mu."""
@@ -92,7 +96,7 @@ def search_settings(problem: Problem, search: Search, progress: Progress) -> Sea
                 step = f"Tuning, round {number}: {fresh[0].varied}"
                 scores = score(criterion, problem, [each.settings for each in fresh], held_out, step, progress)
                 trials += [replace(each, scored=found) for each, found in zip(fresh, scores, strict=True)]
-                current, n_components = _choose(trials, search)
+                current, n_components = _choose(trials, search, default)
     settings = replace(current.settings, n_components=n_components)
     return Searched(search, settings, float(current.scored.value[n_components - 1]), trials)
 
@@ -128,8 +132,11 @@ def _lambda_grid(fit: Fit, name: str) -> dict[int, float]:
     }
 
 
-def _choose(trials: list[Trial], search: Search) -> tuple[Trial, int]:
-    """The sparsest trial and size within one standard error of the best, paired over the folds."""
+def _choose(trials: list[Trial], search: Search, default: Settings | None) -> tuple[Trial, int]:
+    """The sparsest trial and size within one standard error of the best, paired over the folds.
+
+    The `default` choice, which is the first trial, stands unless the best is clearly better.
+    """
     sign = 1 if search.criterion in LOWER_IS_BETTER else -1
     most = search.start.n_components
     options = [(trial, k) for trial in trials for k in range(0 if "n_components" in search.vary else most - 1, most)]
@@ -137,7 +144,11 @@ def _choose(trials: list[Trial], search: Search) -> tuple[Trial, int]:
     by_fold = np.array([trial.scored.by_fold[:, k] for trial, k in options])
     by_fold = by_fold[:, ~np.isnan(by_fold).any(axis=0)]
     best, n_folds = int(losses.argmin()), by_fold.shape[1]
-    noise = (by_fold - by_fold[best]).std(axis=1) / np.sqrt(max(n_folds - 1, 1)) if n_folds else 0
+    noise = (by_fold - by_fold[best]).std(axis=1) / np.sqrt(max(n_folds - 1, 1)) if n_folds else 0 * losses
+    if default:
+        place = default.n_components - 1 if "n_components" in search.vary else 0
+        if losses[place] <= losses[best] + CLEARLY * noise[place]:
+            return trials[0], options[place][1] + 1
 
     def size_then_loss(number: int) -> tuple[float, float]:
         trial, k = options[number]

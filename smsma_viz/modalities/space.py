@@ -65,9 +65,9 @@ class Space(ABC):
             raise InputError(unknown("feature", absent[0], self.names))
         return np.array([self.names.index(name) for name in names], dtype=int)
 
-    def usual_sparsity(self) -> tuple[str, float]:
-        """``"keep"`` or ``"lambda"``, and the value that gives a readable picture."""
-        return ("lambda", 0.0) if self.n_features <= DENSE_UP_TO else ("keep", min(MOST_KEPT, self.n_features // 2))
+    def usual_kept(self, predicts: bool = False) -> int:
+        """How many features make a readable picture. A table that `predicts` a target usually does best with all."""
+        return self.n_features if predicts or self.n_features <= DENSE_UP_TO else min(MOST_KEPT, self.n_features // 2)
 
     def in_words(self) -> str:
         """What the block holds, for the methods text."""

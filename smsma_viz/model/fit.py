@@ -30,6 +30,11 @@ class FittedBlock:
     """Components x rows."""
     super_weights: np.ndarray
 
+    @property
+    def n_nonzero(self) -> np.ndarray:
+        dense = np.count_nonzero(self.scaled.inverse_scale)
+        return np.array([dense if step.features is None else len(step.features) for step in self.steps])
+
 
 class Fit:
     """A model, with what it knows of the subjects that it was fitted on."""
@@ -93,7 +98,9 @@ class Fit:
             t, u = self.scores("x" if self.sample.x else "y"), self.scores("y")
             stand_in = ratio((t * u).sum(axis=0), (u * u).sum(axis=0))
         blocks = {name: self._block_model(block, self.projections[name]) for name, block in self.blocks.items()}
-        return Model(blocks, self.sample.design, self.sample.outcome_scaler, stand_in)
+        return Model(
+            blocks, self.sample.design, self.sample.outcome_scaler, stand_in, self.settings.deflation == "joint"
+        )
 
     def _block_model(self, block: FittedBlock, projections: np.ndarray) -> BlockModel:
         scaled, steps = block.scaled, block.steps

@@ -39,6 +39,8 @@ class Model:
     outcome: OutcomeScaler | None
     stand_in: np.ndarray | None
     """Under regression deflation, each t per unit of u: with no X at hand, Y is deflated by that estimate."""
+    is_joint: bool = False
+    """Whether each block is deflated by its side's super score."""
 
     @property
     def n_components(self) -> int:
@@ -77,7 +79,9 @@ class Model:
             for name, block in blocks.items():
                 scores[block.side][:, k] += block.super_weights[k] * left[name][:, k]
             for name, block in blocks.items():
-                if self.stand_in is None:
+                if self.is_joint:
+                    deflator = scores[block.side][:, k]
+                elif self.stand_in is None:
                     deflator = left[name][:, k]
                 else:
                     deflator = scores["x"][:, k] if "x" in scores else scores["y"][:, k] * self.stand_in[k]

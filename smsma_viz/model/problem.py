@@ -43,6 +43,8 @@ class Problem(Generic[Supervising]):
     """Codes of the people or families whose rows stay together; resampling follows their order, not the rows'."""
     pedigree: tuple[np.ndarray, np.ndarray] | None = None
     """The subjects, in order, of pedigrees so large that `groups` parts them, and their genetic relationship matrix."""
+    usual: dict[str, int] = field(default_factory=dict)
+    """By block: the number of features kept, unless the user or the data say otherwise."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Store]:

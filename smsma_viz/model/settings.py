@@ -15,8 +15,9 @@ PerBlock = int | float | Mapping[str, int | float] | None
 Forced = Sequence[int | str] | Mapping[str, Sequence[int | str]] | None
 
 PENALTIES = ("lasso", "hard", "scad", "mcp")
-DEFLATIONS = ("canonical", "regression")
+DEFLATIONS = ("canonical", "joint", "regression")
 PER_BLOCK = ("lambda", "keep", "forced", "screen")
+CHOOSABLE = ("n_components", "mu_xz", "mu_yz", "keep_x", "keep_y")
 MOST_COMPONENTS = 200
 _USUAL_ETA = {"scad": 3.7, "mcp": 3.0}
 _LEAST_ETA = {"scad": 2, "mcp": 1}
@@ -42,7 +43,8 @@ class Settings:
         Threshold on the super weights, which selects whole blocks.
     forced_x, forced_y : list or dict of lists
         Features that are never shrunk, by name or by index from 0.
-    deflation : {"canonical", "regression"}
+    deflation : {"canonical", "joint", "regression"}
+        Remove from each block its own score, its side's super score, or X's super score.
     n_nested : int
         Nested scores per component.
     scale : bool
@@ -56,6 +58,9 @@ class Settings:
     max_iter : int
     screen_x, screen_y : int or dict
         Fit only this many features: those most correlated with the outcome among the subjects being fitted.
+    chosen : dict
+        The settings that were chosen from the data, with their values. Every fold chooses them again. A setting that
+        is changed loses its mark.
     """
 
     n_components: int = 2
@@ -80,6 +85,7 @@ class Settings:
     max_iter: int = 1000
     screen_x: PerBlock = None
     screen_y: PerBlock = None
+    chosen: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         _check_number("n_components", self.n_components, 1, MOST_COMPONENTS, whole=True)
@@ -99,6 +105,34 @@ class Settings:
             _check_number("eta", self.eta, _LEAST_ETA.get(self.penalty, 0), above=self.penalty in _LEAST_ETA)
         for side in SIDES:
             self._check_per_block(side)
+        object.__setattr__(self, "chosen", self._still_chosen() or None)
+
+    def _still_chosen(self) -> dict[str, Any]:
+        if not isinstance(self.chosen, Mapping | None):
+            raise InputError(f"chosen is a table of settings and their values, not {self.chosen!r}.", "model.chosen")
+        marks: dict[str, Any] = {}
+        for name, value in (self.chosen or {}).items():
+            if name not in CHOOSABLE:
+                raise InputError(unknown("setting in chosen:", name, CHOOSABLE), "model.chosen")
+            present = getattr(self, name)
+            if isinstance(value, Mapping) and isinstance(present, Mapping):
+                if same := {block: count for block, count in value.items() if present.get(block) == count}:
+                    marks[name] = same
+            elif value == present and not name.startswith("keep"):
+                marks[name] = value
+        return marks
+
+    def choosing(self, **values: Any) -> Self:
+        """These settings with some values replaced, and marked as chosen from the data."""
+        return replace(self, **values, chosen=merged_marks(self.chosen, values))
+
+    def choosing_kept(self, side: Side, counts: Mapping[str, int]) -> Self:
+        """As `choosing`, for the features kept in some blocks of a side whose `keep` is by block."""
+        if not counts:
+            return self
+        name = f"keep_{side}"
+        changes: dict[str, Any] = {name: {**(getattr(self, name) or {}), **counts}}
+        return replace(self, **changes, chosen=merged_marks(self.chosen, {name: counts}))
 
     def _check_per_block(self, side: Side) -> None:
         for kind in PER_BLOCK:
@@ -189,6 +223,14 @@ class Settings:
                 f"There are no {side.upper()} blocks for {listing(stated)}: use the settings that end in _{other}.",
                 f"model.{stated[0]}",
             )
+
+
+def merged_marks(one: Mapping[str, Any] | None, other: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Two values of `Settings.chosen` as one; `other` wins."""
+    merged = dict(one or {})
+    for name, value in (other or {}).items():
+        merged[name] = {**merged.get(name, {}), **value} if isinstance(value, Mapping) else value
+    return merged
 
 
 def _check_number(

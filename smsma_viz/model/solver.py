@@ -80,7 +80,9 @@ class Solver:
     def components(self) -> Iterator[Component]:
         """As many as asked for, or fewer where nothing is left to fit."""
         for _ in range(self.settings.n_components):
-            component = self._oriented(self.search(self.x, self.y, self.sample.z, self.y.leading_direction()))
+            # With no link between the sides, one update settles each, wherever it starts.
+            start = self.y.leading_direction() if self.settings.mu_xy else self.sample.z
+            component = self._oriented(self.search(self.x, self.y, self.sample.z, start))
             if not any(component.side(side).score.any() for side in SIDES if self.sample.side(side)):
                 break
             self.deflate(component)
@@ -156,6 +158,8 @@ class Solver:
         if self.settings.deflation == "regression":
             # With Y alone, X is a copy whose score no new subject has.
             return component.side("x" if self.sample.x else "y").score * bool(step.super_weights[number])
+        if self.settings.deflation == "joint":
+            return step.score * bool(step.super_weights[number])
         return step.blocks[number].score
 
     def nested_scores(self, component: Component) -> list[Component]:

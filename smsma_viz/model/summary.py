@@ -66,7 +66,7 @@ def _summarise_block(block: FittedBlock, weights: np.ndarray) -> BlockSummary:
     if any(step.features is None for step in steps):
         largest = np.maximum(weights.max(axis=0), -weights.min(axis=0))
     return BlockSummary(
-        np.array([len(weights) if step.features is None else len(step.features) for step in steps]),
+        block.n_nonzero,
         ratio(in_scores.cumsum(), scaled.total),
         scaled.total,
         np.maximum(scaled.total - removed.cumsum(), 0),

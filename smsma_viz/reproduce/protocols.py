@@ -18,7 +18,7 @@ from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
 from smsma_viz.targets.intervals import Estimate
-from smsma_viz.targets.logistic import inverse_sd
+from smsma_viz.targets.logistic import fit_logistic, inverse_sd
 
 N_FOLDS = 10
 N_SUBJECTS = 100
@@ -50,7 +50,7 @@ def fitted_once(problem: Problem, settings: Settings, rng: np.random.Generator) 
     for rows in folds(problem, N_FOLDS, rng):
         training = Binary(diagnosis.values.copy())
         training.values[rows] = np.nan
-        logistic = training.learn(scores["y"])
+        logistic = fit_logistic(scores["y"], training.values, select=True)
         for side in SIDES:
             risk[side][rows] = training.evidence(logistic, scores[side][rows])
     return {side: diagnosis.statistic(risk[side]) for side in SIDES}

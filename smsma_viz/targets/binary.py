@@ -41,8 +41,11 @@ class Binary(Target):
     def prior(self) -> float:
         return float(np.log(max(self.n_cases, 0.5) / max(self.n_controls, 0.5)))
 
-    def learn(self, predictors: np.ndarray, select: bool = True) -> Logistic:
-        return fit_logistic(predictors, self.values, select, self.name)
+    def learn(self, predictors: np.ndarray) -> Logistic:
+        return fit_logistic(predictors, self.values, name=self.name)
+
+    def calibrated(self, scores: np.ndarray, slopes: np.ndarray, held_out: np.ndarray) -> Logistic:
+        return self.learn(held_out).of_scores(scores, slopes[:, 0], self.values)
 
     def working_response(self) -> np.ndarray:
         return LOGIT_SLOPE * np.nan_to_num(self.values - np.nanmean(self.values))

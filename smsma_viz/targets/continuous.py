@@ -72,7 +72,7 @@ class Continuous(Target):
     def supervision(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         items, weights = super().supervision(rows)
         if self.weighted_by and items.shape[1] > 1:
-            weights = self.weighted_by.take(rows).learn(items, select=False).slopes
+            weights = self.weighted_by.take(rows).learn(items).slopes
         return items, weights
 
     def adjusted(self, scaler: OutcomeScaler, design: np.ndarray) -> Self:
@@ -83,8 +83,11 @@ class Continuous(Target):
         is_same = readout.name == self.name and self.values[0].size == len(scaler.item_weights)
         return is_same and super().is_predicted_by(readout, scaler)
 
-    def learn(self, predictors: np.ndarray, select: bool = True) -> LeastSquares:
+    def learn(self, predictors: np.ndarray) -> LeastSquares:
         return LeastSquares(self.name, np.linalg.lstsq(predictors, self.values, rcond=1e-8)[0])
+
+    def calibrated(self, scores: np.ndarray, slopes: np.ndarray, held_out: np.ndarray) -> LeastSquares:
+        return LeastSquares(self.name, slopes[:, 0])  # the ridge's penalty has set their scale already
 
     def working_response(self) -> np.ndarray:
         return self.values

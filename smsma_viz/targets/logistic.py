@@ -1,12 +1,13 @@
-"""Logistic regression that stays finite under separation, with predictors chosen by AIC."""
+"""Logistic regression that stays finite under separation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from smsma_viz.core.records import Record
+from smsma_viz.model.fit import ratio
 from smsma_viz.model.problem import OutcomeScaler
 from smsma_viz.targets.target import Readout, array_in
 
@@ -19,8 +20,8 @@ class Logistic(Readout):
 
     kind = "binary"
     method = (
-        "The diagnosis was modelled by logistic regression on {side}'s standardised scores, "
-        f"chosen by AIC, with a weak normal prior (SD {PRIOR_SD})."
+        "Probabilities came from logistic regression of the diagnosis on that prediction's cross-fitted values, "
+        f"with a weak normal prior (SD {PRIOR_SD})."
     )
 
     intercept: float
@@ -49,9 +50,18 @@ class Logistic(Readout):
         estimates = np.where(np.isnan(errors), np.nan, self.coefficients)
         return {"estimate": estimates, "standard_error": errors, "p_descriptive": 2 * ndtr(-abs(estimates / errors))}
 
-    def lent_to(self, scores: np.ndarray) -> Self:
-        """As in the 2017 paper, X's curve uses Y's coefficients."""
-        return replace(self, centre=scores.mean(axis=0), inverse_scale=inverse_sd(scores))
+    def of_scores(self, scores: np.ndarray, slopes: np.ndarray, diagnosis: np.ndarray) -> Self:
+        """This model, whose one predictor is ``scores @ slopes``, as a model of the scores."""
+        centre, inverse_scale, (slope,) = scores.mean(axis=0), inverse_sd(scores), np.maximum(self.slopes, 0)
+        intercept = self.intercept + slope * (centre @ slopes - self.centre[0])
+        coefficients = ratio(slope * slopes, inverse_scale)
+        used, known = coefficients != 0, ~np.isnan(diagnosis)
+        terms = ((scores - centre) * inverse_scale)[np.ix_(known, used)]
+        fitted = probability(intercept + terms @ coefficients[used])
+        information = (terms.T * fitted * (1 - fitted)) @ terms + np.eye(used.sum()) / PRIOR_SD**2
+        errors = np.full(len(slopes), np.nan)
+        errors[used] = np.sqrt(np.linalg.inv(information).diagonal())
+        return type(self)(self.name, float(intercept), coefficients, errors, centre, inverse_scale)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -70,7 +80,7 @@ def inverse_sd(columns: np.ndarray) -> np.ndarray:
     return np.divide(1, sd, out=np.zeros(len(sd)), where=sd > 1e-12 * np.abs(columns).max(axis=0))
 
 
-def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = True, name: str = "") -> Logistic:
+def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = False, name: str = "") -> Logistic:
     """Fit on the rows whose diagnosis (0 or 1) is not NaN; `select` drops predictors one by one while AIC falls."""
     known = ~np.isnan(diagnosis)
     centre, inverse_scale = predictors.mean(axis=0), inverse_sd(predictors)

@@ -63,9 +63,10 @@ class Readout(Saved):
         """Its part of the component table."""
         return {}
 
-    def lent_to(self, scores: np.ndarray) -> Self | None:
-        """For the other side's held-out figure, given that side's training scores. None if it learns its own."""
-        return None
+    @property
+    def holds(self) -> np.ndarray:
+        """By component: whether it has a part in the prediction."""
+        return np.count_nonzero(self.slopes.reshape(len(self.slopes), -1), axis=1) > 0
 
     @property
     def phrase(self) -> str:
@@ -145,12 +146,19 @@ class Target(Supervisor, ABC):
         return linear - self.prior() if readout.slopes.any() else np.zeros_like(linear)
 
     @abstractmethod
-    def learn(self, predictors: np.ndarray, select: bool = True) -> Readout:
-        """From rows x predictors. Unless `select`, none is left out."""
+    def learn(self, predictors: np.ndarray) -> Readout:
+        """From a few predictors that have not seen this target: rows x predictors."""
+
+    @abstractmethod
+    def calibrated(self, scores: np.ndarray, slopes: np.ndarray, held_out: np.ndarray) -> Readout:
+        """The readout of ``scores @ slopes``, which predicts the `working_response`, rows x columns.
+
+        The training scores have seen the target, so its scale is learned from the `held_out` predictions.
+        """
 
     @abstractmethod
     def working_response(self) -> np.ndarray:
-        """Centred values whose least-squares prediction stands for `evidence`, for the ridge baseline."""
+        """Centred values whose least-squares prediction stands for `evidence`."""
 
     @abstractmethod
     def statistic(self, linear: np.ndarray) -> float:

@@ -85,6 +85,8 @@ class Grid:
     header: list[str]
     rows: list[list[str]]
     groups: list[tuple[str, int]] = field(default_factory=list)
+    faded: list[int] = field(default_factory=list)
+    """The rows to draw in grey."""
 
     def without_blanks(self) -> "Grid":
         """Without the columns that no row fills. For a grid with no groups."""

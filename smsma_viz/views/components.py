@@ -1,18 +1,21 @@
 """The component table, and the words for a result's parts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import component_columns
-from smsma_viz.views.chart import Grid, number, p_text, shorten
+from smsma_viz.core.errors import counted, listing
+from smsma_viz.model.settings import Settings
+from smsma_viz.views.chart import Grid, number, shorten
 from smsma_viz.views.genome import changed_loci
 from smsma_viz.views.performance import by_component
 from smsma_viz.views.scene import Scene, shown_as
 
-DESCRIPTIVE = "* Descriptive only: the scores have already seen the outcome."
+HOLDS = "Only ticked components enter a side's summed maps and predictions. Grey ones predict nothing out of sample."
 PER_BLOCK: dict[str, tuple[str, Callable[[float], str]]] = {
     "nonzero_": ("Features kept", "{:,}".format),
     "variance_": ("Variance explained (%)", partial(number, digits=1)),
@@ -20,23 +23,26 @@ PER_BLOCK: dict[str, tuple[str, Callable[[float], str]]] = {
 }
 WHOLE: dict[str, tuple[str, str, Callable[[float], str]]] = {
     "r_xy_training": ("X with Y", "training r", number),
-    "estimate": ("Logistic regression", "estimate", number),
-    "standard_error": ("Logistic regression", "SE", number),
-    "p_descriptive": ("Logistic regression", "p*", p_text),
+    "estimate": ("Log odds", "per SD", number),
 }
 
 
 def component_grid(result: Result, n_rows: int = 0) -> Grid:
     """Rows past the result's components, up to `n_rows`, are marked as still to come."""
-    columns = {}
+    columns, holds = {}, result.holds()
     for name, values in component_columns(result).items():
-        prefix = next((prefix for prefix in PER_BLOCK if name.startswith(prefix)), None)
-        if prefix:
+        if prefix := next((prefix for prefix in PER_BLOCK if name.startswith(prefix)), None):
             (group, text), heading = PER_BLOCK[prefix], name.removeprefix(prefix)
-        else:
+        elif name in WHOLE:
             group, heading, text = WHOLE[name]
-        columns[group, heading] = [text(value) for value in values] + ["…"] * (n_rows - len(values))
-    return by_component(max(result.n_components, n_rows), columns)
+        else:
+            continue
+        columns[group, heading] = [text(value) for value in values]
+    for name, flags in holds.items():
+        columns["Holds out of sample", name.upper()] = ["✓" if f else "" for f in flags]
+    waiting = ["…"] * (n_rows - result.n_components)
+    grid = by_component(max(result.n_components, n_rows), {key: cells + waiting for key, cells in columns.items()})
+    return replace(grid, faded=np.flatnonzero(~np.any(list(holds.values()), axis=0)).tolist()) if holds else grid
 
 
 def component_name(component: Component) -> str:
@@ -45,20 +51,29 @@ def component_name(component: Component) -> str:
 
 def first_component(result: Result) -> Component:
     """What to show when nothing is asked for: the map that predicts, as component 1 may be unrelated to illness."""
-    name, mix = next(iter(result.summed_components.items()), ("", np.zeros(0)))
-    return name if mix.any() and result.settings.deflation == "canonical" else 1  # AIC may keep no component
+    return 1 if result.settings.deflation == "regression" else next(iter(result.summed_components), 1)
 
 
 def footnote(result: Result) -> str:
     """Under the component table."""
-    return DESCRIPTIVE if "p_descriptive" in component_columns(result) else ""
+    return HOLDS if result.holds() else ""
+
+
+def chosen_names(settings: Settings) -> list[str]:
+    """What was chosen from the data, in words."""
+    words = {"mu_xz": "μ", "mu_yz": "μ", "n_components": "the number of components"}
+    return list(dict.fromkeys(words.get(name, "the sparsity") for name in settings.chosen or {}))
+
+
+def chosen_note(settings: Settings) -> str:
+    return f" · chosen from the data: {listing(chosen_names(settings))}" if settings.chosen else ""
 
 
 def settings_line(result: Result) -> str:
     settings = result.settings
     kept = ", ".join(f"{np.median(each.n_nonzero):,.0f} in {name}" for name, each in result.summary.blocks.items())
     mus = f"μ YZ {settings.mu_yz:g}, μ XZ {settings.mu_xz:g} · " if result.model.outcome else ""
-    return f"{mus}{result.n_components} component{'s' * (result.n_components > 1)} · keeps about {kept}"
+    return f"{mus}{counted(result.n_components, 'component')} · keeps about {kept}{chosen_note(settings)}"
 
 
 def changed_features(before: Scene, after: Scene) -> dict[tuple[str, str], list[str]]:

@@ -4,6 +4,7 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.core.citations import RBF_SPLS, SMSMA
 from smsma_viz.core.errors import listing
 from smsma_viz.evaluation.criteria import LABELS
+from smsma_viz.views.components import chosen_names
 
 WINKLER = (
     "Winkler AM and others (2020). Permutation inference for canonical correlation analysis. NeuroImage 220:117065."
@@ -67,6 +68,13 @@ def _model(result: Result) -> list[str]:
         f"Each component was the best of {settings.n_starts} starts.": settings.n_starts > 1,
     }
     found = [text for text, applies in sentences.items() if applies]
+    if settings.chosen:
+        found.append(f"Five inner folds chose {listing(chosen_names(settings))}, again in every outer fold.")
+    if result.holds() and result.readouts():
+        found.append(
+            "Each side's predictions and summed maps used ridge regression on the components that lowered the error "
+            "in five inner folds."
+        )
     found += [
         each.method.format(side=result.model.main_side.upper()) for each in result.readouts().values() if each.method
     ]

@@ -62,7 +62,10 @@ class Thirds(Target):
     def strata(self):
         return self.values.argmax(axis=1)
 
-    def learn(self, predictors, select=True):
+    def calibrated(self, scores, slopes, held_out):
+        return Votes(self.name, slopes)
+
+    def learn(self, predictors):
         return Votes(self.name, np.linalg.lstsq(predictors, self.working_response())[0])
 
     def working_response(self):

@@ -120,8 +120,8 @@ class GenotypeSpace(Space):
         """Values by feature, on the first axis, as they apply to the minor allele of these SNPs."""
         return (values[self.feature[rows]].T * self.sign[rows]).T + 0.0  # or a 0 would be written as -0
 
-    def usual_sparsity(self) -> tuple[str, float]:
-        return "keep", FEATURES_KEPT
+    def usual_kept(self, predicts: bool = False) -> int:
+        return min(FEATURES_KEPT, self.n_features)
 
     def in_words(self) -> str:
         snps = f"{len(self.position):,} SNPs that passed quality control"

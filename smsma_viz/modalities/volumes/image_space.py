@@ -20,7 +20,7 @@ from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 
 Normalisation = Literal["global", "region"] | None
 DIVISORS = {"global": "global mean", "region": "reference region's mean"}
-SHARE_KEPT = 0.15
+SHARE_KEPT = 0.05
 ATLAS = "Default region names: Manera AL and others (2020). CerebrA. Scientific Data 7:237."
 
 
@@ -95,8 +95,8 @@ class ImageSpace(Space):
         places = pd.DataFrame(apply_affine(self.affine, self.knots).round(3), columns=["x", "y", "z"])
         return pd.concat([places.add_suffix("_mm"), pd.DataFrame(weights, columns=list(columns))], axis=1)
 
-    def usual_sparsity(self) -> tuple[str, float]:
-        return "keep", SHARE_KEPT
+    def usual_kept(self, predicts: bool = False) -> int:
+        return max(round(SHARE_KEPT * self.n_features), 1)
 
     def in_words(self) -> str:
         what = f"radial B-spline basis functions with knots every {self.spacing} voxels" if self.spacing else "voxels"

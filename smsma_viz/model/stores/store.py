@@ -123,6 +123,11 @@ class ScaledBlock:
             result[features] = chunk @ narrow
         return result
 
+    def scores(self, weights: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """``X weights``, rows x k, with the intercept and covariates left for the caller to remove."""
+        parts = (chunk.T @ weights[places].astype(self.dtype) for places, chunk in self._chunks(self.rows, among))
+        return sum(parts, np.zeros((len(self.rows), weights.shape[1])))
+
     def outer(self, vectors: np.ndarray) -> np.ndarray:
         """``X X' vectors``, rows x k, with the intercept and covariates left for the caller to remove."""
         if self._has_gram:
@@ -145,16 +150,16 @@ class ScaledBlock:
             vars(narrowed).pop(derived, None)
         return narrowed
 
-    def _chunks(self, subjects: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The features that vary, a few at a time, centred and scaled: features x `subjects`."""
-        varying = np.flatnonzero(self.inverse_scale)
+    def _chunks(self, subjects: np.ndarray, among: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The features that vary, a few at a time: their places, and features x `subjects`, centred and scaled."""
+        varying = np.flatnonzero(self.inverse_scale if among is None else self.inverse_scale[among])
         # Tall enough that a product with many subjects is not dominated by writing its result.
         height = max(CHUNK // len(subjects), min(4 * len(subjects), 2048))
         buffer = np.empty((min(height, len(varying)), len(subjects)), self.dtype)
         for first in range(0, len(varying), height):
-            features = varying[first : first + height]
-            _standardise(self._values, features, subjects.astype(np.uint32), buffer)
-            yield features, buffer[: len(features)]
+            places = varying[first : first + height]
+            _standardise(self._values, places if among is None else among[places], subjects.astype(np.uint32), buffer)
+            yield places, buffer[: len(places)]
 
 
 def _filled(store: Store, counts: np.ndarray, design: np.ndarray) -> np.ndarray:

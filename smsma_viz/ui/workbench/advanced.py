@@ -12,7 +12,11 @@ from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import shorten
 
 PENALTIES = {"Lasso": "lasso", "Hard threshold": "hard", "SCAD": "scad", "MCP": "mcp"}
-DEFLATIONS = {"Each block by its own score": "canonical", "Both sides by X's score": "regression"}
+DEFLATIONS = {
+    "Each side by its own score": "joint",
+    "Each block by its own score": "canonical",
+    "Both sides by X's score": "regression",
+}
 HINTS = {
     "penalty": "Hard, SCAD and MCP shrink large weights less.",
     "eta": "For SCAD and MCP.",

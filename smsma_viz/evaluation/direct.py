@@ -1,0 +1,105 @@
+"""A side's direct prediction of a target: the outcome's own components, shrunk by ridge and tried in the inner folds.
+
+It takes nothing from the other side, so its held-out error is honest, whatever mu is. A fit's components are
+believed as far as they reproduce it.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from smsma_viz.evaluation.cross_fit import CrossFit, FoldScores, InnerFolds
+from smsma_viz.model.fit import ratio
+from smsma_viz.model.lazy import lazy
+from smsma_viz.model.problem import Problem, Sample
+from smsma_viz.model.settings import Side
+
+MOST_COMPONENTS = 10
+PENALTIES = np.logspace(-4, 1, 16)
+"""Of the ridge, as shares of the largest variance that unit weights reach."""
+# A gain is n log(error without / error with), for n people or families. Noise passes the first in about 1 study of 20.
+ANY_GAIN = 6.5  # for anything to hold
+LEAST_GAIN = 0.25  # for one more component
+REMEMBERED = 16  # sparsities
+
+
+class Direct:
+    """Ridge regression of a response (rows x columns) on the first components, penalising the features' weights.
+
+    With no sparsity and enough components, that is ridge regression on the features themselves.
+    """
+
+    def __init__(self, found: FoldScores, response: np.ndarray, folds: InnerFolds) -> None:
+        by_fold = folds.adjusted(np.broadcast_to(response.T[:, None], (response.shape[1], *folds.training.shape)))
+        by_fold = by_fold.transpose(1, 2, 0)
+        trained = (found.scores * folds.training[..., None]).swapaxes(1, 2)
+        self._squares, self._products = trained @ found.scores, trained @ by_fold
+        self._found, self._response, self._folds = found, folds.held_out(by_fold), folds
+        self.size = found.scores.shape[-1]
+        largest = ratio(*(np.einsum("fkk->k", each) for each in (self._squares, found.overlap))).max()
+        self._penalty = min(largest * PENALTIES, key=lambda each: self._errors(self.size, each).sum())
+
+    @lazy
+    def n_holding(self) -> int:
+        """How many components lower the held-out error; none unless together they are beyond chance."""
+        size = max(range(self.size + 1), key=lambda size: self.gain(size) - size * LEAST_GAIN)
+        return size if self.gain(size) >= ANY_GAIN else 0
+
+    @property
+    def fitted(self) -> np.ndarray:
+        """Rows x columns, learned from all rows."""
+        return self._by_fold(self.n_holding, self._penalty)[-1]
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Rows x columns, each row from the fold that did not learn from it."""
+        return self._folds.held_out(self._by_fold(self.n_holding, self._penalty))
+
+    def errors(self, size: int) -> np.ndarray:
+        """The held-out squared error of each person or family, with so many components."""
+        return self._errors(size, self._penalty)
+
+    def gain(self, size: int) -> float:
+        without, errors = self.errors(0).sum(), self.errors(size)
+        return len(errors) * float(np.log(without / max(errors.sum(), 1e-12 * without))) if without else 0.0
+
+    def _errors(self, size: int, penalty: float) -> np.ndarray:
+        left = self._response - self._folds.held_out(self._by_fold(size, penalty))
+        return np.bincount(self._folds.groups, (left**2).sum(axis=1))
+
+    def _by_fold(self, size: int, penalty: float) -> np.ndarray:
+        system = (self._squares + penalty * self._found.overlap)[:, :size, :size]
+        jitter = 1e-10 * np.einsum("fkk->f", system)[:, None, None] + 1e-200  # for a component whose score is 0
+        return self._found.scores[..., :size] @ np.linalg.solve(
+            system + jitter * np.eye(size), self._products[:, :size]
+        )
+
+
+class Chains:
+    """The outcome's own components in a sample of all of a problem's rows, kept for the latest sparsities."""
+
+    def __init__(self, problem: Problem, sample: Sample) -> None:
+        self.problem, self.sample = problem, sample
+        self._remembered = lru_cache(REMEMBERED)(lambda side, counts: self.grown(side, [dict(counts)]))
+
+    @lazy
+    def folds(self) -> InnerFolds:
+        return InnerFolds(self.problem, self.sample)
+
+    def at(self, side: Side, counts: Mapping[str, int]) -> CrossFit:
+        """With so many features kept in each block."""
+        return self._remembered(side, tuple(counts.items()))
+
+    def grown(self, side: Side, sparsities: list[dict[str, int]]) -> CrossFit:
+        """Until further components add nothing at any of these sparsities."""
+        blocks, z = self.sample.side(side), self.sample.z
+        cross_fit, gains = CrossFit(blocks, z, sparsities, self.folds), [0.0]
+        patience = 2 if side == self.problem.main_side else 1
+        for size in range(1, min(MOST_COMPONENTS, sum(x.n_features for x in blocks.values())) + 1):
+            cross_fit.add()
+            directs = (Direct(cross_fit.scores(number), z[:, None], self.folds) for number in range(len(sparsities)))
+            gains.append(max(each.gain(size) for each in directs))
+            if size >= patience and max(gains[-patience:]) < max(gains[:-patience]) + LEAST_GAIN:
+                break
+        return cross_fit

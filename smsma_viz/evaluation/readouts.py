@@ -1,0 +1,76 @@
+"""The one place where a fit's readouts are learned, for the result and for every fold."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from smsma_viz.core.threads import serial_blas
+from smsma_viz.evaluation.direct import Chains, Direct
+from smsma_viz.model.fit import Fit, ratio
+from smsma_viz.model.fitted import Model
+from smsma_viz.model.problem import Sample
+from smsma_viz.model.settings import Side
+from smsma_viz.targets.target import Readout, Target
+
+# A component must add one of these to the direct prediction's sum of squares.
+OWN_GAIN = 3.0  # times one subject's held-out squared error
+OWN_SHARE = 0.01
+
+
+def side_scores(model: Model, projections: Mapping[str, np.ndarray], names: list[str]) -> np.ndarray:
+    """Super scores from these blocks of one side, and nothing else."""
+    return model.scores({name: projections[name] for name in names})[model.blocks[names[0]].side]
+
+
+def targets_at(sample: Sample, rows: np.ndarray) -> dict[str, Target]:
+    """The targets of these rows, held out or not, as the sample sees them."""
+    design = sample.columns[rows]
+    return {name: each.take(rows).adjusted(sample.outcome_scaler, design) for name, each in sample.targets.items()}
+
+
+def learn_readouts(chains: Chains, fit: Fit, names: list[str], n_components: int | None = None) -> dict[str, Readout]:
+    """By target: its readout from those of the first `n_components` that hold, in these blocks of one side."""
+    if not fit.sample.targets:
+        return {}
+    scores, readouts = side_scores(fit.model, fit.projections, names)[:, :n_components], {}
+    for name, target in targets_at(fit.sample, fit.sample.rows).items():
+        direct = direct_for(chains, fit, names, target.working_response())
+        slopes = reproducing(scores, direct)
+        readouts[name] = target.calibrated(scores, slopes, direct.held_out)
+    return readouts
+
+
+def direct_for(chains: Chains, fit: Fit, names: list[str], response: np.ndarray) -> Direct:
+    """The direct prediction from these blocks, at the fit's sparsity."""
+    side = fit.model.blocks[names[0]].side
+    counts = {name: _kept(fit, side, name) for name in fit.model.names(side)}
+    with serial_blas():
+        return Direct(chains.at(side, counts).scores(names=names), response.reshape(len(response), -1), chains.folds)
+
+
+def reproducing(scores: np.ndarray, direct: Direct) -> np.ndarray:
+    """Components x columns: the regression of the direct prediction on the scores that have a real part in it.
+
+    A component that fits only the outcome's noise, however well, has none.
+    """
+    fitted, slopes = direct.fitted, np.zeros((scores.shape[1], direct.fitted.shape[1]))
+    least = min(OWN_GAIN * direct.errors(direct.n_holding).mean(), OWN_SHARE * (fitted**2).sum())
+    kept = np.flatnonzero(scores.any(axis=0))
+    while len(kept):
+        inverse = np.linalg.pinv(scores[:, kept].T @ scores[:, kept], 1e-12, hermitian=True)
+        found = inverse @ scores[:, kept].T @ fitted
+        gains = ratio((found**2).sum(axis=1), inverse.diagonal())
+        if gains.min() > least:
+            slopes[kept] = found
+            break
+        kept = np.delete(kept, gains.argmin())
+    return slopes
+
+
+def _kept(fit: Fit, side: Side, name: str) -> int:
+    block = fit.blocks[name]
+    if stated := fit.settings.kept(side, name, block.scaled.n_features):
+        return stated
+    # Under a lambda the count moves with every slider, so it is rounded, and the chain can be used again.
+    count = int(block.n_nonzero[block.n_nonzero.astype(bool).argmax()])
+    return 2 ** round(np.log2(count)) if 0 < count < block.scaled.n_features / 2 else count
