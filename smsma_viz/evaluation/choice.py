@@ -85,7 +85,7 @@ def _sparsity(chains: Chains, settings: Settings, side: Side) -> Settings:
     """The sparsity nearest the start that predicts the outcome within a standard error of the best."""
     candidates, stores = _neighbours(chains.problem, settings, [side], N_SPARSITIES), chains.problem.side(side)
     counts = [{name: each.kept(side, name, len(x)) or len(x) for name, x in stores.items()} for each in candidates]
-    cross_fit, z = chains.grown(side, counts), chains.sample.z[:, None]
+    cross_fit, z = chains.grown(side, counts), chains.sample.contrasts
     directs = [Direct(cross_fit.scores(number), z, chains.folds) for number in range(len(counts))]
     errors = np.array([each.errors(each.size) for each in directs])
     best = errors.sum(axis=1).argmin()
@@ -100,7 +100,7 @@ def _least_mu(chains: Chains, candidates: list[Settings]) -> Fit:
     side = chains.problem.main_side
     for settings in candidates:
         fit = Fit(chains.sample, settings)
-        direct, scores = direct_for(chains, fit, fit.model.names(side), chains.sample.z), fit.scores(side)
+        direct, scores = direct_for(chains, fit, fit.model.names(side), chains.sample.contrasts), fit.scores(side)
         reachable = max(1 - ratio(direct.errors(direct.n_holding).sum(), direct.errors(0).sum()), 0) ** 0.5
         reproduced, whole = np.linalg.norm(scores @ reproducing(scores, direct)), np.linalg.norm(direct.fitted)
         if reachable * (whole - reproduced) <= LINK_IS_WORTH * whole:

@@ -9,6 +9,7 @@ import numpy as np
 
 from smsma_viz.core.progress import checkpoint
 from smsma_viz.evaluation.resampling import dealt_groups, group_codes
+from smsma_viz.model.contrasts import leading_contrast
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.stores.store import ScaledBlock
@@ -51,11 +52,12 @@ class CrossFit:
     """Grows by a component at a time. Arrays are sparsities x folds x rows."""
 
     def __init__(
-        self, blocks: dict[str, ScaledBlock], z: np.ndarray, sparsities: list[dict[str, int]], folds: InnerFolds
+        self, blocks: dict[str, ScaledBlock], contrasts: np.ndarray, sparsities: list[dict[str, int]], folds: InnerFolds
     ) -> None:
         """A sparsity is the number of features that each block keeps."""
         self.blocks, self.sparsities, self.folds = blocks, sparsities, folds
-        self._z = folds.adjusted(np.broadcast_to(z, (len(sparsities), *folds.training.shape)))
+        shape = contrasts.shape[1], len(sparsities), *folds.training.shape
+        self._contrasts = folds.adjusted(np.broadcast_to(contrasts.T[:, None, None], shape))
         self._removed: list[np.ndarray] = []
         self._parts: dict[str, list[np.ndarray]] = {name: [] for name in blocks}
         self._weights: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in blocks}
@@ -64,8 +66,8 @@ class CrossFit:
     def add(self) -> None:
         """One more component, as the solver would find it with no link between the sides."""
         checkpoint.get()()
-        folds, shape = self.folds, self._z.shape
-        v = self._deflated(self._z) * folds.training
+        folds, shape = self.folds, self._contrasts.shape[1:]
+        v = leading_contrast(np.moveaxis(self._deflated(self._contrasts) * folds.training, 0, -1), self._outer)
         found = {name: _weights(x, v, [each[name] for each in self.sparsities]) for name, x in self.blocks.items()}
         length = np.linalg.norm([pull for *_, pull in found.values()], axis=0)
         for name, (features, weights, pull) in found.items():
@@ -93,6 +95,12 @@ class CrossFit:
             scores[..., k + 1 :] -= scores[..., k, None] * along
             mixing[..., k + 1 :] -= mixing[..., k, None] * along
         return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing)
+
+    def _outer(self, vectors: np.ndarray) -> np.ndarray:
+        """``X X' vectors`` for ... x rows x columns."""
+        by_row = np.moveaxis(vectors, -2, 0)
+        product = np.sum([x.outer(by_row.reshape(len(by_row), -1)) for x in self.blocks.values()], axis=0)
+        return np.moveaxis(product.reshape(by_row.shape), 0, -2)
 
     def _deflated(self, values: np.ndarray) -> np.ndarray:
         training = self.folds.training

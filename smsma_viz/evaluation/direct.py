@@ -93,12 +93,12 @@ class Chains:
 
     def grown(self, side: Side, sparsities: list[dict[str, int]]) -> CrossFit:
         """Until further components add nothing at any of these sparsities."""
-        blocks, z = self.sample.side(side), self.sample.z
+        blocks, z = self.sample.side(side), self.sample.contrasts
         cross_fit, gains = CrossFit(blocks, z, sparsities, self.folds), [0.0]
         patience = 2 if side == self.problem.main_side else 1
         for size in range(1, min(MOST_COMPONENTS, sum(x.n_features for x in blocks.values())) + 1):
             cross_fit.add()
-            directs = (Direct(cross_fit.scores(number), z[:, None], self.folds) for number in range(len(sparsities)))
+            directs = (Direct(cross_fit.scores(number), z, self.folds) for number in range(len(sparsities)))
             gains.append(max(each.gain(size) for each in directs))
             if size >= patience and max(gains[-patience:]) < max(gains[:-patience]) + LEAST_GAIN:
                 break

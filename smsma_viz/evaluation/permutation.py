@@ -105,11 +105,12 @@ def _strongest(step: SideStep) -> list[float]:
 def _outcome_statistics(settings: Settings, problem: Problem, seeds: Seeds) -> np.ndarray:
     # Fitted on the outcome alone: with the other side in the target, its link to the outcome would leak in.
     sample = problem.whole(settings.scale)
-    side = Solver(sample, settings).side(problem.main_side)
+    solver = Solver(sample, settings)
+    side = solver.side(problem.main_side)
     shuffler = _shuffler(problem, sample.nuisance)
     found = []
     for seed in seeds:
-        z = shuffler.draw(seed).apply(sample.z)
+        z = solver.lead(shuffler.draw(seed).apply(sample.contrasts))
         side.restart()
         found.append([side.update(z) @ z, *_strongest(side.snapshot())])
     return np.array(found)
@@ -141,9 +142,9 @@ def _association_statistics(settings: Settings, earlier: list[Component], proble
         shuffle = shuffler.draw(seed)
         schemes = []
         for parted in solvers:
-            z = sample.z if parted == "x" else shuffle.apply(sample.z)
+            z = sample.contrasts if parted == "x" else shuffle.apply(sample.contrasts)
             solver, start = deflated(parted, {"x": shuffle.undo(z), "y": z}) if screens else solvers[parted]
-            component = solver.search(ShuffledSide(solver.x, shuffle), solver.y, z, start)
+            component = solver.search(ShuffledSide(solver.x, shuffle), solver.y, solver.lead(z), start)
             schemes.append([component.x.score @ component.y.score, *_strongest(component.x), *_strongest(component.y)])
         found.append(schemes)
     return np.array(found)

@@ -101,7 +101,7 @@ class Shuffle:
         return self.shuffler.from_independent((self.shuffler.to_independent(vector)[self.order].T * self.signs).T)
 
     def undo(self, vector: np.ndarray) -> np.ndarray:
-        return self.shuffler.from_independent((self.shuffler.to_independent(vector) * self.signs)[self.inverse])
+        return self.shuffler.from_independent((self.shuffler.to_independent(vector).T * self.signs).T[self.inverse])
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.model.contrasts import with_further
 from smsma_viz.model.design import Design
 from smsma_viz.model.settings import Side
 from smsma_viz.model.stores.store import ScaledBlock, Store
@@ -23,6 +24,10 @@ class Supervisor:
     def supervision(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows x items, and the weights that sum them into z, learned from these rows alone."""
         return self.values[rows].reshape(len(rows), -1), np.ones(1)
+
+    def further_supervision(self, rows: np.ndarray) -> np.ndarray:
+        """Rows x columns: what z alone cannot say, such as the other contrasts of several groups."""
+        return np.zeros((len(rows), 0))
 
 
 Supervising = TypeVar("Supervising", bound=Supervisor)
@@ -100,10 +105,14 @@ class Sample:
         """The design and the targets of every stored subject."""
         self.outcome_scaler: OutcomeScaler | None = None
         self.z = np.zeros(len(rows))
+        self.contrasts = self.z[:, None]
+        """Rows x columns, orthogonal and equally long: all that supervises the fit. The first is z."""
         if self.targets:
-            items, weights = list(self.targets.values())[-1].supervision(rows)
+            supervisor = list(self.targets.values())[-1]
+            items, weights = supervisor.supervision(rows)
             self.outcome_scaler = self._learn_outcome(items, weights, columns[rows], scale)
             self.z = np.nan_to_num(self.outcome_scaler.apply(items, columns[rows]))
+            self.contrasts = with_further(self.z, supervisor.further_supervision(rows), self.nuisance)
 
     def side(self, side: Side) -> dict[str, ScaledBlock]:
         return self.x if side == "x" else self.y

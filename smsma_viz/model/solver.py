@@ -9,6 +9,7 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import checkpoint
+from smsma_viz.model.contrasts import leading_contrast
 from smsma_viz.model.penalties import make_rule
 from smsma_viz.model.problem import Sample
 from smsma_viz.model.settings import SIDES, Settings, Side
@@ -36,6 +37,8 @@ class Component:
     y: SideStep
     n_iter: int
     converged: bool
+    z: np.ndarray
+    """The contrast that led it."""
 
     def side(self, side: Side) -> SideStep:
         return self.x if side == "x" else self.y
@@ -44,14 +47,14 @@ class Component:
 class Solver:
     """Finds components one at a time. A side with no blocks is a dense copy of the other.
 
-    `outcomes` gives the outcome as each side's rows see it, for screening under a permutation.
+    `outcomes` gives the contrasts as each side's rows see it, for screening under a permutation.
     """
 
     def __init__(self, sample: Sample, settings: Settings, outcomes: dict[Side, np.ndarray] | None = None) -> None:
         self.sample, self.settings = sample, settings
         if sample.outcome_scaler is None and (settings.supervised or settings.screen_x or settings.screen_y):
             raise InputError("mu_xz, mu_yz and screening need an outcome. Name one, or set them to 0.", "model.mu_yz")
-        self.x, self.y = (self._side(side, (outcomes or {}).get(side, sample.z)) for side in SIDES)
+        self.x, self.y = (self._side(side, (outcomes or {}).get(side, sample.contrasts)) for side in SIDES)
         is_narrow = any(scaled.dtype == np.float32 for scaled in (sample.x | sample.y).values())
         self.tol = max(settings.tol, FLOAT32_TOL) if is_narrow else settings.tol
         # A hard threshold, or a block dropping out, makes the result depend on every step of the path.
@@ -60,7 +63,7 @@ class Solver:
     def side(self, side: Side) -> SideState:
         return self.x if side == "x" else self.y
 
-    def _side(self, side: Side, outcome: np.ndarray) -> SideState:
+    def _side(self, side: Side, contrasts: np.ndarray) -> SideState:
         settings, of_side, nuisance = self.settings, self.sample.side(side), self.sample.nuisance
         if not of_side:
             originals = (self.sample.x | self.sample.y).values()
@@ -72,7 +75,7 @@ class Solver:
             size = scaled.n_features
             forced = _forced_indices(settings, side, name, size)
             if (screen := settings.of("screen", side, name)) and screen < size:
-                scaled = scaled.screened(outcome, screen, forced)
+                scaled = scaled.screened(contrasts, screen, forced)
             lam, keep = settings.of("lambda", side, name) or 0, settings.kept(side, name, size) or 0
             blocks.append(BlockState(scaled, make_rule(settings, size, lam, keep, forced, scaled.noise), nuisance))
         return SideState(blocks, make_rule(settings, len(blocks), getattr(settings, f"lambda_{side}_super")))
@@ -80,15 +83,20 @@ class Solver:
     def components(self) -> Iterator[Component]:
         """As many as asked for, or fewer where nothing is left to fit."""
         for _ in range(self.settings.n_components):
+            z = self.lead(self.sample.contrasts)
             # With no link between the sides, one update settles each, wherever it starts.
-            start = self.y.leading_direction() if self.settings.mu_xy else self.sample.z
-            component = self._oriented(self.search(self.x, self.y, self.sample.z, start))
+            start = self.y.leading_direction() if self.settings.mu_xy else z
+            component = self._oriented(self.search(self.x, self.y, z, start))
             if not any(component.side(side).score.any() for side in SIDES if self.sample.side(side)):
                 break
             self.deflate(component)
             yield component
             if self.settings.deflation == "regression" and self.sample.x and not component.x.score.any():
                 break  # Nothing was removed, so the next would be the same.
+
+    def lead(self, contrasts: np.ndarray) -> np.ndarray:
+        """The next component's z: the blend of these columns that is clearest in what is left of Y."""
+        return leading_contrast(contrasts, lambda each: sum(block.outer(each) for block in self.y.blocks))
 
     def search(self, x: Updatable, y: Updatable, z: np.ndarray, start: np.ndarray) -> Component:
         """The best component from the usual start and any further, seeded ones."""
@@ -133,13 +141,13 @@ class Solver:
             u = y.update(link(t) + y_pull)
             n_iter += 1
             converged = not mu_xy or max(moved(t, last_t), moved(u, last_u)) <= self.tol
-        return Component(x.snapshot(), y.snapshot(), n_iter, bool(converged))
+        return Component(x.snapshot(), y.snapshot(), n_iter, bool(converged), z)
 
     def _oriented(self, component: Component) -> Component:
         if self.settings.supervised:
             return component
         side: Side = "y" if self.sample.y else "x"
-        lean = component.side(side).score @ self.sample.z
+        lean = component.side(side).score @ component.z
         if not lean:
             side = "x" if self.sample.x else "y"
             steps = zip(self.side(side).blocks, component.side(side).blocks, strict=True)
@@ -167,7 +175,7 @@ class Solver:
         found = [component]
         while len(found) < self.settings.n_nested:
             x, y = (self._nested_side(side, found) for side in SIDES)
-            found.append(self.search(x, y, self.sample.z, y.leading_direction()))
+            found.append(self.search(x, y, component.z, y.leading_direction()))
         return found
 
     def _nested_side(self, side: Side, earlier: list[Component]) -> SideState:

@@ -40,12 +40,13 @@ class Summary:
 def summarise(fit: Fit) -> Summary:
     blocks = {name: _summarise_block(block, fit.model.blocks[name].weights) for name, block in fit.blocks.items()}
     t, u = fit.scores("x"), fit.scores("y")
+    leads = np.column_stack([component.z for component in fit.components])
     return Summary(
         blocks,
         {side: _bic(fit, [blocks[name] for name in fit.model.names(side)], side) for side in fit.model.sides},
         {side: _outcome_share(fit, side) for side in fit.model.sides},
         _cosine(t, u),
-        {side: _cosine(fit.scores(side), fit.sample.z[:, None]) for side in fit.model.sides},
+        {side: _cosine(fit.scores(side), leads) for side in fit.model.sides},
         np.array([component.n_iter for component in fit.components]),
         _notes(fit),
     )

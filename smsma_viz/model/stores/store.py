@@ -139,9 +139,9 @@ class ScaledBlock:
         features = np.arange(self.n_features) if features is None else features
         return Scaler(features, self.centre[features], self.slopes[features], self.inverse_scale[features])
 
-    def screened(self, outcome: np.ndarray, count: int, forced: np.ndarray) -> Self:
-        """This block with only the `count` features most correlated with the outcome, and the forced ones."""
-        strength = np.abs(self.gradients(outcome[:, None])[:, 0]) / np.sqrt(np.maximum(self.squares, 1e-300))
+    def screened(self, contrasts: np.ndarray, count: int, forced: np.ndarray) -> Self:
+        """This block with only the `count` features that the contrasts explain best, and the forced ones."""
+        strength = np.linalg.norm(self.gradients(contrasts), axis=1) / np.sqrt(np.maximum(self.squares, 1e-300))
         passes = strength >= np.partition(strength, -count)[-count]
         passes[forced] = True
         narrowed = copy(self)
