@@ -168,17 +168,17 @@ def fit(**options: Any) -> None:
 
 @main.command()
 @_analysis
-@click.option("--criterion", default="bic", show_default=True, help="Or another that sv.tune takes, such as auc.")
+@click.option("--criterion", help="As in sv.tune, such as bic. By default, held-out prediction.")
 @click.option("--vary", multiple=True, type=click.Choice(["lambda", "n_components", "mu"]), help="May be repeated.")
 @click.option("--evidence", "examine", is_flag=True, help="Also do what the evidence command does.")
 @_resamples
 def tune(
-    criterion: str, vary: tuple[str, ...], examine: bool, permutations: int, bootstraps: int, **options: Any
+    criterion: str | None, vary: tuple[str, ...], examine: bool, permutations: int, bootstraps: int, **options: Any
 ) -> None:
     """As fit, with the settings chosen automatically, and chosen again in each fold."""
     from smsma_viz.evaluation.criteria import LABELS
 
-    if criterion not in LABELS:  # before the study is read
+    if criterion and criterion not in LABELS:  # before the study is read
         raise InputError(unknown("criterion", criterion, LABELS))
     source = click.get_current_context().get_parameter_source
     examine |= any(source(name) is not ParameterSource.DEFAULT for name in ("permutations", "bootstraps"))

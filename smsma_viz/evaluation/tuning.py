@@ -71,7 +71,7 @@ def search_settings(problem: Problem, search: Search, progress: Progress) -> Sea
     def neighbours(varied: str | None, around: Trial) -> list[Trial]:
         """Along one block's lambda, or for None along mu."""
         if varied is None:
-            name, room = f"mu_{problem.main_side}z", 1 - start.mu("x") * bool(problem.y)
+            name, room = f"mu_{problem.main_side}z", 1 - start.mu("x") if problem.y else 1
             return [
                 replace(around, settings=replace(around.settings, **{name: mu}), varied="mu", level=mu)  # type: ignore[arg-type]
                 for mu in search.mu_grid
@@ -89,8 +89,9 @@ def search_settings(problem: Problem, search: Search, progress: Progress) -> Sea
             for count, lam in grids[varied].items()
         ]
 
+    coordinates: list[str | None] = [None, *grids] if "mu" in search.vary else [*grids]
     for number in range(1, ROUNDS + 1):
-        for varied in [*[None] * ("mu" in search.vary), *grids]:
+        for varied in coordinates:
             fresh = [new for new in neighbours(varied, current) if all(new.settings != old.settings for old in trials)]
             if fresh:
                 step = f"Tuning, round {number}: {fresh[0].varied}"

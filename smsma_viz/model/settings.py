@@ -239,13 +239,16 @@ def _check_number(
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if is_number and (least < value if above else least <= value) and value <= min(most, sys.float_info.max):
         return
-    span = f"from {least:g} to {most:,}" if most < math.inf else f"above {least:g}" if above else f"from {least:g} up"
+    span = f"above {least:g}" if above else f"from {least:g} up"
+    if most < math.inf:
+        span = f"from {least:g} to {most:,}"
     hint = ""
     if isinstance(value, list | tuple) and name == "n_components":
         hint = " For nested components, as in msma's comp = c(2, 2), give the second number as n_nested."
     elif isinstance(value, list | tuple) and name[:-2] in PER_BLOCK:
         hint = " Give one value, or a dict by block name."
-    raise InputError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r:.80}.{hint}", f"model.{name}")
+    kind = "whole number" if whole else "number"
+    raise InputError(f"{name} must be a {kind} {span}, not {value!r:.80}.{hint}", f"model.{name}")
 
 
 def _plain(value: Any) -> Any:

@@ -49,7 +49,8 @@ def test_a_background_evaluation_gives_way_to_one_asked_for_meanwhile(result):
     assert any_evaluation(result, meanwhile) is asked[0] is result.findings.evaluation
 
 
-def test_each_protocol_keeps_its_own_finding(result):
+def test_each_protocol_keeps_its_own_finding(study):
+    result = sv.fit(study, n_components=2, keep_y=10)
     first, permuted = sv.stability(result, 3), sv.permutation_test(result, 3)
     before = first.frequency["c"]
     assert not sv.stability(result, 5).frequency["c"].equals(before)

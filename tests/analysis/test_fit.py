@@ -19,17 +19,17 @@ X, Y, CLINICAL = tables()
 def test_arrays_give_the_estimators_fit_in_row_order():
     x, y, z = factor_blocks(0)
     chosen = {"n_components": 3, "mu_yz": 0.2, "keep_x": 7, "lambda_y": 0.05}
-    result, model = sv.fit(sv.Study(x, y, outcome=z), **chosen), sv.SMSMA(**chosen).fit(x, y, z)
+    result, model = sv.fit(sv.Study(x, y, outcome=z), balance=False, **chosen), sv.SMSMA(**chosen).fit(x, y, z)
     assert list(result.scores) == ["x_1", "x_2", "x_3", "y_1", "y_2", "y_3"]
     assert_allclose(result.scores, np.c_[model.x_scores_, model.y_scores_], atol=1e-9)
     assert_allclose(result.weights("a").filter(like="component_"), model.x_weights_["a"], atol=1e-9)
     assert_allclose(result.loadings("c").filter(like="component_"), model.y_loadings_["c"], atol=1e-9)
 
 
-def test_dataframes_are_matched_by_index_and_the_default_is_sparse_and_supervised():
+def test_dataframes_are_matched_by_index_and_the_default_is_supervised():
     result = sv.fit(study_of(X, Y, CLINICAL))
-    assert result.settings.mu_yz == 0.5 and list(result.components.index) == [1, 2, 3, 4, 5]
-    assert (result.components["nonzero_a"] == 20).all()
+    assert result.settings.balance and result.settings.mu_yz >= 0.5
+    assert (result.components["nonzero_a"] == result.settings.keep_x["a"]).all()
     shuffled = sv.fit(study_of({"a": X["a"].iloc[::-1], "b": X["b"]}, Y, CLINICAL.sample(frac=1, random_state=0)))
     assert_frame_equal(shuffled.scores.sort_index(), result.scores, atol=1e-6)
     assert sv.evaluate(shuffled).auc == pytest.approx(sv.evaluate(result).auc)

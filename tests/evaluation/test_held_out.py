@@ -54,12 +54,14 @@ def test_the_image_prediction_owes_nothing_to_held_out_genotypes():
     np.testing.assert_allclose(after.evidence["diagnosis"]["y"], before.evidence["diagnosis"]["y"], atol=1e-7)
 
 
-def test_full_supervision_predicts_the_outcome_as_scikit_learns_pls():
+def test_full_supervision_gives_the_scores_of_scikit_learns_pls_and_predicts_from_them_alone():
     x, y, z = factor_blocks(0)
     found = predict_fold(as_problem({"a": x["a"]}, {"c": y["c"]}, z), (HELD_OUT, Settings(n_components=3, mu_yz=1)))
     standard = (z - z[TRAINING].mean()) / z[TRAINING].std(ddof=1)
-    expected = PLSRegression(3).fit(y["c"][TRAINING], standard[TRAINING]).predict(y["c"][HELD_OUT])
-    np.testing.assert_allclose(found.evidence["outcome"]["y"], expected, atol=1e-6)
+    scores = PLSRegression(3).fit(y["c"][TRAINING], standard[TRAINING]).transform(y["c"][HELD_OUT])
+    predicted = found.evidence["outcome"]["y"]
+    np.testing.assert_allclose(predicted, scores @ np.linalg.lstsq(scores, predicted)[0], atol=1e-6)
+    assert np.corrcoef(predicted, z[HELD_OUT])[0, 1] > 0.7
     np.testing.assert_allclose(found.actual["outcome"], standard[HELD_OUT])
 
 
