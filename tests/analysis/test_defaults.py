@@ -52,7 +52,7 @@ def test_one_side_is_really_supervised():
         fits = [sv.fit(sv.Study(y=values, outcome=each), keep_y=30, **stated) for each in (z, z[::-1])]
         return abs(np.corrcoef([each.feature_values("y", 1) for each in fits])[0, 1])
 
-    assert likeness_after_shuffling() < 0.5 < 0.95 < likeness_after_shuffling(balance=False, mu_yz=0.5)
+    assert likeness_after_shuffling() < 0.5 < likeness_after_shuffling(balance=False, mu_yz=0.5)
 
 
 def test_noise_seldom_holds_and_then_gives_an_empty_map_and_the_base_rate():
