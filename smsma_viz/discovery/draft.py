@@ -1,5 +1,6 @@
 """A study while it is being set up: plain choices that may not yet make sense, and what they come to."""
 
+import copy
 import os
 import re
 import tomllib
@@ -10,7 +11,9 @@ from pathlib import Path
 from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.records import Record
+from smsma_viz.discovery.carrying import Place, carried
 from smsma_viz.discovery.roles import groupings, levels
+from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.modalities.finder import Outline
 from smsma_viz.modalities.registry import KINDS, finder_type, source_type
 from smsma_viz.modalities.source import Source
@@ -30,6 +33,12 @@ class DraftBlock:
     name: str
     side: str
     table: Record
+    origin: Place | None = None
+    """Where the draft's `model` knows it."""
+
+    @property
+    def source(self) -> str:
+        return source_of(self.table)
 
     @property
     def kind(self) -> str:
@@ -61,22 +70,33 @@ class Draft:
     preset: str = ""
     notes: list[str] = field(default_factory=list)
     """What else the folder holds. The account shows them."""
+    model: Record = field(default_factory=dict)
+    """A [model] table, which was made for the tables in `modelled`."""
+    modelled: Record = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, folder: Path | None = None) -> "Draft":
         """The choices that made `study`. Its folder is by default the deepest that holds its data."""
         rest = tomllib.loads(study.toml_text())
-        clinical = rest.pop("clinical", {})
+        clinical, model = rest.pop("clinical", {}), rest.pop("model", {})
         modalities = [DraftBlock(name, side, table) for side in "xy" for name, table in rest.pop(side, {}).items()]
         if folder is None:
-            paths = [os.path.realpath(source.files()[0].parent) for source in _sources(study)]
+            paths = [os.path.realpath(source.files()[0].parent) for source in study.sources()]
             patterns = [re.split(r"[*{]", each.pattern)[0] for each in modalities if each.pattern]
             folder = Path(common_folder([*paths, *(str(Path(f"{start}_").parent) for start in patterns)]))
-        return cls(folder, modalities, clinical, rest)
+        draft = cls(folder, modalities, clinical, rest)
+        draft.take_model(model)
+        return draft
 
-    @property
-    def complete(self) -> bool:
-        return bool(self.clinical and self.modalities)
+    def take_model(self, model: Record) -> None:
+        """These settings belong to the set-up as it stands, and follow its later changes."""
+        self.model, self.modelled = model, copy.deepcopy(self._set_up())
+        for each in self.modalities:
+            each.origin = each.side, each.name
+
+    def model_table(self) -> Record:
+        moves = {each.origin: (each.side, each.name) for each in self.modalities if each.origin}
+        return carried(self.model, self.modelled, self._set_up(), moves) if self.model else {}
 
     def free_name(self, wanted: str) -> str:
         taken = {modality.name.casefold() for modality in self.modalities}
@@ -88,6 +108,9 @@ class Draft:
         names = [modality.name for modality in self.modalities]
         if repeated := [modality for modality in self.modalities if names.count(modality.name) > 1]:
             raise InputError(f"Two modalities are named {repeated[0].name!r}. Rename one.", repeated[-1].key)
+        return self._set_up() | {"model": self.model_table()}
+
+    def _set_up(self) -> Record:
         sides = {side: {each.name: each.table for each in self.modalities if each.side == side} for side in "xy"}
         return self.rest | sides | ({"clinical": self.clinical} if self.clinical else {})
 
@@ -110,6 +133,11 @@ class Review:
 def kind_of(table: Record) -> str:
     """The key that says where a block comes from: a kind's, or ``"columns"`` for those of the clinical table."""
     return next(kind for kind in [*KINDS, "columns"] if kind in table)
+
+
+def source_of(table: Record) -> str:
+    """The files, or columns, that a block's table names."""
+    return ", ".join(as_list(table[kind_of(table)]))
 
 
 def review(draft: Draft, roots: Sequence[Path]) -> Review:
@@ -144,14 +172,6 @@ def review(draft: Draft, roots: Sequence[Path]) -> Review:
         return Review(columns, study, study.account(read=False))
     except InputError as error:
         return Review(columns, error=error)
-
-
-def files_of(study: Study) -> list[Path]:
-    return [path for source in _sources(study) for path in source.files()]
-
-
-def _sources(study: Study) -> list[Source]:
-    return [each for each in (study.clinical, *study.x.values(), *study.y.values()) if isinstance(each, Source)]
 
 
 def common_folder(folders: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """From what a folder holds to a proposed study. Each guess is a choice that the user sees and can change."""
 
+import copy
 import re
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
 from smsma_viz.discovery.contents import Contents, TableFile
-from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of
+from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of, source_of
 from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import Table, as_list
@@ -58,6 +59,24 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
         if all(each.is_genetic for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
         _follow_session(draft)
+    return draft
+
+
+def extended(draft: Draft, before: Contents, now: Contents) -> Draft:
+    """The draft with every choice kept, and with what would be proposed of the files that are new or mended."""
+    draft, fresh = copy.deepcopy(draft), propose(draft.folder, now, draft.preset or None)
+    readable = {table.path.as_posix() for table in before.tables if table.header}
+    known = readable | {source_of(offer.table) for offers in before.sets.values() for offer in offers}
+    has_roles = bool(draft.clinical.keys() & {"diagnosis", "outcome", "covariates"})
+    takes_table = bool(fresh.clinical) and not has_roles and fresh.clinical["path"] not in known
+    if takes_table:
+        draft.clinical = fresh.clinical
+    for block in fresh.modalities:
+        is_new = takes_table if block.kind == "columns" else block.source not in known
+        if is_new and block.source not in [each.source for each in draft.modalities]:
+            block.name = draft.free_name(block.name)
+            draft.modalities.append(block)
+    draft.notes = fresh.notes
     return draft
 
 

@@ -21,9 +21,10 @@ from smsma_viz.study.clinical import Roles, blaming
 from smsma_viz.tables.grid import read_utf8
 
 MOST_BYTES = 5_000_000
-TOP_LEVEL = {"title": str, "synthetic": bool} | dict.fromkeys(["clinical", "x", "y", "model", "display"], dict)
+TOP_LEVEL: dict[str, Any] = {"title": str, "synthetic": bool, "leave_out": list[str]}
+TOP_LEVEL |= dict.fromkeys(["clinical", "x", "y", "model", "display"], dict)
 DISPLAY = {"atlas": str, "atlas_names": str, "background": str, "candidate_genes": list[str]}
-LISTS = (*Table.list_keys, "covariates", "candidate_genes")
+LISTS = (*Table.list_keys, "covariates", "leave_out", "candidate_genes")
 PATHS: Mapping[str, Sequence[str]] = dict.fromkeys(["path", "atlas", "atlas_names", "background"], ())
 """As `Source.list_keys` and `Source.path_keys`, for the tables that are not blocks."""
 NO_BREAK_SPACE = re.compile(r"""(?P<quoted>"[^"\n]*"|'[^'\n]*')|\xa0""")  # as text copied from a web page has

@@ -1,5 +1,6 @@
 """A study: named blocks on two sides, and what is known of their subjects."""
 
+import copy
 import os
 import re
 import threading
@@ -14,7 +15,7 @@ import pandas as pd
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.modalities.columns.matrix import Matrix
-from smsma_viz.modalities.columns.table import Table
+from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.source import FEWEST_SUBJECTS, Source
 from smsma_viz.modalities.space import Space
 from smsma_viz.study.account import Account, make_account
@@ -24,6 +25,7 @@ from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
+from smsma_viz.study.leaving_out import left_out
 from smsma_viz.study.matching import Matching, NamedSource, check_enough, check_variation, match_subjects
 
 LONGEST_NAME = 80
@@ -59,6 +61,8 @@ class Study:
         False adjusts for none.
     ancestry
         How many ancestry components of the genotypes to adjust for. By default, as many as they show.
+    leave_out
+        Subjects not to analyse, by the IDs that `subjects` gives.
     title, synthetic, model, display
         As in study.toml.
 
@@ -84,6 +88,7 @@ class Study:
         groups: Any = None,
         site: Any = None,
         ancestry: int | None = None,
+        leave_out: Sequence[str] = (),
         title: str = "",
         synthetic: bool = False,
         model: Mapping[str, Any] | None = None,
@@ -106,6 +111,12 @@ class Study:
         self.title, self.synthetic = title, synthetic
         self.model, self.display = dict(model or {}), dict(display or {})
         self.notes: list[str] = []  # what a proposal passed over
+        self.leave_out = as_list(leave_out)
+        self._forget()
+
+    def _forget(self) -> None:
+        self.stamps: dict[Path, tuple[int, int]] = {}
+        """The size and time of each file, as they were when the subjects were matched."""
         self._matching: Matching | None = None
         self._cohort: Cohort | None = None
         self._weights: dict[str, float] | None = None
@@ -125,6 +136,7 @@ class Study:
         document = {
             "title": self.title,
             "synthetic": self.synthetic,
+            "leave_out": self.leave_out,
             "clinical": clinical_table(self.clinical, self.roles),
         }
         for side, blocks in (("x", self.x), ("y", self.y)):
@@ -140,15 +152,29 @@ class Study:
 
         return write_study(self.toml_text(Path(path).parent, model), Path(path), overwrite)
 
+    def sources(self) -> list[Source]:
+        return [each for each in (self.clinical, *self.x.values(), *self.y.values()) if isinstance(each, Source)]
+
+    def files(self) -> list[Path]:
+        return [path for source in self.sources() for path in source.files()]
+
+    def leaving_out(self, subjects: Sequence[str]) -> "Study":
+        """The same study with these as its `leave_out`."""
+        other = copy.copy(self)
+        other.leave_out = as_list(subjects)
+        other._forget()
+        return other
+
     def matching(self) -> Matching:
         """Who matched across the sources and who is left out. Quick: it reads tables, names and headers only."""
         with self._matching_lock:
             if self._matching is None:
                 matching = match_subjects(self._blocks(), self.clinical, self.roles)
+                matching = left_out(matching, self.leave_out)
                 check_enough(matching.subjects, matching.dropped, FEWEST_SUBJECTS)
                 check_variation(matching.clinical, matching.subjects)
                 check_ancestry(self._blocks(), self.roles.ancestry)
-                self._matching = matching
+                self._matching, self.stamps = matching, {path: _stamp(path) for path in self.files() if path.exists()}
             return self._matching
 
     def cohort(self, progress: Progress | None = None) -> Cohort:
@@ -266,6 +292,11 @@ class Study:
                 f"The model adjusts for {listing(needed)}, so new subjects need them too. {error}",
                 "clinical.covariates",
             ) from None
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _side(side: str, given: Any) -> dict[str, Source | list[str]]:

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import panel as pn
 
@@ -16,6 +16,9 @@ from smsma_viz.ui.kit import Text
 from smsma_viz.ui.widgets import Embedded
 from smsma_viz.ui.workbench.shell import Workbench, header
 from smsma_viz.ui.workbench.state import State
+
+if TYPE_CHECKING:  # It is imported when the Data page is first opened, so that the first screen need not wait.
+    from smsma_viz.ui.setup.flow import Flow
 
 
 def explore(
@@ -43,6 +46,29 @@ class Dashboard(Embedded):
     ) -> None:
         super().__init__(source, **settings)
         self.root = Path(root or Path.cwd()).expanduser().absolute()
+        self._flow: Flow | None = None
+
+    @property
+    def flow(self) -> "Flow":
+        """The Data step's choices and uploads."""
+        from smsma_viz.ui.setup.flow import Flow
+
+        self._flow = self._flow or Flow(self.root, self._sliders)
+        return self._flow
+
+    def copy(self) -> "Dashboard":
+        """An independent dashboard that shows the same."""
+        other = Dashboard(self.state.copy() if self.state else None, self.root)
+        other._flow = self._flow.copy(other._sliders) if self._flow else None
+        return other
+
+    def close(self) -> None:
+        """Give up its uploaded files."""
+        if self._flow:
+            self._flow.close()
+
+    def _sliders(self) -> dict[str, Any]:
+        return model_table(self.state.result) if self.state else {}
 
     def _fill(self, frame: Any) -> None:
         frame.styles = {"background": kit.PAGE, "min-height": "100vh" if pn.state.curdoc else "auto"}
@@ -54,41 +80,43 @@ class Window:
 
     def __init__(self, dashboard: Dashboard, frame: Any) -> None:
         self._dashboard, self._frame = dashboard, frame
-        self._painter: kit.Painter | None = None
+        self._painters: list[kit.Painter] = []
         self._error = Text(kind="error")
 
     def show(self) -> None:
         state = self._dashboard.state
-        if self._painter:
-            self._painter.close()
+        while self._painters:
+            self._painters.pop().close()
         if state is None:
             self._frame.objects = [header("smsma_viz", Text("Open a study", "subtitle")), self._data_step()]
         else:
             workbench = Workbench(state, self._dashboard.root, self._data_step)
-            self._painter = kit.Painter(workbench, self._frame)
+            self._painters.append(kit.Painter(workbench, self._frame))
             self._frame.objects = workbench.layout
 
     def _data_step(self) -> Any:
         from smsma_viz.ui.setup.step import DataStep
 
         state, self._error = self._dashboard.state, Text(kind="error")
-        on_study, study = partial(kit.soon, self._open), state.study if state else None
-        step = DataStep(self._dashboard.root, on_study, study, lambda: model_table(state.result) if state else None)
+        step = DataStep(self._dashboard.flow, partial(kit.soon, self._open), state.study if state else None)
+        self._painters.append(step.painter)
         return kit.stack(self._error, step.layout, gap=0)
 
-    async def _open(self, study: Study) -> None:
+    async def _open(self, source: Study | Result) -> None:
         old = self._dashboard.state
         self._frame.loading = True
         try:
-            self._dashboard.state = old if old and old.study is study else await kit.off_loop(_first_fit, study)
+            state = old if old and old.study is source else await kit.off_loop(_first_fit, source)
+            self._dashboard.state = state
+            self._dashboard.flow.showing(state.study)
             self.show()
         except InputError as error:
-            self._error.text = str(error)
+            self._error.text = self._dashboard.flow.say(error)
         finally:
             self._frame.loading = False
 
 
-def _first_fit(study: Study) -> State:
-    state = State(study)
+def _first_fit(source: Study | Result) -> State:
+    state = State(source)
     state.scene.prepare()
     return state

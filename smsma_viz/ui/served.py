@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from threading import Timer
 from typing import Any
@@ -31,12 +30,17 @@ class Tabs:
         """A new tab's page. After a reload, the address names the earlier tab, whose study and settings it takes."""
         user, asked = pn.state.user if pn.config.cookie_secret else None, pn.state.session_args.get("tab", [b""])[0]
         earlier = self._dashboards.pop((user, asked.decode(errors="replace")), None)
-        source = earlier.state.copy() if earlier and earlier.state else self._first and self._first.unexamined()
-        dashboard, name = Dashboard(source, self._root), secrets.token_urlsafe(12)
+        dashboard = earlier.copy() if earlier else Dashboard(self._first and self._first.unexamined(), self._root)
+        name = secrets.token_urlsafe(12)
         self._dashboards[user, name] = dashboard
         location = pn.state.location
         pn.state.onload(lambda: location.update_query(tab=name))
-        pn.state.on_session_destroyed(lambda _: _later(partial(self._dashboards.pop, (user, name), None)))
+
+        def expire() -> None:
+            self._dashboards.pop((user, name), None)
+            dashboard.close()
+
+        pn.state.on_session_destroyed(lambda _: _later(expire))
         return dashboard.__panel__()
 
 

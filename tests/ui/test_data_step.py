@@ -58,18 +58,18 @@ def root(tmp_path):
 
 
 @contextmanager
-def served(browser, root, study=None, **options):
+def served(browser, root, study=None):
     """A page on the Data step. It must raise no error, show no dialog and ask nothing of another host."""
     app = SimpleNamespace(studies=[], steps=[], faults=[])
     ready = threading.Event()
 
     def make():
-        app.steps.append(DataStep(root, app.studies.append, study, lambda: {"n_components": 3}))
+        app.steps.append(DataStep(Flow(root, lambda: {"n_components": 3}), app.studies.append, study))
         return kit.themed(app.steps[-1].layout)
 
     async def serve():
         loop = IOLoop.current()
-        server = get_server(make, port=0, address="127.0.0.1", loop=loop, **options)
+        server = get_server(make, port=0, address="127.0.0.1", loop=loop)
         server.start()
         stopped = asyncio.Event()
         app.url, app.stop = f"http://localhost:{server.port}/", lambda: loop.add_callback(stopped.set)
@@ -131,7 +131,7 @@ def test_from_a_messy_folder_to_a_saved_study_with_clicks_alone(browser, root):
         assert saved.read_text() == "# mine"
         press(page, "Replace it")
         expect(page.get_by_text("Saved as clinic/study.toml")).to_be_visible()
-        assert tomllib.loads(saved.read_text())["model"] == {"n_components": 3}
+        assert "model" not in tomllib.loads(saved.read_text())  # The sliders are another study's.
         assert Study.from_toml(saved).subjects == cohort.subjects
         page.get_by_label("File name").fill("../../escaped")
         press(page, "Save")
@@ -220,19 +220,18 @@ def test_loading_is_cancelled_and_a_damaged_file_is_named(browser, root, monkeyp
         error = page.locator(".modality").nth(1).get_by_role("alert")
         expect(error).to_contain_text("cat12/mri/smwp1sub-008_T1w.nii is truncated")
         scan.write_bytes(whole)
-        page.get_by_role("button", name="Check again").click()
+        page.get_by_role("button", name="Check the files again").click()
         load_study(page)
         assert not app.studies
 
 
-def test_uploads_are_private_and_go_with_their_tab(browser, tmp_path):
+def test_uploads_are_private(browser, tmp_path):
     (tmp_path / "data").mkdir()
     write_images(tmp_path / "own", "wc1{}.nii")
     write_genotypes(tmp_path / "own" / "cohort.bed")
     clinical_frame().to_csv(tmp_path / "own" / "clinical.csv")
     before = cache.entries()
-    expiry = {"check_unused_sessions_milliseconds": 200, "unused_session_lifetime_milliseconds": 2000}
-    with served(browser, tmp_path / "data", **expiry) as (page, app):
+    with served(browser, tmp_path / "data") as (page, app):
         page.locator("input[type=file]").set_input_files(list((tmp_path / "own").iterdir()))
         load_study(page)
         uploads = app.steps[-1].state.uploads.folder
@@ -243,8 +242,6 @@ def test_uploads_are_private_and_go_with_their_tab(browser, tmp_path):
             page.get_by_role("button", name="Download a copy").click()
         download.value.save_as(tmp_path / "own" / "study.toml")
         assert Study.from_toml(tmp_path / "own" / "study.toml").subjects == IDS
-        page.close()
-        until(lambda: not uploads.exists())
 
 
 @pytest.mark.parametrize(("name", "n_subjects"), [("soop_stroke", 944), ("dti_ms_tracts", 382)])

@@ -48,7 +48,11 @@ class TableFinder(Finder):
 
     def options(self, table: Record, outline: Outline, short: Shorten) -> list[list[Option]]:
         ids = Option("Its ID column", "id", "menu", outline.header, outline.id_column or "")
-        return [[ids, Option("Columns to leave out", "exclude", "several", list(outline.frame))]]
+        kept = {"All columns": "*"} | {name: name for name in outline.frame}
+        return [
+            [ids, Option("Columns to leave out", "exclude", "several", list(outline.frame))],
+            [Option("Columns where codes such as -9999 are true values", "keep_codes", "several", kept)],
+        ]
 
     def summary(self, table: Record, short: Shorten) -> list[str]:
         return ["A feature per column"]

@@ -34,6 +34,7 @@ HINTS = {
     "groups": "Their subjects stay together in validation.",
     "ancestry": "Principal components of the genotypes, added to the covariates.",
     "missing": "Besides empty cells, NA and n/a. Such as: -1; 999",
+    "keep_codes": "Elsewhere, a code such as -9999 counts as missing if it lies far from the other values.",
     "categorical": "Numbers that name a category, such as a genotype.",
     "sheet": "If empty, the first sheet that holds a table.",
 }
@@ -86,6 +87,9 @@ class ClinicalCard(Form):
 
     def _names(self) -> list[str]:
         return list(self._columns.frame)
+
+    def _kept(self) -> dict[str, str]:
+        return {"All columns": "*"} | {name: name for name in self._names()}
 
     def _visit(self) -> str:
         return cell_text(self.table.get("visit", ""))
@@ -186,6 +190,7 @@ class ClinicalCard(Form):
             ),
             kit.row(
                 self.text("Codes for a missing value", "missing", _typed_codes, value=codes),
+                self.several("Columns where such codes are true values", "keep_codes", self._kept, width=280),
                 self.several("Columns of codes", "categorical", self._names),
             ),
             kit.row(

@@ -19,6 +19,16 @@ class DraftPage(Form):
         preset = kit.field(mui.Select, "Start afresh from a preset", 180, 1, options=presets, value=draft.preset)
         self.bind(preset, lambda chosen: kit.soon(flow.apply_preset, chosen))
         first = kit.card(kit.row(self.text("Title of the study", "title", width=260, grow=2), preset))
-        self.layout = kit.page(
-            first, *map(self.add, [ModalitiesCard(flow, draft), ClinicalCard(flow, draft), matching])
+        # A notebook is saved with what its widgets show, so the IDs follow the switch that shows them.
+        out = self.several("Subjects to leave out", "leave_out", self._subjects, width=260)
+        last = kit.stack()
+        self.follow(
+            lambda: (matching.ids.value,), lambda named: kit.fill(last, *([kit.card(kit.row(out))] if named else []))
         )
+        self.layout = kit.page(
+            first, *map(self.add, [ModalitiesCard(flow, draft), ClinicalCard(flow, draft), matching]), last
+        )
+
+    def _subjects(self) -> list[str]:
+        study = self.state.review.study
+        return study.matching().subjects if study else []

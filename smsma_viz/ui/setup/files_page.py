@@ -1,13 +1,17 @@
 """The first page: pick a folder or a study file under the data folder, or upload files."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import panel_material_ui as mui
 
+from smsma_viz.analysis.result import Result
+from smsma_viz.archive.files import load
 from smsma_viz.core.confinement import confine, is_under
 from smsma_viz.core.errors import InputError, counted
 from smsma_viz.modalities.registry import KINDS, finder_type
@@ -25,6 +29,8 @@ LIST = {
     "& [role=button]:has(.MuiListItemText-secondary) .MuiIcon-root": {"mask": icons.as_mask(icons.DOCUMENT)},
     "& .MuiListItemText-primary": {"fontSize": "14px"},
 }
+RESULT = ".smsma"
+SAVED = {".toml": "Saved study: click to open it", RESULT: "Saved result: click to see it, or to score new people"}
 NOT_STUDIES = {"pyproject.toml", "pixi.toml", "Cargo.toml"}
 
 
@@ -41,15 +47,16 @@ def list_folder(folder: Path, root: Path) -> Listing:
     paths = sorted((path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: path.name.casefold())
     finders = [finder_type(key) for key in KINDS]
     return Listing(
-        [path for path in paths if path.suffix == ".toml" and path.name not in NOT_STUDIES and is_under(path, root)],
+        [path for path in paths if path.suffix in SAVED and path.name not in NOT_STUDIES and is_under(path, root)],
         [path for path in paths if path.is_dir() and is_under(path, root)],
         Counter(each.noun for path in paths for each in finders if path.name.lower().endswith(each.endings)),
     )
 
 
 class FilesPage(Part[Flow]):
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, on_result: Callable[[Result], None]) -> None:
         super().__init__(flow)
+        self._on_result = on_result
         self._folder = flow.root
         self._paths: dict[str, Path] = {}
         self._trail = mui.Breadcrumbs(items=[], margin=0, sizing_mode="stretch_width")
@@ -91,13 +98,11 @@ class FilesPage(Part[Flow]):
         )
         self.layout = kit.page(chooser, CacheCard().layout)
         hint = (
-            f"Tables, images, genotypes or a study.toml, up to {MOST_BYTES / 1e6:.0f} MB in all. Only this tab sees "
-            "them, and they are removed when it closes."
+            f"Tables, images, genotypes, a study.toml or a saved result, up to {MOST_BYTES / 1e6:.0f} MB in all. Only "
+            "this tab sees them, and they are removed after it closes."
         )
-        self._join = self.bind(kit.switch("Add them to the present set-up"), visible=lambda: flow.draft is not None)
-        self.follow(
-            lambda: (flow.draft,) if flow.draft else None, lambda draft: self.sync(self._join, value=not draft.complete)
-        )
+        self._join = kit.switch("Add them to the present set-up", True)
+        self.bind(self._join, visible=lambda: flow.draft is not None)
         self.side = kit.card(kit.heading("Or upload small files", hint), self._upload, self._join, gap=12)
         try:  # at once: a notebook loses what is sent before the page is drawn
             self._show(flow.root, kit.explained(partial(list_folder, flow.root, flow.root)))
@@ -120,8 +125,9 @@ class FilesPage(Part[Flow]):
         trail = [{"label": name, "parts": parts[:depth]} for depth, name in enumerate([root.name or str(root), *parts])]
         self._trail.items = trail
         self._trail.active = len(parts)
-        saved = {"icon": "description", "secondary": "Saved study: click to open it"}
-        items = [{"label": path.name} | saved for path in listing.studies]
+        items = [
+            {"label": path.name, "icon": "description", "secondary": SAVED[path.suffix]} for path in listing.studies
+        ]
         items += [{"label": path.name, "icon": "folder"} for path in folders]
         self._list.param.update(items=items, active=None, visible=bool(items))
         counts = {"folder": len(listing.folders)} | listing.counts
@@ -131,15 +137,40 @@ class FilesPage(Part[Flow]):
 
     def _clicked(self, item: dict[str, Any]) -> None:
         if path := self._paths.get(item["label"]):
-            kit.soon(self._browse if item["icon"] == "folder" else self.state.open, path)
+            kit.soon(self._browse if item["icon"] == "folder" else self._open, path)
 
     def _open_typed(self) -> None:
         # Windows puts quotation marks around a copied path.
         if typed := (self._typed.value_input or self._typed.value).strip().strip('"'):
-            kit.soon(self.state.open, self.state.root / typed)
+            kit.soon(self._open, self.state.root / typed)
+
+    async def _open(self, path: Path) -> None:
+        def read() -> Result:
+            confine([path], self.state.root)
+            return load(path)
+
+        await (self._open_result(read) if path.suffix.lower() == RESULT else self.state.open(path))
+
+    async def _open_result(self, read: Callable[[], Result]) -> None:
+        try:
+            self._on_result(await kit.off_loop(read))
+        except InputError as error:
+            self.state.fail(InputError(self.state.say(error)))
 
     def _uploaded(self, event: Any) -> None:
         if event.new:
             files = dict(zip(self._upload.filename, event.new, strict=True))
-            kit.soon(self.state.upload, files, self._folder, self._join.value)
+            if results := [content for name, content in files.items() if name.lower().endswith(RESULT)]:
+                kit.soon(self._open_result, partial(_loaded, results[0]))
+            else:
+                kit.soon(self.state.upload, files, self._folder, self._join.value)
             self._upload.clear()
+
+
+def _loaded(content: bytes) -> Result:
+    with TemporaryDirectory() as scratch:
+        (path := Path(scratch, "upload.smsma")).write_bytes(content)
+        try:
+            return load(path)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "The uploaded file")) from error

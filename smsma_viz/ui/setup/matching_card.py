@@ -38,4 +38,5 @@ class MatchingCard(Part[Flow]):
         rows = [full.rows[n] if n == opened else row for n, row in enumerate(brief.rows)]
         self._left_out.show(Grid(["Left out", *brief.header[1:]], rows) if rows else None)
         cut = "Click a row for all its IDs." if brief.rows != full.rows else ""
-        self._remark.text = cut if rows else "No one is left out."
+        unused = " Some files in the folder are not used: see the note beside." if self.state.findings.notes else ""
+        self._remark.text = (cut if rows else "Everyone in these modalities is kept.") + unused

@@ -6,10 +6,8 @@ from typing import Any
 
 import panel_material_ui as mui
 
-from smsma_viz.core.records import Record
-from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of
+from smsma_viz.discovery.draft import Draft, DraftBlock, source_of
 from smsma_viz.discovery.table_blocks import families
-from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.modalities.finder import Offer, Outline
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text, icons
@@ -18,10 +16,6 @@ from smsma_viz.ui.setup.form import Form
 from smsma_viz.ui.setup.options import ModalityOptions
 
 HINT = "The model links side X (often genes or clinical measures) to side Y (often images)."
-
-
-def source_of(table: Record) -> str:
-    return ", ".join(as_list(table[kind_of(table)]))
 
 
 class ModalitiesCard(Part[Flow]):

@@ -3,13 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
-import panel as pn
 import panel_material_ui as mui
 
-from smsma_viz.core.records import Record
+from smsma_viz.analysis.result import Result
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part
@@ -27,29 +25,24 @@ SCROLL_INTO_VIEW = 'Bokeh.index.find_one(cb_obj)?.el.scrollIntoView({block: "nea
 
 
 class DataStep(Part[Flow]):
-    """From a folder to a loaded study, with clicks alone. Make one for each browser tab.
+    """From a folder to a loaded study, with clicks alone.
 
     Parameters
     ----------
-    root
-        The data folder. Browsing, and every path of a study file, stays under it.
-    on_study
-        Called on the event loop with the loaded study, when the user presses "Show the maps".
+    flow
+        The choices and uploads, which outlive any one display.
+    on_open
+        Called on the event loop with the loaded study when the user presses "Show the maps", or with a saved result.
     study
         The study that is open now. Its quality page is shown first.
-    settings
-        Gives the [model] table to save with the study that is open.
     """
 
-    def __init__(
-        self, root: Path, on_study: Callable[[Study], None], study: Study | None, settings: Callable[[], Record | None]
-    ) -> None:
-        super().__init__(flow := Flow(root))
-        self._on_study, self._open_study, self._open_settings = on_study, study, settings
-        self._files, self._matching = FilesPage(flow), MatchingCard(flow)
+    def __init__(self, flow: Flow, on_open: Callable[[Study | Result], None], study: Study | None) -> None:
+        super().__init__(flow)
+        self._files, self._matching = FilesPage(flow, on_open), MatchingCard(flow)
         self._quality = QualityPage(flow, self._matching)
         self._draft_page: DraftPage | None = None
-        self._summary = SummaryCard(flow, Saver(flow, self._settings), self._hand_over)
+        self._summary = SummaryCard(flow, Saver(flow), on_open)
         self._stepper = mui.StepperMenu(items=STEPS, non_linear=True, sizing_mode="stretch_width", max_width=720)
         self._stepper.on_click(self._step_clicked)
         self._top = kit.stack(styles={"scroll-margin-top": "80px"})
@@ -57,15 +50,14 @@ class DataStep(Part[Flow]):
         self._main = kit.stack(styles=kit.share(560, 1000))
         self._side = kit.stack(styles=kit.share(300) | {"position": "sticky", "top": "16px"})
         self.layout = kit.stack(self._top, kit.row(self._main, self._side, gap=10), styles=CENTRED)
-        if kit.is_served():
-            pn.state.on_session_destroyed(lambda _: flow.close())
+        study = None if study is flow.shown else study
         if study and kit.is_served():
             flow.page = QUALITY
             kit.soon(flow.adopt, study)
         elif study:  # a notebook loses what is sent before the page is drawn, so finish first
             with ThreadPoolExecutor(1) as thread:
                 thread.submit(asyncio.run, flow.adopt(study)).result()
-        kit.Painter(self, self.layout)
+        self.painter = kit.Painter(self, self.layout)
 
     def refresh(self) -> None:
         flow = self.state
@@ -92,13 +84,3 @@ class DataStep(Part[Flow]):
     def _step_clicked(self, item: dict[str, Any]) -> None:
         if not item["disabled"]:
             kit.soon(self.state.turn_to, STEPS.index(item["label"]))
-
-    def _hand_over(self, study: Study) -> None:
-        self._open_study = study
-        self._on_study(study)
-
-    def _settings(self, study: Study) -> Record | None:
-        """The sliders may name blocks, so they are saved only with a study that has those of the open one."""
-        shown = self._open_study
-        same = shown is None or (list(shown.x), list(shown.y)) == (list(study.x), list(study.y))
-        return self._open_settings() if same else None

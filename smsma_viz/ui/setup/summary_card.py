@@ -20,33 +20,40 @@ class SummaryCard(Part[Flow]):
         wide = {"sizing_mode": "stretch_width"}
         large = {"size": "large", "height": 44, **wide}
         self._title, self._figure, self._words = Text(kind="hint"), Text(kind="figure"), Text()
-        self._lines, self._advice = TextTable(tallest=900, others=380), Text()
+        self._lines, self._advice = TextTable(tallest=900, others=400), Text()
         self.follow(lambda: (flow.review.account, flow.review.error), self._show)
         account = kit.stack(self._title, self._figure, self._words, self._lines, gap=2)
         fading = {"gap": "2px", "transition": "opacity 0.3s 0.2s"}
         self.bind(account, styles=lambda: fading | {"opacity": "0.5" if flow.checking else "1"})
         self.bind(self._advice, text=lambda: self._advise()[0], kind=lambda: self._advise()[1])
 
-        def hand_over() -> None:
-            if flow.inspection:
-                on_study(flow.inspection.study)
+        async def hand_over() -> None:
+            if study := await flow.finish():
+                on_study(study)
 
         load = kit.button("Load the study", lambda: kit.soon(flow.load), "contained", **large)
-        finish = kit.button("Show the maps", hand_over, "contained", end_icon=icons.ONWARD, **large)
-        retry = kit.button("Check again", flow.edited, "outlined", **wide)
+        finish = kit.button("Show the maps", lambda: kit.soon(hand_over), "contained", end_icon=icons.ONWARD, **large)
+        retry = kit.button("Check the files again", lambda: kit.soon(flow.look_again), size="small")
+        afresh = kit.button("Reset the sliders", flow.forget_model, size="small")
+        self.bind(afresh, visible=lambda: flow.page == SETUP and bool(flow.draft and flow.draft.model))
+        unused = self.bind(Text(kind="warning"), text=lambda: flow.say("\n".join(flow.findings.notes)))
+        news = self.bind(Text(kind="hint"), text=lambda: flow.news)
         back = kit.button("Change the set-up", lambda: kit.soon(flow.turn_to, SETUP), "outlined", **wide)
         self.bind(load, visible=lambda: not (flow.busy or flow.inspection), disabled=lambda: bool(flow.review.error))
         self.bind(finish, visible=lambda: not flow.busy and flow.inspection is not None)
-        self.bind(retry, visible=lambda: not flow.busy and flow.review.error is not None)
+        self.bind(retry, visible=lambda: not flow.busy and flow.draft is not None)
         self.bind(back, visible=lambda: flow.page == QUALITY and flow.draft is not None)
         bar = self.add(JobBar(flow, JOB, shows_error=False))
-        self.layout = kit.card(account, self._advice, bar, load, finish, retry, back, self.add(saver), gap=8)
+        rare = kit.row(retry, afresh, gap=4)
+        self.layout = kit.card(
+            account, unused, news, self._advice, bar, load, finish, back, rare, self.add(saver), gap=8
+        )
 
     def _show(self, account: Account | None, error: object) -> None:
         first, *rest = account.summary if account else [""]
         self._title.text = account.title if account else ""
         self._figure.text, _, self._words.text = first.partition(" ")
-        self._lines.show(Grid([], [[line] for line in rest]))
+        self._lines.show(Grid([], [[self.state.say(line)] for line in rest if line not in self.state.findings.notes]))
         if error and not account:
             self._words.text = "Not ready to load"
 
@@ -56,7 +63,8 @@ class SummaryCard(Part[Flow]):
         if error := flow.review.error:
             if card := CARDS.get((error.field or "").partition(".")[0]):
                 return f"See the message in red under “{card}”. Your other choices are kept.", "warning"
-            return flow.short(error), "error"
+            remedy = " Press “Reset the sliders”." if (error.field or "").startswith("model") else ""
+            return flow.say(error) + remedy, "error"
         if flow.notice:
             return flow.notice, "error"
         return ELSEWHERE if flow.inspection and not flow.draft else "", "hint"

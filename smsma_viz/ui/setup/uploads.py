@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.discovery.draft import files_of
+from smsma_viz.study import cache
 from smsma_viz.study.study import Study
 
 MOST_BYTES = 200_000_000
@@ -16,6 +17,12 @@ class Uploads:
     def __init__(self) -> None:
         self._directory: TemporaryDirectory[str] | None = None
         self.folder: Path | None = None
+        self._n_holders = 1
+
+    def shared(self) -> "Uploads":
+        """For a copy of the tab. The files stay until every holder has called `release`."""
+        self._n_holders += 1
+        return self
 
     def add(self, files: Mapping[str, bytes]) -> list[Path]:
         """Store the files under their own names, with no folders."""
@@ -33,14 +40,17 @@ class Uploads:
             path.write_bytes(content)
         return paths
 
-    def serve(self, study: Study) -> bool:
-        """Whether the study reads an uploaded file."""
-        return self.folder is not None and any(path.is_relative_to(self.folder) for path in files_of(study))
+    def used_by(self, study: Study) -> list[Path]:
+        return [path for path in study.files() if self.folder and path.is_relative_to(self.folder)]
 
-    def remove(self) -> None:
-        if self._directory is not None:
+    def reading(self, study: Study) -> AbstractContextManager:
+        """What is computed from uploads must not outlive them in the cache."""
+        return cache.switched_off() if self.used_by(study) else nullcontext()
+
+    def release(self) -> None:
+        self._n_holders -= 1
+        if self._directory is not None and not self._n_holders:
             self._directory.cleanup()
-        self._directory = self.folder = None
 
 
 def _plain_name(name: str) -> str:
