@@ -1,6 +1,6 @@
 """How much of the sample's diagnosis maps lies in the planted regions, on fresh seeds.
 
-    python -m benchmarks.planted [SEED ...]
+python -m benchmarks.planted [SEED ...]
 """
 
 import sys

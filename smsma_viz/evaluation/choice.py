@@ -57,7 +57,9 @@ def chosen_again(problem: Problem, settings: Settings, chains: Chains | None = N
         if not marks & {"n_components", "mu_xz", "mu_yz"}:
             return settings
         mu = "mu_xz" if "mu_xz" in marks else "mu_yz"
-        grid = [settings.choosing(**{mu: each}) for each in _mu_grid(problem, settings, mu)] if mu in marks else []
+        # The covariates, such as a site that decides the diagnosis, may have left nothing to follow.
+        levels = _mu_grid(problem, settings, mu) if chains.sample.z.any() else [0.0]
+        grid = [settings.choosing(**{mu: each}) for each in levels] if mu in marks else []
         fit = _least_mu(chains, grid or [settings])
         return fit.settings.choosing(n_components=_n_needed(chains, fit)) if "n_components" in marks else fit.settings
 

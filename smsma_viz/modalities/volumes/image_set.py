@@ -13,7 +13,7 @@ import numpy as np
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.volumes.image_file import ImageFile, open_image, open_volume, refuse_surface_format
 from smsma_viz.modalities.volumes.pattern import SUBJECT, find_patterns, match_pattern
-from smsma_viz.modalities.volumes.stream import Scan, damaged, refuse
+from smsma_viz.modalities.volumes.stream import Volume, damaged, refuse
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED, VoxelGrid, commonest, resample
 from smsma_viz.tables.lists import read_rows
 
@@ -77,11 +77,11 @@ class ImageSet:
                 faults.append(str(error))
         return files, faults
 
-    def _scans(self, files: dict[str, ImageFile]) -> list[Scan]:
+    def _scans(self, files: dict[str, ImageFile]) -> list[Volume]:
         index = {} if self.subjects is None else {label: place for place, label in enumerate(self.paths)}
-        return [Scan(label, file, index.get(label, 0)) for label, file in files.items()]
+        return [Volume(label, file, index.get(label, 0)) for label, file in files.items()]
 
-    def scans(self, labels: Sequence[str], trained: VoxelGrid | None = None) -> tuple[list[Scan], VoxelGrid]:
+    def scans(self, labels: Sequence[str], trained: VoxelGrid | None = None) -> tuple[list[Volume], VoxelGrid]:
         """The subjects' scans and their common grid, or an error that lists every file at fault."""
         files, faults = self._open(labels)
         if not files:

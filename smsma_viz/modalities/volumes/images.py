@@ -20,7 +20,7 @@ from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
 from smsma_viz.modalities.volumes.mask import Content, ImageSurvey, Mask, automatic_mask
 from smsma_viz.modalities.volumes.quality import likeness
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
-from smsma_viz.modalities.volumes.stream import Measures, Reducer, Scan, refuse, stream
+from smsma_viz.modalities.volumes.stream import Measures, Reducer, Volume, refuse, stream
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
 
 BRAIN_SHARE_OF_GRID = 0.4
@@ -168,7 +168,9 @@ class Images(Source):
         _refuse_unusable(scans, values, measures, space.content)
         return replace(_finish(scans, values, measures, space, "as in training"), dropped=unfit)
 
-    def _scaling(self, scans: list[Scan], values: np.ndarray, measures: list[Measures], survey: ImageSurvey) -> Scaling:
+    def _scaling(
+        self, scans: list[Volume], values: np.ndarray, measures: list[Measures], survey: ImageSurvey
+    ) -> Scaling:
         if isinstance(self.normalise, Path):
             return Scaling("region", "as asked")
         if self.normalise is False:
@@ -197,7 +199,7 @@ def _normalisation(normalise: str | PathLike[str] | bool | None) -> Path | Liter
     raise InputError(f'normalise must be "global", the image file of a reference region, or false; got {normalise!r}.')
 
 
-def _refuse_unusable(scans: list[Scan], values: np.ndarray, measures: list[Measures], content: Content) -> None:
+def _refuse_unusable(scans: list[Volume], values: np.ndarray, measures: list[Measures], content: Content) -> None:
     absurd = ~(np.maximum(values.max(axis=0), -values.min(axis=0)) < LARGEST_FEATURE)
     refuse(
         [f"{scans[place]} holds values too large for an image." for place in np.flatnonzero(absurd)],
@@ -211,7 +213,9 @@ def _refuse_unusable(scans: list[Scan], values: np.ndarray, measures: list[Measu
         )
 
 
-def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], space: ImageSpace, reason: str) -> Reduced:
+def _finish(
+    scans: list[Volume], values: np.ndarray, measures: list[Measures], space: ImageSpace, reason: str
+) -> Reduced:
     """Normalise, for this `reason`, and transform as `space` says, and gather the account."""
     global_mean, region_mean, missing_voxels, _, total = map(np.array, zip(*measures, strict=True))
     if space.normalise:
@@ -246,7 +250,7 @@ def _finish(scans: list[Scan], values: np.ndarray, measures: list[Measures], spa
     )
 
 
-def _unfit_for_model(scans: list[Scan], measures: list[Measures], space: ImageSpace) -> dict[str, str]:
+def _unfit_for_model(scans: list[Volume], measures: list[Measures], space: ImageSpace) -> dict[str, str]:
     """By subject, why an image would be scored wrongly, with no other sign of it."""
     trained = space.mean_image[space.mask].mean(dtype=float)
     has_units = space.content == "intensity" and not space.normalise and trained > 0

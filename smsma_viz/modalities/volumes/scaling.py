@@ -10,7 +10,7 @@ import numpy as np
 from smsma_viz.core.errors import InputError
 from smsma_viz.modalities.volumes.image_space import Normalisation
 from smsma_viz.modalities.volumes.pattern import TISSUE_PREFIX
-from smsma_viz.modalities.volumes.stream import Scan, refuse
+from smsma_viz.modalities.volumes.stream import Volume, refuse
 
 Kind = Literal["calibrated", "amyloid", "raw", "unknown"]
 
@@ -45,12 +45,12 @@ class Scaling(NamedTuple):
     reason: str
 
 
-def named_kind(pattern: Path, scans: list[Scan]) -> Kind:
+def named_kind(pattern: Path, scans: list[Volume]) -> Kind:
     """What most of the images are called, in their names, headers and nearest folders."""
     # Folders further up than the one that holds the whole set are named for the study, not for these images.
     n_varying = next((len(pattern.parts) - at for at, part in enumerate(pattern.parts) if re.search(r"[*{]", part)), 1)
 
-    def kind(scan: Scan) -> Kind:
+    def kind(scan: Volume) -> Kind:
         name, *folders = (part.replace(scan.subject, " ") for part in scan.file.path.parts[::-1][: n_varying + 1])
         return _kind([f"{name} {scan.file.description}".lower(), *map(str.lower, folders)])
 
@@ -74,7 +74,9 @@ def _kind(texts: list[str]) -> Kind:
     return "raw" if says(WEIGHTED_MRI, everything) else "unknown"
 
 
-def judge_scale(scans: list[Scan], values: np.ndarray, means: np.ndarray, negative_share: float, kind: Kind) -> Scaling:
+def judge_scale(
+    scans: list[Volume], values: np.ndarray, means: np.ndarray, negative_share: float, kind: Kind
+) -> Scaling:
     """Decide from every image's features and mean, or raise an `InputError` that asks."""
     if np.median(means) <= 0 or (means.min() <= 0 and means.max() <= HIGHEST_CENTILOID):
         return Scaling(None, "as they are signed maps")
@@ -125,7 +127,7 @@ def _has_steady_region(values: np.ndarray, means: np.ndarray) -> bool:
     return not len(slopes) or bool(np.percentile(slopes, STEADY_PERCENT) < STEADY_SLOPE)
 
 
-def divide(scans: list[Scan], values: np.ndarray, reference_means: np.ndarray) -> None:
+def divide(scans: list[Volume], values: np.ndarray, reference_means: np.ndarray) -> None:
     """Divide each scan's features by its mean, in place."""
     refuse(
         [f"{scans[at]} has a mean of {reference_means[at]:.3g}." for at in np.flatnonzero(reference_means <= 0)],

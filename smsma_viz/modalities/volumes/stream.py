@@ -26,7 +26,7 @@ ON_WORKERS = "The Dask workers read the images, so each needs the files at the s
 
 
 @dataclass(frozen=True)
-class Scan:
+class Volume:
     """One subject's volume in a file."""
 
     subject: str
@@ -94,7 +94,7 @@ class _Done:
 
 
 def stream(
-    scans: Sequence[Scan],
+    scans: Sequence[Volume],
     grid: VoxelGrid,
     step: str,
     progress: Progress,
@@ -140,7 +140,7 @@ def stream(
     return values, [measures[scan.subject] for scan in scans] if reducer else []
 
 
-def damaged(scans: Sequence[Scan], grid: VoxelGrid) -> list[str]:
+def damaged(scans: Sequence[Volume], grid: VoxelGrid) -> list[str]:
     """What is wrong with each scan whose voxels cannot be read."""
     return _work(grid, False, list(scans), None).faults
 
@@ -154,7 +154,7 @@ def refuse(faults: Sequence[str], remedy: str = "") -> None:
     raise InputError("\n".join([*heading, *faults[:MOST_LISTED], *rest, remedy]).strip())
 
 
-def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
+def _batches(scans: Sequence[Volume], workers: int) -> Iterator[list[Volume]]:
     file = scans[0].file
     size = math.ceil(len(scans) / (workers * math.ceil(len(scans) / (workers * FILES_PER_TASK))))
     queue = iter(scans)
@@ -168,7 +168,7 @@ def _batches(scans: Sequence[Scan], workers: int) -> Iterator[list[Scan]]:
         yield batch
 
 
-def _work(grid: VoxelGrid, surveyed: bool, batch: list[Scan], reducer: Reducer | None) -> _Done:
+def _work(grid: VoxelGrid, surveyed: bool, batch: list[Volume], reducer: Reducer | None) -> _Done:
     """Survey the batch if it is to be `surveyed`, and reduce it if there is a `reducer`."""
     done = _Done(len(batch), ImageSurvey(grid.shape, len(batch)) if surveyed else None)
     scratch = np.empty(grid.shape, np.float32, order="F")  # Fresh memory for each image costs more than decoding it.
