@@ -46,7 +46,7 @@ def test_a_snp_that_the_plain_mean_cancels_leads_with_its_own_sign(tmp_path):
     panel.calls[100], panel.calls[101] = (haplotypes == 0).sum(axis=0), (haplotypes == 1).sum(axis=0)
     panel.snps.loc[101, "position"] = panel.snps.position[100] + 1
     bed, (first, second) = write_bed(panel, tmp_path / "a"), panel.snps.snp[[100, 101]]
-    clinical = pd.DataFrame({"id": panel.people, "score": panel.calls[101] + rng.normal(size=300)})
+    clinical = pd.DataFrame({"score": panel.calls[101] + rng.normal(size=300)}, panel.people)
 
     def fit(**options):
         study = sv.Study(x={"snps": sv.Genotypes(bed, **options)}, clinical=clinical, outcome="score")
