@@ -72,8 +72,11 @@ def peers(result: sv.Result) -> list[float]:
         inner = list(GroupKFold(5).split(response, groups=groups))
         ridge = RidgeCV(np.logspace(-1, 6, 22), cv=inner if len(set(groups)) < len(groups) else None)
         net = ElasticNetCV(alphas=20, eps=0.01, cv=inner, tol=1e-3, max_iter=300)
+        volume = sample.columns[:, ~sample.design.is_covariate]  # of lesions, which the features are without
+        from_volume = volume @ (volume[sample.rows].T @ response)
         for peer, model in zip(predicted, (ridge, net), strict=True):
-            peer[rows] = model.fit(features[sample.rows], response).predict(features[rows])
+            model.fit(features[sample.rows], response - from_volume[sample.rows])
+            peer[rows] = model.predict(features[rows]) + from_volume[rows]
         actual[rows] = targets_at(sample, rows)[name].values
     return [type(problem.targets[name])(actual).statistic(each) for each in predicted]
 

@@ -109,7 +109,7 @@ def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[
         return covariates, None
     if space.ancestry is not None:  # The loadings of an axis that a few people span are their genotypes.
         loadings = space.ancestry["loadings"]
-        axes = covariates[:, -loadings.shape[1] :]
+        axes = covariates[:, space.names.index(space.components[0]) :][:, : loadings.shape[1]]
         theirs = 2 * (axes[small.rows] ** 2).sum(axis=0) > (axes[problem.rows] ** 2).sum(axis=0)
         axes[:, theirs] = 0
         space = replace(space, ancestry=space.ancestry | {"loadings": np.where(theirs, 0, loadings)})

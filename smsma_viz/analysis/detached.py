@@ -26,6 +26,7 @@ def details_of(result: Result) -> Details:
             name: {block: result.feature_values(block, name, "loadings").astype(np.float32) for block in model.blocks}
             for name in result.summed_components
         },
+        {subset_key(model, names): result.predictors(names) for names in _subsets(model) if model.design.overall},
     )
 
 

@@ -1,6 +1,6 @@
 """A fit with its data at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.analysis.workspace import Workspace
+from smsma_viz.evaluation.combination import Combiner
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.readouts import learn_readouts, targets_at
 from smsma_viz.model.fit import Fit
@@ -37,6 +38,7 @@ class Live:
         self.display = study.display
         chains = self.workspace.chains(test_size, fit.settings.scale)
         self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, chains, fit))
+        self.combinations = OnDemand(partial(_combination, Combiner(chains, fit)))
 
     @property
     def test_rows(self) -> np.ndarray:
@@ -55,12 +57,24 @@ class Live:
         return Roster.of(self.cohort, self.test_rows)
 
 
-def subset_key(model: Model, names: list[str]) -> str:
-    """A digit for each of the model's blocks: 1 for these."""
-    return "".join(str(int(name in names)) for name in model.blocks)
+def subset_key(model: Model, names: list[str], covariates: bool = False) -> str:
+    """A digit for each of the model's blocks: 1 for these. A plus stands for the covariates."""
+    digits = "".join(str(int(name in names)) for name in model.blocks)
+    return f"{digits}+" if covariates else digits
+
+
+def _names(model: Model, key: str) -> list[str]:
+    return [name for name, digit in zip(model.blocks, key.rstrip("+"), strict=True) if digit == "1"]
 
 
 def _readout(chains: Chains, fit: Fit, key: str) -> dict[str, Readout]:
-    names = [name for name, digit in zip(fit.model.blocks, key, strict=True) if digit == "1"]
+    return _taught(fit, learn_readouts(chains, fit, _names(fit.model, key)))
+
+
+def _combination(combiner: Combiner, key: str) -> dict[str, Any]:
+    return _taught(combiner.fit, combiner.predictors(_names(combiner.fit.model, key), key.endswith("+")))
+
+
+def _taught(fit: Fit, by_target: Mapping[str, Any]) -> dict[str, Any]:
     targets = targets_at(fit.sample, fit.sample.rows)
-    return {name: readout for name, readout in learn_readouts(chains, fit, names).items() if targets[name].is_enough()}
+    return {name: each for name, each in by_target.items() if targets[name].is_enough()}

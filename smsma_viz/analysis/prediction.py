@@ -1,6 +1,7 @@
 """New people, scored by a fitted model."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,26 +15,29 @@ from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
+from smsma_viz.evaluation.baselines import OVERALL
+from smsma_viz.evaluation.combination import SidePredictor, only_from
 from smsma_viz.evaluation.readouts import side_scores
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
 from smsma_viz.targets.logistic import Logistic, probability
-from smsma_viz.targets.target import Readout
 
 UNREVEALED = "in the test set, which has not been revealed"
 
 
 @dataclass(frozen=True)
 class Contributions:
-    """`baseline` and every feature's contribution add up to `logit`."""
+    """`baseline`, every feature's contribution and the `others` add up to `logit`."""
 
     logit: float
     baseline: float
     """The log odds of someone with average features."""
     features: dict[str, np.ndarray]
     """By block, a value per feature."""
+    others: dict[str, float] = field(default_factory=dict)
+    """What predicts beside the features, such as ``"lesion volume"``."""
 
     @property
     def probability(self) -> float:
@@ -164,15 +168,18 @@ class Scored:
         """From this side's blocks alone."""
         return side_scores(self.result.model, self.projections, self.names[side])
 
-    def readouts(self, side: Side) -> dict[str, Readout]:
-        return self.result.readouts(self.names[side])
+    def predictors(self, side: Side) -> Mapping[str, SidePredictor]:
+        return self.result.predictors(self.names[side])
+
+    def terms(self, predictor: SidePredictor) -> np.ndarray:
+        return predictor.terms(self.result.model, self.projections, self.design)
 
     def table(self) -> pd.DataFrame:
         model = self.result.model
         table = score_table({str(side): each for side, each in model.scores(self.projections).items()}, self.subjects)
         if scaler := model.outcome:
-            for readout in self.readouts(self.main_side).values():
-                table = table.assign(**readout.columns(self.scores(self.main_side), scaler, self.design))
+            for each in self.predictors(self.main_side).values():
+                table = table.assign(**each.readout.columns(self.terms(each), scaler, each.removed(self.design)))
         table.loc[list(self.refused)] = np.nan
         table.attrs = {
             "blocks": self.names[self.main_side],
@@ -235,7 +242,9 @@ class Scored:
                 f"Predicting {block!r} needs every X block: {listing(model.names('x')) or 'there is none'}."
             )
         reconstruction = Reconstruction.learn(self.result.live("Predicting a block").fit, block)
-        return reconstruction.predict(self.scores("x"), self.design)
+        # A predicted lesion must owe nothing to the true one's volume.
+        scores = side_scores(model, only_from(model, self.projections, self.design, self.names["x"]), self.names["x"])
+        return reconstruction.predict(scores, model.design.known_from(self.design, self.names["x"]))
 
     def only(self, subject: str) -> Self:
         subject = str(subject)
@@ -249,14 +258,19 @@ class Scored:
         return one
 
     def contributions(self, subject: str) -> Contributions:
-        model, names, one = self.result.model, self.names[self.main_side], self.only(subject)
-        if not isinstance(logistic := self.readouts(self.main_side).get("diagnosis"), Logistic):
+        model, one = self.result.model, self.only(subject)
+        predictor = one.predictors(one.main_side).get("diagnosis")
+        if not predictor or not isinstance(logistic := predictor.readout, Logistic):
             raise InputError("This model has no diagnosis, so there are no log odds to explain.")
-        features = {}
-        for name, rotation in model.rotations(names).items():
-            block, values = model.blocks[name], self.cohort.blocks[name].values
-            chunks = block.scaler.chunks(values, one.rows, one.design)
-            standardised = np.concatenate([np.zeros(0), *(chunk[:, 0] for _, chunk in chunks)])
-            features[name] = block.full(standardised * (rotation @ logistic.slopes))
-        baseline = float(logistic.linear(np.zeros(model.n_components)))
-        return Contributions(float(logistic.linear(one.scores(self.main_side)[0])), baseline, features)
+        features, design = {}, model.design.known_from(one.design, predictor.blocks)
+        for names, slopes in predictor.parts():
+            for name, rotation in model.rotations(names).items():
+                block, values = model.blocks[name], self.cohort.blocks[name].values
+                chunks = block.scaler.chunks(values, one.rows, design)
+                standardised = np.concatenate([np.zeros(0), *(chunk[:, 0] for _, chunk in chunks)])
+                features[name] = block.full(standardised * (rotation @ slopes))
+        terms = one.terms(predictor)[0]
+        logit, baseline = float(logistic.linear(terms)), float(logistic.linear(np.zeros_like(terms)))
+        rest = logit - baseline - sum(each.sum() for each in features.values())
+        has_overall = model.design.of_blocks(predictor.blocks).any()
+        return Contributions(logit, baseline, features, {OVERALL: rest} if has_overall else {})

@@ -1,5 +1,6 @@
 """What a result knows beside its model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,11 +9,18 @@ import pandas as pd
 
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
+from smsma_viz.evaluation.baselines import OVERALL
+from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.study.cohort import Confounding
 from smsma_viz.targets.target import Readout
 
-BASELINES = {"covariates": "Covariates alone", "unsupervised": "No supervision (mu = 0)", "ridge": "Ridge regression"}
+BASELINES = {
+    "covariates": "Covariates alone",
+    OVERALL: "Lesion volume alone",
+    "unsupervised": "No supervision (mu = 0)",
+    "ridge": "Ridge regression",
+}
 
 
 @dataclass(frozen=True)
@@ -146,3 +154,5 @@ class Details:
     """The study's own background and atlas, which no file holds."""
     patterns: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     """By summed map, then by block: a value per feature."""
+    combinations: dict[str, Mapping[str, SidePredictor]] = field(default_factory=dict)
+    """By `subset_key`, then by target."""

@@ -1,6 +1,6 @@
 """The arrays and records of a fitted study, which its tables and predictions are made from."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -11,6 +11,7 @@ from smsma_viz.analysis.live import Live, subset_key
 from smsma_viz.analysis.patterns import pattern, pattern_from_loadings
 from smsma_viz.analysis.records import About, Details, People
 from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.evaluation.combination import SidePredictor, is_combined
 from smsma_viz.modalities.space import Space
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.settings import Settings, Side
@@ -116,6 +117,15 @@ class Solution:
         """By target: its readout from the scores of these blocks of one side; by default, all of Y's."""
         try:
             return self.details.readouts[subset_key(self.model, names or self.model.names(self.model.main_side))]
+        except KeyError:
+            raise _needs_data("Scoring from this choice of blocks") from None
+
+    def predictors(self, names: list[str], covariates: bool = False) -> Mapping[str, SidePredictor]:
+        """By target: its prediction from these blocks of one side, or from any blocks with the `covariates`."""
+        if not is_combined(self.model, covariates):
+            return {target: SidePredictor(names, readout) for target, readout in self.readouts(names).items()}
+        try:
+            return self.details.combinations[subset_key(self.model, names, covariates)]
         except KeyError:
             raise _needs_data("Scoring from this choice of blocks") from None
 

@@ -84,8 +84,9 @@ def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
     scores: dict[str, np.ndarray] = {side: scored.scores(side) for side in scored.names}
     predictions = Predictions({name: target.values for name, target in targets.items()}, {}, scores)
     for name, target in targets.items():
+        by_side = {side: scored.predictors(side)[name] for side in scored.names}
         predictions.evidence[name] = {
-            side: scored.readouts(side)[name].linear(scores[side]) - target.prior() for side in scored.names
+            side: each.readout.linear(scored.terms(each)) - target.prior() for side, each in by_side.items()
         }
     problem = Problem({}, {}, rows, covariates_of(cohort), cohort.targets, groups_of(cohort))
     return Evaluation(None, len(rows), measure(problem, [[rows]], [predictions]))

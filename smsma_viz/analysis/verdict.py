@@ -6,6 +6,7 @@ import numpy as np
 
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import counted, listing
+from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.model.settings import Side
 
 ALPHA = 0.05
@@ -33,7 +34,8 @@ def side_name(result: Result, side: Side) -> str:
 
 
 def target_name(result: Result) -> str:
-    return result.headline.phrase if result.headline else ""
+    beyond = f" beyond {OVERALL}" if result.model.design.overall else ""
+    return result.headline.phrase + beyond if result.headline else ""
 
 
 def judge(result: Result) -> Verdict:
@@ -60,6 +62,8 @@ def judge(result: Result) -> Verdict:
         headline = f"Evidence of a link between {link}" + (
             f"; none that {main} can predict {target}." if prediction else "."
         )
+    elif result.model.design.overall:
+        headline = f"No evidence that more than {OVERALL} matters, however convincing the maps look."
     else:
         headline = "No evidence: nothing here can be told from chance, however convincing the maps look."
     return Verdict(headline, claims)
@@ -71,7 +75,8 @@ def _prediction(result: Result) -> Claim | None:
     side, evaluation, permutations = result.model.main_side, result.findings.evaluation, result.findings.permutations
     facts, beats_chance = [], True
     if evaluation and (metrics := evaluation.model.headline.get(side)):
-        facts.append(f"held-out {metrics}")
+        has_overall = result.model.design.of_blocks(result.model.names(side)).any()
+        facts.append(f"with the volume, held-out {metrics}" if has_overall else f"held-out {metrics}")
         beats_chance = metrics.estimate.low > metrics.chance
     holds = None
     if permutations and permutations.outcome is not None:
@@ -102,7 +107,12 @@ def _baselines(result: Result) -> list[Claim]:
     evaluation, side = result.findings.compared, result.model.main_side
     if not evaluation or not evaluation.baselines or not (metrics := evaluation.model.headline.get(side)):
         return []
-    names = {"covariates": "covariates alone", "unsupervised": "no supervision", "ridge": "ridge regression"}
+    names = {
+        "covariates": "covariates alone",
+        OVERALL: f"{OVERALL} alone",
+        "unsupervised": "no supervision",
+        "ridge": "ridge regression",
+    }
     figures = [f"{each.estimate.value:.2f} with {names[name]}" for name, each in evaluation.baselines.headline.items()]
     folds = "On the same folds"
     if result.findings.evaluation and result.findings.evaluation.protocol != evaluation.protocol:

@@ -35,8 +35,9 @@ class Workspace:
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
         predicting = (cohort.y or cohort.x) if cohort.targets else {}
         usual = {name: space.usual_kept(name in predicting) for name, space in self.spaces.items()}
+        overall = list(cohort.covariate_space.measures) if cohort.covariate_space else []
         self.everyone = Problem(
-            x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree, usual
+            x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree, usual, overall
         )
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from smsma_viz.analysis import ledger, ranges, records, roster
 from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, FilePart, Record, require, sets, shape
-from smsma_viz.evaluation import criteria, held_out, permutation, stability, tuning
+from smsma_viz.evaluation import combination, criteria, held_out, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
 from smsma_viz.model import design, fitted, problem, scaler, settings, summary
@@ -20,7 +20,7 @@ from smsma_viz.targets.registry import metrics_from_record, readout_from_record
 FORMAT, VERSION = "smsma", 2
 
 Side = Literal["x", "y"]
-Predictor = Literal["x", "y", "covariates", "unsupervised", "ridge"]
+Predictor = Literal["x", "y", "covariates", "lesion volume", "unsupervised", "ridge"]
 Vector = Annotated[ndarray, shape("...")]
 ByComponent = Annotated[ndarray, shape("K")]
 ByFeature = Annotated[ndarray, shape("P", "K")]
@@ -75,6 +75,7 @@ class DesignPart(FilePart):
     builds = design.Design
     mean: Annotated[ndarray, shape("C")]
     rotation: Annotated[ndarray, shape("C", "R")]
+    overall: list[str] = []
 
 
 class ScalerPart(FilePart):
@@ -168,12 +169,21 @@ class RosterPart(FilePart):
     marks: ByBlock[Annotated[ndarray, shape("m", 2)]]
 
 
+class CombinationPart(FilePart):
+    builds = combination.Combination
+    blocks: Annotated[list[str], sets("b", len)]
+    given: Annotated[ndarray, shape("R", kinds="b")]
+    slopes: Annotated[ndarray, shape("b", "K", "...", finite=True)]
+    readout: Annotated[Any, Record(readout_from_record)]
+
+
 class DetailsPart(FilePart):
     builds = records.Details
     loadings: ByBlock[ByFeature]
     patterns: dict[str, ByBlock[Annotated[ndarray, shape("P")]]] = {}
     nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
     readouts: dict[str, dict[str, Readout]]
+    combinations: dict[str, dict[str, CombinationPart]] = {}
     ranges: RangesPart | None = None
     roster: RosterPart | None = None
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import null_space
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.choice import starting_values
@@ -13,6 +14,8 @@ from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.stores.store import GRAM_UP_TO
+
+OVERALL = "lesion volume"
 
 
 def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
@@ -26,13 +29,15 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
         unsupervised = {}
 
     found = Predictions({name: target.values for name, target in targets_at(sample, held_out).items()})
-    responses = {}
+    responses, overall = {}, sample.columns[:, ~sample.design.is_covariate]
     for name, target in targets_at(sample, sample.rows).items():
         evidence = found.evidence[name] = {}
         responses[name] = target.working_response()
-        if sample.design.rank and not target.is_adjusted:
-            readout = target.learn(problem.covariates[sample.rows])
-            evidence["covariates"] = target.evidence(readout, problem.covariates[held_out])
+        if sample.design.is_covariate.any() and not target.is_adjusted:
+            covariates = problem.covariates[:, : -len(problem.overall) or None]
+            evidence["covariates"] = target.evidence(target.learn(covariates[sample.rows]), covariates[held_out])
+        if problem.overall:
+            evidence[OVERALL] = target.evidence(target.learn(overall[sample.rows]), overall[held_out])
         nothing = np.zeros((len(held_out), *responses[name].shape[1:]))
         evidence["unsupervised"] = unsupervised[name][side] if unsupervised else nothing
 
@@ -47,7 +52,7 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
 def ridge(problem: Problem, sample: Sample, held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Held-out rows x targets. Each target's penalty minimises generalised cross-validation on the training rows."""
     blocks = sample.side(problem.main_side)
-    free = np.linalg.svd(sample.nuisance)[2][len(sample.nuisance) :].T
+    free = null_space(sample.nuisance)
     gram = sum(scaled.gram for scaled in blocks.values())[np.ix_(sample.rows, sample.rows)]  # type: ignore[index]
     sizes, axes = np.linalg.eigh(free.T @ gram @ free)
     axes, sizes = free @ axes, np.maximum(sizes, 0)
@@ -58,4 +63,5 @@ def ridge(problem: Problem, sample: Sample, held_out: np.ndarray, targets: np.nd
     dual = axes @ (rotated / (sizes[:, None] + best))
     design, stores = sample.design.columns(problem.covariates[held_out]), problem.stores(blocks)
     parts = [x.scaler().project(stores[name], held_out, design, x.gradients(dual)) for name, x in blocks.items()]
-    return np.sum(parts, axis=0)
+    overall = sample.columns[:, sample.design.of_blocks(blocks)]
+    return np.sum(parts, axis=0) + overall[held_out] @ (overall[sample.rows].T @ targets)

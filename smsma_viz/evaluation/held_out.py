@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from smsma_viz.evaluation.choice import chosen_again
+from smsma_viz.evaluation.combination import Combiner
 from smsma_viz.evaluation.direct import Chains
-from smsma_viz.evaluation.readouts import learn_readouts, side_scores, targets_at
+from smsma_viz.evaluation.readouts import side_scores, targets_at
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
@@ -83,11 +84,11 @@ def predict_rows(
     targets, chains = targets_at(sample, sample.rows), chains or Chains(replace(problem, rows=sample.rows), sample)
     found = []
     for k in sizes:
-        readouts = {side: learn_readouts(chains, fit, model.names(side), k) for side in model.sides}
-        evidence: dict[str, dict[str, np.ndarray]] = {
-            name: {side: target.evidence(readouts[side][name], tested[side][:, :k]) for side in model.sides}
-            for name, target in targets.items()
-        }
+        combiner, evidence = Combiner(chains, fit, k), {name: dict[str, np.ndarray]() for name in targets}
+        for side in model.sides:
+            for name, predictor in combiner.predictors(model.names(side)).items():
+                terms = predictor.terms(model, projections, sample.columns[rows])
+                evidence[name][side] = targets[name].evidence(predictor.readout, terms)
         found.append(Predictions(actual, evidence, {side: (standardised[side] * turn)[:, :k] for side in model.sides}))
     return found
 

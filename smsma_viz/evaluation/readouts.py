@@ -22,9 +22,16 @@ def side_scores(model: Model, projections: Mapping[str, np.ndarray], names: list
     return model.scores({name: projections[name] for name in names})[model.blocks[names[0]].side]
 
 
-def targets_at(sample: Sample, rows: np.ndarray) -> dict[str, Target]:
-    """The targets of these rows, held out or not, as the sample sees them."""
-    design = sample.columns[rows]
+def first_scores(fit: Fit, names: list[str], n_components: int | None) -> np.ndarray:
+    """The training scores from these blocks, with 0 for each component after so many."""
+    scores = side_scores(fit.model, fit.projections, names)
+    scores[:, n_components or fit.model.n_components :] = 0
+    return scores
+
+
+def targets_at(sample: Sample, rows: np.ndarray, removed: np.ndarray | None = None) -> dict[str, Target]:
+    """The targets of these rows, held out or not, adjusted for all design columns or for those that are `removed`."""
+    design = sample.columns[rows] if removed is None else sample.columns[rows] * removed
     return {name: each.take(rows).adjusted(sample.outcome_scaler, design) for name, each in sample.targets.items()}
 
 
@@ -32,7 +39,7 @@ def learn_readouts(chains: Chains, fit: Fit, names: list[str], n_components: int
     """By target: its readout from those of the first `n_components` that hold, in these blocks of one side."""
     if not fit.sample.targets:
         return {}
-    scores, readouts = side_scores(fit.model, fit.projections, names)[:, :n_components], {}
+    scores, readouts = first_scores(fit, names, n_components), {}
     for name, target in targets_at(fit.sample, fit.sample.rows).items():
         direct = direct_for(chains, fit, names, target.working_response())
         slopes = reproducing(scores, direct)

@@ -47,6 +47,15 @@ class Space(ABC):
     def n_features(self) -> int:
         return len(self.names)
 
+    @property
+    def overall(self) -> str:
+        """The name of a measure of the whole that is removed from the features and predicts beside them, if any."""
+        return ""
+
+    def overall_measure(self, quality: Record) -> np.ndarray:
+        """Each subject's `overall`, from `Reduced.quality`."""
+        raise NotImplementedError
+
     def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
         """Weights (features x columns) beside what they belong to."""
         table = pd.DataFrame(weights, columns=list(columns))

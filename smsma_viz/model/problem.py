@@ -50,6 +50,8 @@ class Problem(Generic[Supervising]):
     """The subjects, in order, of pedigrees so large that `groups` parts them, and their genetic relationship matrix."""
     usual: dict[str, int] = field(default_factory=dict)
     """By block: the number of features kept, unless the user or the data say otherwise."""
+    overall: list[str] = field(default_factory=list)
+    """The blocks whose overall measures are the last `covariates`: see `Design`."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Store]:
@@ -90,7 +92,7 @@ class Sample:
         self.rows = rows = np.array(rows, np.intp)
         if len(rows) < LEAST_SUBJECTS:
             raise InputError(f"A fit needs at least {LEAST_SUBJECTS} subjects, but has {len(rows)}.")
-        self.design = Design.learn(problem.covariates[rows])
+        self.design = Design.learn(problem.covariates[rows], problem.overall)
         if len(rows) - self.design.rank < LEAST_SUBJECTS:
             raise InputError(
                 f"{self.design.rank} covariate columns leave nothing to fit in {len(rows)} subjects. Use fewer.",
@@ -110,8 +112,10 @@ class Sample:
         if self.targets:
             supervisor = list(self.targets.values())[-1]
             items, weights = supervisor.supervision(rows)
-            self.outcome_scaler = self._learn_outcome(items, weights, columns[rows], scale)
+            self.outcome_scaler = self._learn_outcome(items, weights, columns[rows] * self.design.is_covariate, scale)
             self.z = np.nan_to_num(self.outcome_scaler.apply(items, columns[rows]))
+            overall = columns[rows][:, ~self.design.is_covariate]
+            self.z -= overall @ (overall.T @ self.z)
             self.contrasts = with_further(self.z, supervisor.further_supervision(rows), self.nuisance)
 
     def side(self, side: Side) -> dict[str, ScaledBlock]:

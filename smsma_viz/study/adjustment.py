@@ -17,30 +17,45 @@ UNKNOWN_SITE = "(unknown)"
 
 @dataclass(frozen=True, eq=False)
 class Adjustment(ColumnSpace):
-    """Its columns are the stated covariates, then the sites, then the ancestry components."""
+    """Its columns are the stated covariates, then the sites, then the ancestry components, then `measures`."""
 
     sites: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each column of sites, the level that stands for each of its values. An empty cell is the value ``""``."""
     ancestry: Record | None = None
     """The record of the axes that place new people on the ancestry components."""
+    measures: dict[str, str] = field(default_factory=dict)
+    """By block, the column of its overall measure, such as a lesion's volume."""
 
     @classmethod
-    def of(cls, covariates: pd.DataFrame, sites: dict[str, dict[str, str]], ancestry: Record | None) -> Self:
+    def of(
+        cls,
+        covariates: pd.DataFrame,
+        sites: dict[str, dict[str, str]],
+        ancestry: Record | None,
+        overall: dict[str, str],
+    ) -> Self:
         stated = ColumnSpace.learn(covariates)
         levels = {name: [UNKNOWN_SITE, *sorted(set(pools.values()), key=level_key)] for name, pools in sites.items()}
         components = [f"ancestry_{k + 1}" for k in range(ancestry["loadings"].shape[1] if ancestry else 0)]
         components = [f"{name} (genotypes)" if name in stated.columns else name for name in components]
-        return cls([*stated.columns, *sites, *components], stated.levels | levels, sites, ancestry)
+        overall = {block: f"{measure} ({block})" for block, measure in overall.items()}
+        columns = [*stated.columns, *sites, *components, *overall.values()]
+        return cls(columns, stated.levels | levels, sites, ancestry, overall)
 
     @property
     def components(self) -> list[str]:
         """The names of the ancestry components."""
-        return self.columns[-self.ancestry["loadings"].shape[1] :] if self.ancestry else []
+        return self.covariates[-self.ancestry["loadings"].shape[1] :] if self.ancestry else []
+
+    @property
+    def covariates(self) -> list[str]:
+        """The columns that the outcome is adjusted for too."""
+        return [name for name in self.columns if name not in self.measures.values()]
 
     @property
     def stated(self) -> list[str]:
         """The covariates that nobody can be scored without."""
-        return [name for name in self.columns if name not in self.sites and name not in self.components]
+        return [name for name in self.covariates if name not in self.sites and name not in self.components]
 
     def site_levels(self, name: str, cells: pd.Series) -> pd.Series:
         """The level of each cell; `UNKNOWN_SITE` for a site that the training subjects did not have."""
@@ -48,12 +63,12 @@ class Adjustment(ColumnSpace):
         return cells.map(lambda cell: UNKNOWN_SITE if pd.isna(cell) else by_key.get(level_key(cell), UNKNOWN_SITE))
 
     def table(self, covariates: pd.DataFrame, levels: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
-        """Subjects x `names`, from the stated covariates, the sites' levels and the ancestry scores."""
+        """Subjects x `names`. `scores` are those of ancestry, then the overall measures."""
         frame = pd.concat([covariates, levels, pd.DataFrame(scores, covariates.index)], axis=1)
         return pd.DataFrame(self.encode(frame).T, index=frame.index, columns=self.names)
 
     def to_record(self) -> Record:
-        return super().to_record() | {"sites": self.sites, "ancestry": self.ancestry}
+        return super().to_record() | {"sites": self.sites, "ancestry": self.ancestry, "measures": self.measures}
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -61,4 +76,4 @@ class Adjustment(ColumnSpace):
         for name, pools in sites.items():
             if not isinstance(pools, dict) or any(level not in space.levels[name] for level in pools.values()):
                 raise InputError("The saved sites do not fit the saved covariates.")
-        return replace(space, sites=sites, ancestry=record.get("ancestry"))
+        return replace(space, sites=sites, ancestry=record.get("ancestry"), measures=dict(record.get("measures", {})))

@@ -49,6 +49,12 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
         population = _population(matching.matches[block.name], subjects, n_ancestry, progress)
         done += _population_remarks(population, n_ancestry)
         unchecked = _unchecked(population, n_ancestry)
+    overall = {name: block.space.overall for name, block in cohort.blocks.items() if block.space.overall}
+    done += [
+        f"{measure.capitalize()} ({name}): removed from the features, so that maps show what matters beyond it. "
+        "Predictions use both."
+        for name, measure in overall.items()
+    ]
     groups = families_of(groups, np.concatenate([population.relatives, *links]))
     pairs = population.relatives[:, :2].astype(int)
     if n_parted := int((groups[pairs[:, 0]] != groups[pairs[:, 1]]).sum()):
@@ -65,7 +71,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     )
     with blaming("clinical.covariates"):
         covariates = clinical.covariates.loc[subjects]
-        adjustment = Adjustment.of(covariates, sites, population.axes)
+        adjustment = Adjustment.of(covariates, sites, population.axes, overall)
         return _adjusted(cohort, adjustment, covariates, levels, population.scores)
 
 
@@ -101,6 +107,10 @@ def _adjusted(
 ) -> Cohort:
     if not adjustment.columns:
         return cohort
+    for name in adjustment.measures:
+        block = cohort.blocks.get(name)
+        measure = block.space.overall_measure(block.quality) if block else np.full(len(scores), np.nan)
+        scores = np.column_stack([scores, measure])
     return replace(cohort, covariates=adjustment.table(covariates, levels, scores), covariate_space=adjustment)
 
 

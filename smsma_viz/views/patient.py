@@ -65,7 +65,8 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
         else:
             sums = pd.Series(values, result.space(block).names)
         parts.append(sums.add_prefix(f"{shorten(block, 12)}: " * (len(contributions.features) > 1)))
-    if not (joined := pd.concat(parts)).any():
+    others = pd.Series(contributions.others, dtype=float).rename(str.capitalize)
+    if not (joined := pd.concat([*parts, others])).any():
         return message(NOTHING_HOLDS)
     return bars(list(joined.index), joined.to_numpy(), f"Log odds of {shorten(result.about.case_name)}")
 

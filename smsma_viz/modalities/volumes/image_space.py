@@ -69,6 +69,13 @@ class ImageSpace(Space):
     def n_features(self) -> int:
         return len(self.knots)
 
+    @property
+    def overall(self) -> str:
+        return "lesion volume" if self.adjust_volume else ""
+
+    def overall_measure(self, quality: Record) -> np.ndarray:
+        return np.cbrt(quality["lesion_volume"])
+
     def volume(self, weights: np.ndarray) -> np.ndarray:
         """The composite function ``B w``: float32, exactly 0 outside the mask and beyond the non-zero knots' reach."""
         return self.basis.expand(weights)
