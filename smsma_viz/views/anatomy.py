@@ -10,6 +10,7 @@ from nibabel.affines import apply_affine
 
 from smsma_viz.modalities.volumes.atlas import mni_template, read_atlas, read_volume
 from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.views.chart import coordinates
 from smsma_viz.views.gazetteer import Gazetteer, standard_gazetteer
 
 BRAIN_MM = ((-76, 76), (-110, 78), (-68, 86))
@@ -81,6 +82,32 @@ class Anatomy:
     def place_name(self, position_mm: Any) -> str:
         """Empty without an atlas."""
         return self.gazetteer.name_at(np.array(position_mm, float)) if self.gazetteer else ""
+
+    def feature_position(self, feature: int) -> tuple[float, ...]:
+        return self.position(self.space.knots[feature])
+
+    def describe_feature(self, feature: int) -> tuple[str, str]:
+        """The name of a knot's place, and its coordinates."""
+        position = self.feature_position(feature)
+        at = f"{coordinates(position)} mm"
+        return (name, at) if (name := self.place_name(position)) else (at, "")
+
+    def feature_regions(self, features: np.ndarray) -> np.ndarray:
+        """A code for the named place of each of these knots; without an atlas, for the cluster that they form."""
+        from scipy import ndimage
+
+        knots = self.space.knots[features]
+        if self.gazetteer and len(knots):
+            places = self.gazetteer.places(apply_affine(self.space.affine, knots))
+            return places.groupby(list(places), observed=True).ngroup().to_numpy()
+        return ndimage.label(self.territory(features))[0][tuple(knots.T)]
+
+    def territory(self, features: np.ndarray) -> np.ndarray:
+        """The voxels of the mask whose nearest point of the lattice is one of these knots."""
+        step = max(self.space.spacing, 1)
+        lattice = np.zeros(self.shape // step + 2, bool)
+        lattice[tuple((self.space.knots[features] // step).T)] = True
+        return lattice[np.ix_(*((np.arange(size) + step // 2) // step for size in self.shape))] & self.space.mask
 
     def enlarge(self, plane: np.ndarray, axis: int) -> np.ndarray:
         """A plane of voxels, cut across `axis`, in pixels."""

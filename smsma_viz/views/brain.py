@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.core.errors import InputError, unknown
@@ -17,6 +18,7 @@ GAP, FOOT, CAPTION = 8, 44, 14  # pixels
 MOSAIC_COLUMNS, MOSAIC_ROWS = 5, 2
 SHADES = 127  # of each sign
 GREYS = 64
+OUTLINE = "#5cff7a"
 MID_BRAIN_MM = (0.0, -18.0, 10.0)
 NOTHING_HOLDS = "Nothing here holds out of sample."
 NOTHING_SELECTED = "Nothing is selected here."
@@ -27,6 +29,17 @@ Position = tuple[float, ...]
 def why_empty(component: Component) -> str:
     """What to say in place of a block's values that are all 0."""
     return NOTHING_HOLDS if isinstance(component, str) else NOTHING_SELECTED
+
+
+def direction(result: Result, component: Component) -> str:
+    """Who has more where a map is positive."""
+    cases = result.about.case_name if len(result.about.case_name) <= 16 else "cases"
+    return {"diagnosis": f"in {cases}", "outcome": "at a higher outcome"}.get(str(component), "at a higher score")
+
+
+def _meanings(anatomy: Anatomy, where: str) -> tuple[str, str]:
+    what = "damage" if anatomy.space.content == "lesions" else "signal"
+    return f"less {what} {where}", f"more {what} {where}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,28 @@ class Look:
             raise InputError("threshold and opacity are shares, from 0 to 1.")
 
 
+class Tested:
+    """A scan of one block against a target. `table` has a row per feature, with ``t``, `EFFECT` and ``passes``."""
+
+    def __init__(self, anatomy: Anatomy, table: pd.DataFrame, against: str) -> None:
+        self.anatomy, self.table, self.against = anatomy, table, against
+        self.passing = np.flatnonzero(table["passes"])
+        self.edge = lru_cache(64)(self._edge)
+
+    @cached_property
+    def _inside(self) -> np.ndarray:
+        return self.anatomy.territory(self.passing)
+
+    def _edge(self, axis: int, index: int | None) -> np.ndarray:
+        """The pixels that ring what passes, in a slice or, with no index, seen through."""
+        from scipy import ndimage
+
+        plane = self._inside.any(axis) if index is None else self._inside[(slice(None),) * axis + (index,)]
+        rounded = ndimage.gaussian_filter(plane.astype(np.float32), self.anatomy.space.spacing / 4)
+        inside = self.anatomy.enlarge(rounded, axis) >= 0.5
+        return ndimage.binary_dilation(inside) & ~inside
+
+
 @dataclass(frozen=True, eq=False)
 class BrainMap:
     """A volume, from a value per knot, with what its negative and positive values mean.
@@ -62,19 +97,22 @@ class BrainMap:
     """Whether the values are shown as local means, and not as their composite function."""
     why_empty: str = NOTHING_SELECTED
     """What to say if it is 0 everywhere."""
+    tested: Tested | None = None
+    """What to outline, once there is a scan."""
     _planes: dict[tuple[int, int], np.ndarray] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, result: Result, anatomy: Anatomy, block: str, component: Component, layer: str = "weights") -> Self:
-        cases = result.about.case_name if len(result.about.case_name) <= 16 else "cases"
-        where = f"in {cases}" if component == "diagnosis" else "at a higher score"
-        where = "at a higher outcome" if component == "outcome" else where
         quantity = {"weights": "weight", "loadings": "loading", "stability": "share of bootstraps"}[layer]
-        what = "damage" if anatomy.space.content == "lesions" else "signal"
-        meanings = f"less {what} {where}", f"more {what} {where}"
+        meanings = _meanings(anatomy, direction(result, component))
         values = result.feature_values(block, component, layer)
         full_scale = 1 if layer == "stability" else None
         return cls(anatomy, values, meanings, quantity, full_scale, layer != "weights", why_empty(component))
+
+    @classmethod
+    def of_t(cls, anatomy: Anatomy, t: np.ndarray, where: str) -> Self:
+        """`where` ends "more signal ..."."""
+        return cls(anatomy, np.nan_to_num(t), _meanings(anatomy, where), "t", interpolated=True)
 
     @cached_property
     def volume(self) -> np.ndarray:
@@ -163,15 +201,20 @@ def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool
     pixels = np.full((height, width), colours[SHADES * GREYS])
     labels, lines = [], []
     for tile, sign in zip(tiles, signs, strict=True):
-        pixels[tile.bottom :, tile.left :][: len(tile.up), : len(tile.across)] = colours[
-            _shades(brain_map, tile, sign, look)
-        ]
+        painted = pixels[tile.bottom :, tile.left :][: len(tile.up), : len(tile.across)]
+        painted[:] = colours[_shades(brain_map, tile, sign, look)]
+        if (tested := brain_map.tested) and len(tested.passing):
+            edge = tested.edge(tile.axis, None if look.style == "glass" else tile.index)
+            painted.view(np.uint8).reshape(*edge.shape, 4)[_as_drawn(edge, tile, look), :3] = palette.rgb(OUTLINE)
         labels += _marks(anatomy, tile, voxel, look, tile.bottom - (tallest - len(tile.up)) // 2)
         if crosshair and not brain_map.is_empty and look.style != "mosaic":
             lines += _crosshair(tile, voxel)
     span = max(width, 440)
     foot = FOOT * span / 500
     bar, legend = _colour_bar(brain_map, colours, width / 2, span, foot)
+    if tested := brain_map.tested:
+        key = "▢ passes the scan" if len(tested.passing) else "nothing passes the scan"
+        legend.append(Label((width + span) / 2, -0.98 * foot, key, OUTLINE, "right", 10))
     rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
     x = Axis("", (width - span) / 2 - 4, (width + span) / 2 + 4, {})
     return Picture(Chart(x, Axis("", -foot - 10, height + 2, {}), rasters, lines=lines, labels=labels + legend), tiles)
@@ -202,7 +245,11 @@ def _shades(brain_map: BrainMap, tile: Tile, sign: int, look: Look) -> np.ndarra
         plane, grey = brain_map.plane(tile.axis, tile.index), anatomy.background(tile.axis, tile.index)
     values = anatomy.enlarge(plane, tile.axis) * (SHADES / (brain_map.scale or 1))
     shade = (np.clip(values, -SHADES * (sign <= 0), SHADES * (sign >= 0)) + (SHADES + 0.5)).astype(np.uint16)
-    return (shade * GREYS + grey // (256 // GREYS))[:, :: -1 if _mirrored(tile.axis, look) else 1]
+    return _as_drawn(shade * GREYS + grey // (256 // GREYS), tile, look)
+
+
+def _as_drawn(plane: np.ndarray, tile: Tile, look: Look) -> np.ndarray:
+    return plane[:, :: -1 if _mirrored(tile.axis, look) else 1]
 
 
 @lru_cache(8)

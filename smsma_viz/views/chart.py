@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+
+EFFECT = ["effect", "low", "high", "p_corrected"]
+"""The scan's columns in a table of loci or regions."""
+EFFECT_HEADER = ["Effect (95% CI)", "Corrected p"]
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,15 @@ def coordinates(point_mm: Iterable[float]) -> str:
 
 def p_text(value: float) -> str:
     return "<0.001" if value < 0.001 else number(value, 3)
+
+
+def effect_cells(row: Any) -> list[str]:
+    """Under `EFFECT_HEADER`, for a row with the `EFFECT` columns. Each is empty where it is not known."""
+    effect, low, high, p = (getattr(row, name, np.nan) for name in EFFECT)
+    # Two digits of the interval's width.
+    digits = int(np.clip(1 - np.floor(np.log10(high - low)), 0, 9)) if high > low else 2
+    interval = f"{number(effect, digits)} ({number(low, digits)} to {number(high, digits)})"
+    return ["" if np.isnan(effect) else interval.replace(" ", "\N{NO-BREAK SPACE}"), p_text(p)]
 
 
 def shorten(text: str, most: int = 28) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,9 @@ import pandas as pd
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.genotypes.formats.variants import locus
-from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
-from smsma_viz.views.chart import Grid, number
+from smsma_viz.modalities.genotypes.genotype_space import Gene, GenotypeSpace
+from smsma_viz.views.chart import EFFECT, EFFECT_HEADER, Grid, effect_cells, number
 
-ALZHEIMER_GENES = ["APOE", "BIN1", "CLU", "ABCA7", "CR1", "PICALM", "MS4A6A", "CD33", "MS4A4E", "CD2AP"]
-"""The candidates of the 2017 paper's Figure 3."""
 CHROMOSOME_NAMES = {23: "X", 24: "Y", 25: "XY", 26: "MT"}
 LOCUS_GAP = 250_000
 FARTHEST_GENE = 1_000_000
@@ -22,11 +21,19 @@ NO_BUILD = "Gene names need the genome build: set it under Data, in the genotype
 
 
 def candidate_genes(result: Result) -> list[str]:
-    return ALZHEIMER_GENES if result.about.candidate_genes is None else result.about.candidate_genes
+    return result.about.candidate_genes or []
 
 
 def chromosome_name(chromosome: int) -> str:
     return CHROMOSOME_NAMES.get(chromosome, str(chromosome))
+
+
+class Locus(NamedTuple):
+    """A SNP or feature to look at, by its row, and the gene that was searched for, if any."""
+
+    block: str
+    row: int
+    gene: str = ""
 
 
 class Genome:
@@ -72,41 +79,43 @@ class Genome:
         nearest = np.take_along_axis(options, distances.argmin(axis=0)[None], axis=0)[0]
         return np.where(distances.min(axis=0) <= FARTHEST_GENE, names[nearest], "")
 
-    @cached_property
-    def _genes_by_name(self) -> dict[str, tuple[str, int, int, int]]:
-        rows = [] if self.space.genes is None else self.space.genes[["gene", "chromosome", "start", "end"]].to_numpy()
-        return {row[0].upper(): tuple(row) for row in rows if row[1] in self.chromosomes}
-
-    def genes_named(self, names: Sequence[str]) -> list[tuple[str, int, int, int]]:
-        """Name, chromosome, start and end of those that are known."""
-        return [self._genes_by_name[name.upper()] for name in names if name.upper() in self._genes_by_name]
+    def genes_named(self, names: Sequence[str]) -> list[Gene]:
+        """Those that are known, and on the study's chromosomes."""
+        return [gene for gene in map(self.space.gene, names) if gene and gene.chromosome in self.chromosomes]
 
     def name(self, snp: int) -> str:
         (gene,) = self.nearest_genes(np.array([snp]))
         return self.space.snp[snp] + (gene and f", near {gene}")
 
-    def tips(self, snps: np.ndarray, values: np.ndarray) -> list[str]:
-        """`values` is by feature."""
+    def position_text(self, snp: int) -> str:
+        return f"{chromosome_name(int(self.space.chromosome[snp]))}:{self.space.position[snp]:,}"
+
+    def tips(self, snps: np.ndarray, figures: Sequence[str]) -> list[str]:
+        """Each SNP's names, then its entry in `figures`."""
         space = self.space
         columns = space.snp[snps], space.chromosome[snps].tolist(), space.position[snps].tolist(), space.ld_block[snps]
         return [
-            f"{snp} · {chromosome_name(chromosome)}:{position:,} · LD block {block}"
-            f"{gene and ' · near ' + gene} · {value:+.3g}"
-            for snp, chromosome, position, block, gene, value in zip(
-                *columns, self.nearest_genes(snps), space.by_snp(values, snps).tolist(), strict=True
+            f"{snp} · {chromosome_name(chromosome)}:{position:,} · LD block {block}{gene and ' · near ' + gene} · {text}"
+            for snp, chromosome, position, block, gene, text in zip(
+                *columns, self.nearest_genes(snps), figures, strict=True
             )
         ]
 
-    def find(self, text: str) -> int:
-        """The index of the SNP with this ID, or of the one nearest the middle of this gene."""
-        text = text.strip()
-        for _, chromosome, start, end in self.genes_named([text]):
-            return int(np.abs(self.x - self.place(np.array(chromosome), np.array((start + end) / 2))).argmin())
-        if len(found := np.flatnonzero((self.space.snp == text) | (self.space.snp == text.lower()))):
-            return int(found[0])
-        if self.space.genes is None:
+    def value_tips(self, snps: np.ndarray, values: np.ndarray) -> list[str]:
+        """`values` is by feature."""
+        return self.tips(snps, [f"{value:+.3g}" for value in self.space.by_snp(values, snps).tolist()])
+
+    def find(self, text: str, strength: np.ndarray) -> tuple[int, str]:
+        """The index of the SNP with this ID; or of a gene's SNP of most `strength`, with that gene's name."""
+        space, text = self.space, text.strip()
+        if gene := space.gene(text):
+            snps = space.snps_of(gene)
+            return int(snps[np.nan_to_num(strength[snps]).argmax()]), gene.name
+        if len(found := np.flatnonzero((space.snp == text) | (space.snp == text.lower()))):
+            return int(found[0]), ""
+        if space.genes is None:
             raise InputError(f"No SNP is named {text!r}. {NO_BUILD} In study.toml it is `build`.")
-        raise InputError(unknown("gene or SNP", text, self._genes_by_name).partition(" The choices")[0])
+        raise InputError(unknown("gene or SNP", text, space.genes["gene"].tolist()).partition(" The choices")[0])
 
     def loci(self, values: np.ndarray, candidates: Sequence[str] = (), most: int = MOST_LOCI) -> pd.DataFrame:
         """Selected features that lie close together, strongest first. `values` is by feature."""
@@ -154,8 +163,24 @@ def locus_grid(loci: pd.DataFrame, quantity: str = "Weight") -> Grid:
     for row in loci.itertuples():
         span = f"{row.start:,}–{row.end:,}" if row.end > row.start else f"{row.start:,}"
         position = f"{chromosome_name(row.chromosome)}:{span}"
-        rows.append([row.gene, row.candidate, row.snp, position, f"{row.n_snps:,}", number(row.weight, 3)])
-    return Grid(["Nearest gene", "Candidate", "Lead SNP", "Position", "SNPs", quantity], rows)
+        fitted = [row.gene, row.candidate, row.snp, position, f"{row.n_snps:,}", number(row.weight, 3)]
+        rows.append([*fitted, getattr(row, "passes_for", ""), *effect_cells(row)])
+    header = ["Nearest gene", "Candidate", "Lead SNP", "Position", "SNPs", quantity, "Passes for", *EFFECT_HEADER]
+    return Grid(header, rows).without_blanks()
+
+
+def with_scan(genome: Genome, loci: pd.DataFrame, hits: pd.DataFrame, p_corrected: np.ndarray) -> pd.DataFrame:
+    """Each locus with the first of the scan's `hits` that it touches; else with the least p of its own SNPs."""
+    places = locus(genome.space.chromosome, genome.space.position)
+    of_hits, rows = places[hits["row"].to_numpy(int)], []
+    figures = hits[["row", "against", *EFFECT]].to_numpy()
+    for start, end in zip(*(locus(loci["chromosome"].to_numpy(), loci[edge].to_numpy()) for edge in ("start", "end")), strict=True):
+        if len(near := np.flatnonzero((of_hits >= start - LOCUS_GAP) & (of_hits <= end + LOCUS_GAP))):
+            rows.append((genome.space.snp[figures[near[0], 0]], *figures[near[0], 1:]))
+        else:
+            own = p_corrected[places.searchsorted(start) : places.searchsorted(end, "right")]
+            rows.append(("", "", np.nan, np.nan, np.nan, np.fmin.reduce(own)))
+    return loci.join(pd.DataFrame(rows, columns=["scan_snp", "passes_for", *EFFECT]))
 
 
 def changed_loci(before: pd.DataFrame, after: pd.DataFrame) -> tuple[list[str], list[str]]:

@@ -1,137 +1,157 @@
-"""The Manhattan plot of weights, and the close-up of one locus."""
+"""The mirrored Manhattan plot: a fit's weights above the axis, and the scan's p-values below it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, Raster, shorten, stagger
-from smsma_viz.views.genome import Genome, chromosome_name, locus_name
+from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, Raster, p_text, shorten, stagger
+from smsma_viz.views.genome import Genome, chromosome_name
 
-QUANTITY = {"weights": "Weight (absolute)", "loadings": "Loading (absolute)", "stability": "Share of bootstraps"}
-MOST_POINTS = 1000  # the rest become pixels
-RASTER = (70, 420)
-LOCI_NAMED = 8
+QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps"}
+MOST_POINTS, MOST_SCAN_POINTS = 1000, 200  # the rest become pixels
+RASTER, SCAN_RASTER = (70, 420), (100, 1000)
+LOCI_NAMED = 14
 CHARACTER = 0.0085  # of the plot's width
-HEADROOM = 1.45
-WINDOW = 250_000
+HEADROOM, NAMES_ROOM = 1.1, 1.45
+P_TICKS = (2, 5, 10, 20, 50, 100, 300)
+TICK_GAP, LABEL_GAP = 0.24, 0.15  # of a half's height
+SCAN_COLOURS = ("#7d8894", "#b4bdc6")
+PASSES = palette.VERMILION
 
 
-def manhattan(genome: Genome, values: np.ndarray, layer: str, candidates: Sequence[str]) -> tuple[Chart, np.ndarray]:
-    """The chart for values by feature, and the index of the SNP behind each of its points."""
-    space, sizes = genome.space, np.abs(values).astype(np.float32)
-    top = 1.0 if layer == "stability" else float(sizes.max()) or 1.0
-    by_snp = sizes[space.feature]
-    snps, rasters = np.flatnonzero(by_snp), []
-    shade = np.zeros(genome.chromosomes.max() + 1, int)
-    shade[genome.chromosomes[1::2]] = 1
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A scan of one block's SNPs."""
+
+    genome: Genome
+    log_p: np.ndarray
+    p_corrected: np.ndarray
+    line: float
+    against: str
+    leads: list[int]
+    """Of the loci that pass, strongest first."""
+
+    def depth(self, log_p: np.ndarray | float) -> np.ndarray:
+        """From 0 to -1. The scale shrinks past the line, so that one strong locus does not flatten the rest."""
+        return -np.log1p(log_p / self.line) / np.log1p(self._deepest / self.line)
+
+    @cached_property
+    def _deepest(self) -> float:
+        return max(float(np.nanmax(self.log_p, initial=0)), 1.15 * self.line)
+
+    @cached_property
+    def drawn(self) -> tuple[Chart, np.ndarray]:
+        """The lower half, which no slider changes, and the SNP behind each of its points."""
+        genome, log_p = self.genome, np.nan_to_num(self.log_p)
+        depths, passes = self.depth(log_p), log_p >= self.line
+        # The best SNP of each stretch, so that one locus does not take every point.
+        order = np.argsort(-log_p, kind="stable")
+        firsts = np.sort(np.unique((genome.x[order] * MOST_SCAN_POINTS).astype(int), return_index=True)[1])
+        snps = np.union1d(order[firsts], np.array(self.leads[:MOST_SCAN_POINTS], int))
+        colours = np.where(passes[snps], PASSES, np.array(SCAN_COLOURS)[_shades(genome, genome.x[snps])]).tolist()
+        figures = [f"p {10.0 ** -float(log_p[snp]):.1e}, corrected {p_text(self.p_corrected[snp])}" for snp in snps]
+        points = Points(genome.x[snps], depths[snps], colours, genome.tips(snps, figures))
+
+        level = float(self.depth(self.line))
+        rgba = _pixels(genome, genome.x, 1 + depths, SCAN_RASTER, SCAN_COLOURS, is_round=True)
+        rgba[: round((1 + level) * len(rgba)), :, :3] = palette.rgb(PASSES)
+        ticks = {0.0: "0"}
+        for tick in P_TICKS:
+            if -1 <= (depth := float(self.depth(tick))) < min(ticks) - TICK_GAP:
+                ticks[depth] = str(tick)
+        lines = [Line([0, 1], [0, 0], palette.MUTED), Line([0, 1], [level, level], PASSES, dashed=True)]
+        y = Axis("−log₁₀ p", -1 - 1.6 * LABEL_GAP, 0, ticks)
+        raster = Raster(rgba, 0, -1, 1, 1)
+        return Chart(y=y, rasters=[raster], lines=lines, points=points, labels=self._names(depths)), snps
+
+    def _names(self, depths: np.ndarray) -> list[Label]:
+        labels: list[Label] = []
+        leads = np.array(self.leads[: 3 * LOCI_NAMED], int)
+        for snp, gene in zip(leads, self.genome.nearest_genes(leads), strict=True):
+            text = shorten(gene or self.genome.space.snp[snp], 16)
+            x, y = _inside(float(self.genome.x[snp]), CHARACTER * (len(text) + 2)), depths[snp] - 0.8 * LABEL_GAP
+            if all(
+                abs(x - old.x) > CHARACTER * (len(text + old.text) + 5) / 2 or abs(y - old.y) > LABEL_GAP
+                for old in labels
+            ):
+                labels.append(Label(x, float(y), text, palette.INK, bold=True))
+        return labels[:LOCI_NAMED]
+
+
+def manhattan(
+    genome: Genome, values: np.ndarray, layer: str, candidates: Sequence[str], track: Track | None, note: str = ""
+) -> tuple[Chart, np.ndarray]:
+    """The chart for values by feature, and the index of the SNP behind each of its points.
+
+    Heights are shares of the largest, so that a refit moves no axis. `note` is written over the upper half.
+    """
+    sizes = np.abs(values).astype(np.float32)
+    heights = (sizes if layer == "stability" else sizes / (sizes.max() or 1))[genome.space.feature]
+    snps, rasters = np.flatnonzero(heights), []
     if len(snps) > MOST_POINTS:
-        rasters = [_raster(genome, genome.x[snps], by_snp[snps] / top, top)]
-        snps = snps[np.argpartition(by_snp[snps], -MOST_POINTS)[-MOST_POINTS:]]
-    colours = [palette.CHROMOSOMES[each] for each in shade[space.chromosome[snps]]]
-    points = Points(genome.x[snps], by_snp[snps], colours, genome.tips(snps, values))
+        rasters = [Raster(_pixels(genome, genome.x[snps], heights[snps], RASTER, palette.CHROMOSOMES), 0, 0, 1, 1)]
+        snps = snps[np.argpartition(heights[snps], -MOST_POINTS)[-MOST_POINTS:]]
+    below, scanned = track.drawn if track else (Chart(y=Axis("", 0, 0, {0.0: "0"})), np.zeros(0, int))
+    points = Points(
+        np.r_[genome.x[snps], below.points.x],
+        np.r_[heights[snps], below.points.y],
+        [*(palette.CHROMOSOMES[each] for each in _shades(genome, genome.x[snps])), *below.points.colours],
+        [*genome.value_tips(snps, values), *below.points.tips],
+        5,
+    )
+    lines, labels = _candidates(genome, candidates, below.y.low)
+    top = NAMES_ROOM if lines else HEADROOM
+    labels += [Label(0.5, 0.5, note, palette.MUTED, size=12)] if note else []
+    bands = [Box(left, right, below.y.low, top, "#1f5f8b0c") for left, right in genome.spans[1::2].tolist()]
+    ticks = {**(below.y.ticks or {}), 1.0: "1" if layer == "stability" else "max"}
+    y = Axis("        ".join(filter(None, [below.y.label, QUANTITY[layer]])), below.y.low, top, ticks)
+    layers = [*below.rasters, *rasters], bands, [*lines, *below.lines], points, [*labels, *below.labels]
+    return Chart(_chromosome_axis(genome), y, *layers), np.r_[snps, scanned]
 
-    lines, labels = _candidates(genome, candidates, top)
-    labels += _top_loci(genome, values, candidates, top)
+
+def _chromosome_axis(genome: Genome) -> Axis:
     middles = genome.spans.mean(axis=1).tolist()
     names = [chromosome_name(each) for each in genome.chromosomes]
     fits = stagger(middles, [CHARACTER * (len(name) + 0.6) for name in names], 1)
     ticks = {middle: name for middle, name, row in zip(middles, names, fits, strict=True) if row is not None}
-    bands = [Box(left, right, 0, top * HEADROOM, "#1f5f8b0c") for left, right in genome.spans[1::2].tolist()]
-    axes = Axis("Chromosome", 0, 1, ticks), Axis(QUANTITY[layer], 0, top * HEADROOM)
-    return Chart(*axes, rasters, bands, lines, points, labels), snps
+    return Axis("Chromosome", 0, 1, ticks)
 
 
-def _raster(genome: Genome, x: np.ndarray, y: np.ndarray, top: float) -> Raster:
-    height, width = RASTER
-    filled = np.zeros(RASTER, bool)
-    filled[np.minimum((y * height).astype(np.intp), height - 1), (x * width).astype(np.intp)] = True
-    shade = np.searchsorted(genome.spans[:, 1], np.arange(width) / width) % 2
-    colours = np.array([palette.rgb(colour) for colour in palette.CHROMOSOMES])[shade]
-    return Raster(np.dstack([np.broadcast_to(colours, (*RASTER, 3)), filled * np.uint8(255)]), 0, 0, 1, top)
+def _shades(genome: Genome, x: np.ndarray) -> np.ndarray:
+    """0 and 1 for chromosomes in turn."""
+    return np.searchsorted(genome.spans[:, 1] + 1e-9, x) % 2
+
+
+def _pixels(
+    genome: Genome, x: np.ndarray, y: np.ndarray, shape: tuple[int, int], shades: Sequence[str], is_round: bool = False
+) -> np.ndarray:
+    """RGBA for points in the unit square: a pixel each, or a dot if it `is_round`."""
+    height, width = shape
+    filled = np.zeros(shape, bool)
+    filled[np.clip((y * height).astype(np.intp), 0, height - 1), (x * width).astype(np.intp)] = True
+    if is_round:
+        from scipy.ndimage import binary_dilation
+
+        filled = binary_dilation(filled, np.ones((3, 3)))
+    colours = np.array([palette.rgb(colour) for colour in shades])[_shades(genome, np.arange(width) / width)]
+    return np.dstack([np.broadcast_to(colours, (*shape, 3)), filled * np.uint8(255)])
 
 
 def _inside(x: float, width: float) -> float:
     return min(max(x, width / 2), 1 - width / 2)
 
 
-def _candidates(genome: Genome, names: Sequence[str], top: float) -> tuple[list[Line], list[Label]]:
+def _candidates(genome: Genome, names: Sequence[str], bottom: float) -> tuple[list[Line], list[Label]]:
     genes = genome.genes_named(names)
     places = [float(genome.place(np.array(on), np.array((start + end) / 2))) for _, on, start, end in genes]
-    widths = [CHARACTER * (len(gene[0]) + 1) for gene in genes]
+    widths = [CHARACTER * (len(gene.name) + 1) for gene in genes]
     lines, labels = [], []
-    for gene, x, width, row in zip(genes, places, widths, stagger(places, widths, 3), strict=True):
-        level = top * (1.39 - 0.095 * (2 if row is None else row))
-        lines.append(Line([x, x], [0, level - 0.05 * top], "#66717d77", dashed=True))
+    for gene, x, width, row in zip(genes, places, widths, stagger(places, widths, 2), strict=True):
+        level = NAMES_ROOM - LABEL_GAP * (0.7 + (1 if row is None else row))
+        lines.append(Line([x, x], [bottom, level - LABEL_GAP / 2], "#66717d77", dashed=True))
         if row is not None and 0 <= x <= 1:
-            labels.append(Label(_inside(x, width), level, gene[0], palette.MUTED, size=9))
+            labels.append(Label(_inside(x, width), level, gene.name, palette.MUTED, size=10))
     return lines, labels
-
-
-def _top_loci(genome: Genome, values: np.ndarray, candidates: Sequence[str], top: float) -> list[Label]:
-    labels: list[Label] = []
-    for row in genome.loci(values, candidates, 5 * LOCI_NAMED).head(LOCI_NAMED).itertuples():
-        text = shorten(locus_name(row), 16)
-        x, y = _inside(float(genome.x[row.lead]), CHARACTER * (len(text) + 2)), abs(row.weight) + 0.08 * top
-        if all(
-            abs(x - old.x) > CHARACTER * (len(text + old.text) + 4) / 2 or abs(y - old.y) > 0.1 * top for old in labels
-        ):
-            labels.append(Label(x, y, text, palette.INK, bold=bool(row.candidate)))
-    return labels
-
-
-def regional(
-    genome: Genome, values: np.ndarray, layer: str, lead: int, features: tuple[np.ndarray, np.ndarray] | None
-) -> Chart:
-    """The SNPs around one, over the genes there. Given a block's values and rows, colour is LD with its feature."""
-    space = genome.space
-    chromosome, centre = int(space.chromosome[lead]), int(space.position[lead])
-    snps = np.flatnonzero((space.chromosome == chromosome) & (np.abs(space.position - centre) <= WINDOW))
-    owners = space.feature[snps]
-    low, high = (centre - WINDOW) / 1e6, (centre + WINDOW) / 1e6
-    top = float(np.abs(values[owners]).max()) or 1.0
-    linkage = (owners == space.feature[lead]) * 1.0
-    key = [(1.0, "same LD feature"), (0.0, "other features")]
-    tips = genome.tips(snps, values)
-    if features is not None:
-        distinct, which = np.unique(owners, return_inverse=True)
-        centred = features[0][np.ix_(distinct, features[1])]
-        centred -= centred.mean(axis=1, keepdims=True)
-        centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
-        linkage = ((centred @ centred[np.searchsorted(distinct, space.feature[lead])]) ** 2)[which]
-        key = [(1.0, "r² with its LD feature: 1"), (0.75, "0.75"), (0.5, "0.5"), (0.25, "0.25"), (0.0, "0")]
-        tips = [f"{tip} · r² {r2:.2f}" for tip, r2 in zip(tips, linkage, strict=True)]
-    labels = [
-        Label(centre / 1e6, abs(values[space.feature[lead]]) + 0.09 * top, space.snp[lead], palette.INK, bold=True)
-    ]
-    for row, ((_, text), colour) in enumerate(
-        zip(key, palette.sequential(np.array([level for level, _ in key])), strict=True)
-    ):
-        labels.append(Label(high - 0.01, top * (1.12 - 0.09 * row), f"{text} ●", colour, "right", bold=True))
-    boxes, names = _genes(genome, chromosome, low, high, top)
-    ticks = {round(level, 9): f"{level:.2g}" for level in (0, top / 2, top)}
-    axes = (
-        Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", low, high),
-        Axis(QUANTITY[layer], -0.75 * top, 1.22 * top, ticks),
-    )
-    points = Points(space.position[snps] / 1e6, np.abs(values[owners]), palette.sequential(linkage), tips, 8)
-    return Chart(*axes, boxes=boxes, points=points, labels=labels + names)
-
-
-def _genes(genome: Genome, chromosome: int, low: float, high: float, top: float) -> tuple[list[Box], list[Label]]:
-    genes = genome.space.genes
-    if genes is None:
-        return [], [Label((low + high) / 2, -0.35 * top, "Genes appear once the genome build is known.", palette.MUTED)]
-    near = genes[(genes["chromosome"] == chromosome) & (genes["end"] > low * 1e6) & (genes["start"] < high * 1e6)]
-    near = near.iloc[np.abs((near["start"] + near["end"]) / 1e6 - low - high).argsort()]
-    left, right = np.maximum(near["start"] / 1e6, low), np.minimum(near["end"] / 1e6, high)
-    widths = np.maximum(right - left, (near["gene"].str.len() + 1) * 1.9 * CHARACTER * (high - low))
-    boxes, labels = [], []
-    for name, a, b, row in zip(
-        near["gene"], left, right, stagger(list((left + right) / 2), list(widths), 4), strict=True
-    ):
-        level = -top * (0.12 + 0.155 * (3 if row is None else row))
-        boxes.append(Box(a, b, level - 0.012 * top, level + 0.012 * top, palette.PRIMARY, name))
-        if row is not None:
-            labels.append(Label((a + b) / 2, level - 0.06 * top, name, palette.INK, size=10))
-    return boxes, labels

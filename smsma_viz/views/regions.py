@@ -6,7 +6,7 @@ from nibabel.affines import apply_affine
 
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap
-from smsma_viz.views.chart import Grid, coordinates, number
+from smsma_viz.views.chart import EFFECT, EFFECT_HEADER, Grid, coordinates, effect_cells, number
 from smsma_viz.views.gazetteer import KINDS, REGION, UNLABELLED, Gazetteer, hemispheres, place_name, sided
 
 COLUMNS = ["region", "side", "sign", "size_ml", "x", "y", "z", "share", "covers", "peaks"]
@@ -22,7 +22,10 @@ CENTRAL_MM = 8  # a cluster on both sides that lies this close to x = 0, on aver
 
 
 def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
-    """A row per ``"cluster"`` or atlas ``"region"`` above the threshold, with its peak and share of the whole map."""
+    """A row per ``"cluster"`` or atlas ``"region"`` above the threshold, with its peak and share of the whole map.
+
+    After a scan, each row also has the effect of the outcome at its knot of largest t.
+    """
     anatomy, gazetteer, rows = brain_map.anatomy, brain_map.anatomy.gazetteer, []
     if not brain_map.is_empty and len(voxels := _shown_voxels(brain_map, threshold)):
         by_region = by == "region" and gazetteer
@@ -37,8 +40,8 @@ def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> 
             name, covers = (_name(gazetteer, part), _covers(part)) if gazetteer else ("(no atlas)", "")
             peak, share = peaks[0], part["size"].sum() / total
             place = [name, _side(part, peak), "+" if peak["sign"] > 0 else "−", len(part) * voxel_ml, *peak[XYZ]]
-            rows.append([*place, share, covers, "; ".join(map(_peak_text, peaks))])
-    table = pd.DataFrame(rows, columns=COLUMNS)
+            rows.append([*place, share, covers, "; ".join(map(_peak_text, peaks)), *_effect(brain_map, part)])
+    table = pd.DataFrame(rows, columns=COLUMNS + EFFECT if brain_map.tested else COLUMNS)
     table.attrs["notes"] = [brain_map.why_empty] if brain_map.is_empty else []
     return table
 
@@ -54,6 +57,7 @@ def _shown_voxels(brain_map: BrainMap, threshold: float) -> pd.DataFrame:
     where = np.nonzero(shown)
     points = apply_affine(anatomy.space.affine, np.column_stack(where[::-1]))
     voxels = pd.DataFrame(points, columns=XYZ).assign(size=sizes[where], sign=np.sign(volume[where]))
+    voxels["voxel"] = np.ravel_multi_index(where, volume.shape)
     if not len(voxels):
         return voxels
     box = tuple(slice(each.min(), each.max() + 1) for each in where)
@@ -66,6 +70,18 @@ def _shown_voxels(brain_map: BrainMap, threshold: float) -> pd.DataFrame:
     labels = places["label"].unique()
     names = places["label"].map({label: gazetteer.atlas.name(label) for label in labels}).astype("category")
     return voxels.join(places).assign(name=names)
+
+
+def _effect(brain_map: BrainMap, part: pd.DataFrame) -> list[float]:
+    """The scan's `EFFECT` for the strongest knot in the part, or for the nearest to its peak if it holds none."""
+    if brain_map.tested is None:
+        return []
+    space, table = brain_map.anatomy.space, brain_map.tested.table
+    knots = np.ravel_multi_index(tuple(space.knots.T), space.grid.shape, order="F")
+    if not len(inside := np.flatnonzero(np.isin(knots, part["voxel"]))):
+        peak = part.loc[part["size"].idxmax(), XYZ].to_numpy(float)
+        inside = np.linalg.norm(apply_affine(space.affine, space.knots) - peak, axis=1).argmin(keepdims=True)
+    return list(table.loc[table["t"].iloc[inside].abs().fillna(0).idxmax(), EFFECT])
 
 
 def _peaks(part: pd.DataFrame) -> list[pd.Series]:
@@ -135,12 +151,14 @@ def region_grid(table: pd.DataFrame, most: int = MOST_ROWS) -> Grid:
             row.sign,
             number(row.size_ml, 1),
             f"{row.share:.1%}",
+            *effect_cells(row),
             row.covers,
             row.peaks.replace("; ", "\n").replace(" ", "\N{NO-BREAK SPACE}"),
         ]
         for row in table.head(most).itertuples()
     ]
-    return Grid(["Region", "Side", "Sign", "Size (mL)", "Share", "Covers", "Peaks (mm)"], rows).without_blanks()
+    header = ["Region", "Side", "Sign", "Size (mL)", "Share", *EFFECT_HEADER, "Covers", "Peaks (mm)"]
+    return Grid(header, rows).without_blanks()
 
 
 def region_sums(anatomy: Anatomy, values: np.ndarray) -> pd.Series:

@@ -1,6 +1,7 @@
 """Every view of one study's results, behind one object that the dashboard and the figures share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pkgutil import resolve_name
 
@@ -11,11 +12,16 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.space import PictureName
-from smsma_viz.views import manhattan
 from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.brain import BrainMap, why_empty
-from smsma_viz.views.chart import Chart, message
-from smsma_viz.views.genome import Genome
+from smsma_viz.views.brain import BrainMap, direction, why_empty
+from smsma_viz.views.chart import Chart, message, shorten
+from smsma_viz.views.genome import Genome, Locus, with_scan
+from smsma_viz.views.manhattan import Track, manhattan
+from smsma_viz.views.overlay import Overlay
+from smsma_viz.views.regional import regional
+from smsma_viz.views.weights import LONGEST_NAME
+
+NO_T = "A t map needs a scan against an outcome or a diagnosis, which this result lacks."
 
 
 def shown_as(result: Solution, picture: PictureName) -> list[str]:
@@ -49,6 +55,15 @@ class Backdrop:
         display = result.details.display
         self.anatomies = {name: Anatomy(result.space(name), display) for name in shown_as(result, "brain")}
         self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
+        self._overlay: Overlay | None = None
+
+    def overlay(self, result: Solution) -> Overlay | None:
+        """Of the result's scan, if it has one. The latest is kept."""
+        found, overlay = result.findings.scan, self._overlay
+        if found and not (overlay and overlay.found is found):
+            overlay = Overlay(found, result.spaces, self.anatomies, self.genomes, result.about.outcome_name)
+            self._overlay = overlay
+        return overlay if found else None
 
 
 @lru_cache(1)
@@ -63,30 +78,48 @@ def backdrop(result: Solution) -> Backdrop:
 
 
 class Scene:
-    """One component and layer of one result."""
+    """One component and layer of one result, with its scan if it has one by now.
+
+    The layer ``"t"`` is the scan's, against the outcome. Genotypes keep their weights in it, as their plot has both.
+    """
 
     def __init__(self, result: Result, component: Component, layer: str, candidates: Sequence[str]) -> None:
         self.result, self.component, self.layer, self.candidates = result, component, layer, candidates
         self.backdrop = backdrop(result)
-        self.values = {block: result.feature_values(block, component, layer) for block in result.blocks()}
+        self.overlay = self.backdrop.overlay(result)
+        self.fit_layer = "weights" if layer == "t" else layer
+        self.values = {block: self._values(block) for block in result.blocks()}
         """By block, a value per feature."""
+
+    def _values(self, block: str) -> np.ndarray:
+        if self.layer != "t" or block in self.backdrop.genomes:
+            return self.result.feature_values(block, self.component, self.fit_layer)
+        if not (self.overlay and self.overlay.target):
+            raise InputError(NO_T)
+        return np.nan_to_num(self.overlay.outcome[block]["t"].to_numpy())
 
     @cached_property
     def maps(self) -> dict[str, BrainMap]:
-        anatomies = self.backdrop.anatomies.items()
-        return {
-            name: BrainMap.of(self.result, anatomy, name, self.component, self.layer) for name, anatomy in anatomies
-        }
+        return {name: self._map(name, anatomy) for name, anatomy in self.backdrop.anatomies.items()}
+
+    def _map(self, block: str, anatomy: Anatomy) -> BrainMap:
+        if self.overlay and self.layer == "t":
+            drawn = BrainMap.of_t(anatomy, self.values[block], direction(self.result, self.overlay.target))
+        else:
+            drawn = BrainMap.of(self.result, anatomy, block, self.component, self.layer)
+        return replace(drawn, tested=self.overlay.tested.get(block)) if self.overlay else drawn
+
+    def track(self, block: str) -> Track | None:
+        return self.overlay.tracks.get(block) if self.overlay else None
 
     @cached_property
     def manhattans(self) -> dict[str, tuple[Chart, np.ndarray]]:
-        charts = {}
-        for name, genome in self.backdrop.genomes.items():
-            if note := self.empty_note(name):
-                charts[name] = message(note), np.zeros(0, int)
-            else:
-                charts[name] = manhattan.manhattan(genome, self.values[name], self.layer, self.candidates)
-        return charts
+        return {
+            name: manhattan(
+                genome, self.values[name], self.fit_layer, self.candidates, self.track(name), self.empty_note(name)
+            )
+            for name, genome in self.backdrop.genomes.items()
+        }
 
     def empty_note(self, block: str) -> str:
         """What to say in place of the block's picture or table; ``""`` if it has something to show."""
@@ -100,14 +133,28 @@ class Scene:
         if note := self.empty_note(block):
             return message(note)
         space = self.result.space(block)
-        return resolve_name(space.chart)(space, self.values[block], self.layer)
+        chart = resolve_name(space.chart)(space, self.values[block], self.layer)
+        if not (self.overlay and self.overlay.target):
+            return chart
+        passing = {shorten(name, LONGEST_NAME) for name in self.overlay.hits_of(block)["name"]}
+        labels = [replace(each, bold=True) if each.text in passing else each for each in chart.labels]
+        key = "bold passes the scan" if passing else "none passes the scan"
+        return replace(chart, labels=labels, x=replace(chart.x, label=f"{chart.x.label}; {key}"))
 
     def loci(self, block: str) -> pd.DataFrame:
-        return self.backdrop.genomes[block].loci(self.values[block], self.candidates)
+        genome = self.backdrop.genomes[block]
+        loci = genome.loci(self.values[block], self.candidates)
+        if self.overlay and (track := self.track(block)):
+            return with_scan(genome, loci, self.overlay.hits_of(block), track.p_corrected)
+        return loci
 
-    def regional(self, block: str, lead: int) -> Chart:
-        if note := self.empty_note(block):
-            return message(note)
-        origin = self.result.origin
+    def find(self, block: str, text: str) -> Locus:
+        """A SNP by its ID, or a gene's strongest."""
+        genome, track = self.backdrop.genomes[block], self.track(block)
+        return Locus(block, *genome.find(text, track.log_p if track else np.abs(self.values[block])[genome.space.feature]))
+
+    def regional(self, locus: Locus) -> Chart:
+        block, origin = locus.block, self.result.origin
         features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
-        return manhattan.regional(self.backdrop.genomes[block], self.values[block], self.layer, lead, features)
+        genome = self.backdrop.genomes[block]
+        return regional(genome, self.values[block], self.fit_layer, locus, features, self.track(block))

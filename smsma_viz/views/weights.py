@@ -8,8 +8,8 @@ from smsma_viz.modalities.space import Space
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, shorten
 
-MOST_BARS = 12
-QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps, with the usual sign"}
+MOST_BARS, LONGEST_NAME = 12, 36
+QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps, with the usual sign", "t": "t"}
 
 
 def feature_bars(space: Space, values: np.ndarray, layer: str) -> Chart:
@@ -31,7 +31,7 @@ def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MO
             Box(min(value, 0), max(value, 0), level - 0.36, level + 0.36, colour, f"{names[feature]}: {value:+.3g}")
         )
         align, x = ("right", -0.03 * reach) if value > 0 else ("left", 0.03 * reach)
-        labels.append(Label(x, level, shorten(names[feature], 36), palette.INK, align))
+        labels.append(Label(x, level, shorten(names[feature], LONGEST_NAME), palette.INK, align))
     label = f"{quantity} (largest {len(chosen)} of {count:,})" if count > len(chosen) else quantity
     zero = Line([0, 0], [0, n_rows], palette.FAINT)
     return Chart(Axis(label, -reach, reach), Axis("", 0, n_rows, {}), boxes=boxes, lines=[zero], labels=labels)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,14 @@ TEXTS = ("snp", "minor_allele", "major_allele")
 GENE_NUMBERS = ("chromosome", "start", "end")
 NEWLINE = ord("\n")
 FEATURES_KEPT = 25
+GENE_FLANKS = (0, 20_000, 250_000)  # base pairs
+
+
+class Gene(NamedTuple):
+    name: str
+    chromosome: int
+    start: int
+    end: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +112,27 @@ class GenotypeSpace(Space):
         return genes_for(self.build, self.own_genes)
 
     @cached_property
+    def _genes_by_name(self) -> dict[str, Gene]:
+        rows = [] if self.genes is None else self.genes[["gene", *GENE_NUMBERS]].to_numpy()
+        return {row[0].upper(): Gene(*row) for row in rows}
+
+    def gene(self, name: str) -> Gene | None:
+        """In any case of letters."""
+        return self._genes_by_name.get(name.upper())
+
+    def snps_of(self, gene: Gene) -> np.ndarray:
+        """The SNPs within a gene or, for want of any, those within the narrowest flank that has some."""
+        snps = np.flatnonzero(self.chromosome == gene.chromosome)
+        distances = np.maximum(gene.start - self.position[snps], self.position[snps] - gene.end)
+        for flank in GENE_FLANKS:
+            if len(near := snps[distances <= flank]):
+                return near
+        raise InputError(
+            f"{gene.name} is on chromosome {gene.chromosome}, at {gene.start / 1e6:.2f} Mb, and no SNP that passed "
+            f"quality control lies within {GENE_FLANKS[-1] // 1000} kb of it."
+        )
+
+    @cached_property
     def n_features(self) -> int:  # type: ignore[override]
         return int(self.feature.max()) + 1
 
@@ -144,6 +173,7 @@ class GenotypeSpace(Space):
         return pd.concat([snps, pd.DataFrame(self.by_snp(weights, rows), columns=list(columns))], axis=1)
 
     def find(self, names: Sequence[str]) -> np.ndarray:
+        """The feature of each SNP, and all the features of each gene."""
         rows = np.flatnonzero(pd.Index(self.snp.tolist(), dtype=object).isin(names))
         features: dict[str, set[int]] = {name: set() for name in names}
         for row in rows:
@@ -152,14 +182,18 @@ class GenotypeSpace(Space):
             if self.build and not features[name]:  # imputed files name SNPs by position
                 at = locus(self.chromosome, self.position) == landmark_locus(name, self.build)
                 features[name].update(self.feature[at].tolist())
+        genes = {name: gene for name in names if not features[name] and (gene := self.gene(name))}
+        for name, gene in genes.items():
+            features[name].update(self.feature[self.snps_of(gene)].tolist())
         if absent := [name for name, found in features.items() if not found]:
             raise InputError(
-                f"Not among the SNPs that passed quality control: {listing(absent)}. Check the IDs. List them under "
+                f"Not among the genes, or the SNPs that passed quality control: {listing(absent)}. Check the IDs. "
+                "List SNPs under "
                 "the block's always_keep: rare ones are then kept, and the account says why the others fail."
             )
-        if repeated := [name for name, found in features.items() if len(found) > 1]:
+        if repeated := [name for name, found in features.items() if len(found) > 1 and name not in genes]:
             raise InputError(f"SNPs of several features share the IDs {listing(repeated)}. Name another SNP instead.")
-        return np.array([min(features[name]) for name in names], np.intp)
+        return np.array([feature for name in names for feature in sorted(features[name])], np.intp)
 
     def to_record(self) -> Record:
         record: Record = {name: getattr(self, name) for name in NUMBERS} | self.texts

@@ -33,7 +33,7 @@ class Canvas:
         self.figure = plot = figure(height=height, sizing_mode="stretch_width", name=name, **bare)
         self._film, self._sent = film, dict[str, object]()
         self._sources = {part: models.ColumnDataSource(data, name=part) for part, data in _columns(Chart()).items()}
-        self._rasters = [models.ColumnDataSource(_raster(None), name="raster") for _ in range(2 if film else 1)]
+        self._rasters = [models.ColumnDataSource(_raster(None), name="raster") for _ in range(2)]
         for source in self._rasters:
             plot.image_rgba("image", "x", "y", "dw", "dh", source=source)
         boxes = plot.quad(
