@@ -1,6 +1,7 @@
 """Which loci and regions are real."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -58,6 +59,13 @@ def scan(study: Study | Result, seed: int = 0, progress: Progress | None = None)
     found = scan_of(study)
     assert found is not None
     return found
+
+
+def give_scan(result: Result, progress: Progress | None = None) -> None:
+    """For a picture: add the usual scan to the result's findings, unless it has one, or its study allows none."""
+    if (live := result.origin) and not result.findings.scan:
+        with suppress(InputError), reporting(progress) as report:
+            result.ledger.offer("scan", ScanData(live.study, live.test_size).scanned(0, report))
 
 
 def scan_of(result: Result) -> "Scan | None":

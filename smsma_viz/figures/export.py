@@ -17,6 +17,7 @@ from smsma_viz.analysis.anonymity import anonymous, check_shareable
 from smsma_viz.analysis.fitting import model_table
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
+from smsma_viz.analysis.scan import give_scan, scan_of
 from smsma_viz.analysis.tables import feature_table
 from smsma_viz.analysis.tuning import trial_table
 from smsma_viz.analysis.verdict import judge
@@ -30,7 +31,7 @@ from smsma_viz.figures.files import as_text, csv_text, file_stems
 from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import report_html
-from smsma_viz.views.brain import BrainMap, Look
+from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
 from smsma_viz.views.regions import region_table
 from smsma_viz.views.scene import Scene, backdrop, empty_map_notes, shown_as
@@ -49,7 +50,7 @@ def export(
 ) -> Path:
     """Write the tables, maps, figures, report, run.smsma and the study.toml that reruns it. docs/files.md lists them.
 
-    The result is cross-validated first, unless it has been. With ``scores=False`` nothing written describes fewer
+    The result is cross-validated and scanned first, unless it has been. With ``scores=False`` nothing written describes fewer
     than five people.
     """
     check_result(result)
@@ -60,12 +61,14 @@ def export(
     with reserved(folder, overwrite), reporting(progress) as report, staged(folder) as scratch, serial_blas():
         if result.origin:
             any_evaluation(result, report)
+            give_scan(result, report)
             _write_from_study(result, scratch, folder, scores)
         result = result.unexamined() if scores else anonymous(result)  # Every file gives the same findings.
         steps = [
             partial(_write_figures, result, scratch),  # First, as it needs the most memory.
             partial(save, result, scratch / "run.smsma", scores),
             partial(_write_tables, result, scratch),
+            partial(_write_scan, result, scratch),
             *(partial(_write_component, result, scratch, each) for each in _components(result)),
             lambda: _write(scratch / "report.html", report_html(result, subjects_in_report)),
         ]
@@ -163,7 +166,7 @@ def _write_component(result: Result, folder: Path, component: Component) -> None
         name = f"{stems[block]}_{suffix}"
         (folder / "maps").mkdir(exist_ok=True)
         for layer, stem in (("weights", name), ("loadings", f"{name}_loadings")):
-            brain_map = BrainMap.of(result, anatomy, block, component, layer)
+            brain_map = Scene(result, component, layer, ()).maps[block]
             _write(folder / "regions" / f"{stem}.csv", csv_text(region_table(brain_map, Look.threshold)))
             anatomy.space.to_image(brain_map.volume).to_filename(folder / "maps" / f"{stem}.nii.gz")
         if result.findings.selection:
@@ -172,10 +175,29 @@ def _write_component(result: Result, folder: Path, component: Component) -> None
         _write(folder / "loci" / f"{stems[block]}_{suffix}.csv", csv_text(loci(result, block, component)))
 
 
+def _write_scan(result: Result, folder: Path) -> None:
+    found, overlay = scan_of(result), backdrop(result).overlay(result)
+    if not (found and overlay):
+        return
+    if found.found.links:
+        _write(folder / "scan" / "loci.csv", csv_text(found.loci))
+        _write(folder / "scan" / "pairs.csv", csv_text(found.pairs))
+    if overlay.target:
+        _write(folder / "scan" / "outcome.csv", csv_text(overlay.for_outcome.drop(columns=["y_block", "y_row"])))
+    stems = file_stems(result.blocks())
+    for block, tested in overlay.tested.items():
+        found.brain_map(block).to_filename(folder / "scan" / f"{stems[block]}_t.nii.gz")
+        passing = tested.anatomy.territory(tested.passing).astype("float32")
+        result.space(block).to_image(passing).to_filename(folder / "scan" / f"{stems[block]}_passes.nii.gz")
+
+
 def _write_figures(result: Result, folder: Path) -> None:
     figures = plot.pictures(result)
     if result.findings.evaluation:
         figures["roc"] = plot.roc(result)
+    overlay = backdrop(result).overlay(result)
+    if overlay and overlay.tracks:
+        figures["qq"] = plot.qq(result)
     if result.findings.tuning:
         figures["tuning"] = plot.tuning(result)
     (folder / "figures").mkdir()

@@ -5,10 +5,9 @@ import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.core.errors import InputError, unknown
-from smsma_viz.views.brain import BrainMap, Look
-from smsma_viz.views.genome import candidate_genes
+from smsma_viz.views.brain import Look
 from smsma_viz.views.regions import region_table
-from smsma_viz.views.scene import Scene, backdrop, require_shown_as
+from smsma_viz.views.scene import require_shown_as, scene_with_scan
 
 GROUPINGS = ("cluster", "region")
 
@@ -24,22 +23,27 @@ def regions(
 ) -> pd.DataFrame:
     """A row per ``"cluster"`` or atlas ``"region"`` of an image block's map, above `threshold` times its peak.
 
-    `layer` may also be ``"loadings"``, the pattern map, or ``"stability"``. For a map that is 0 everywhere,
-    ``attrs["notes"]`` says why there are no rows.
+    `layer` may also be ``"loadings"``, the pattern map, ``"stability"`` or ``"t"``. For a map that is 0 everywhere,
+    ``attrs["notes"]`` says why there are no rows. ``effect``, ``low``, ``high`` and ``p_corrected`` are the scan's, of
+    the outcome at the row's strongest knot.
     """
     check_result(result)
     require_shown_as(result, "brain", block)
     if by not in GROUPINGS:
         raise InputError(unknown("grouping", by, GROUPINGS))
-    brain_map = BrainMap.of(result, backdrop(result).anatomies[block], block, component, layer)
+    brain_map = scene_with_scan(result, component, layer).maps[block]
     return region_table(brain_map, Look(threshold=threshold).threshold, by)
 
 
 def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:
-    """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's feature."""
+    """A row per locus, strongest first. After `stability`, ``frequency`` is that of the lead SNP's feature.
+
+    A locus that passes the scan has ``scan_snp``, ``passes_for``, ``effect``, ``low`` and ``high``. All have
+    ``p_corrected``.
+    """
     check_result(result)
     require_shown_as(result, "manhattan", block)
-    scene = Scene(result, component, "weights", candidate_genes(result))
+    scene = scene_with_scan(result, component, "weights")
     table, note = scene.loci(block), scene.empty_note(block)
     table.attrs["notes"] = [note] if note else []
     features = result.space(block).feature[table.pop("lead").to_numpy(int)]

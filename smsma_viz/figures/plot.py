@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
+from smsma_viz.analysis.scan import scan
 from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError
 from smsma_viz.figures.render import films, stacked
@@ -14,10 +15,12 @@ from smsma_viz.views import performance
 from smsma_viz.views.brain import Look, picture
 from smsma_viz.views.components import component_name, first_component
 from smsma_viz.views.exploratory import profile
-from smsma_viz.views.genome import candidate_genes
-from smsma_viz.views.scene import Scene, require_shown_as, shown_as
+from smsma_viz.views.genome import Locus
+from smsma_viz.views.hits import qq_chart
+from smsma_viz.views.locus import LocusView
+from smsma_viz.views.scene import Scene, require_shown_as, scene_with_scan, shown_as
 
-__all__ = ["brain", "calibration", "manhattan", "regional", "roc", "tuning", "weights"]
+__all__ = ["brain", "calibration", "locus", "manhattan", "qq", "regional", "roc", "tuning", "weights"]
 
 LAYER_TITLES = {"weights": "", "loadings": ", pattern", "stability": ", stability"}
 
@@ -39,7 +42,8 @@ def brain(
 
     Parameters
     ----------
-    layer : {"weights", "loadings", "stability"}
+    layer : {"weights", "loadings", "stability", "t"}
+        ``"t"`` is the scan's t for the outcome. In every layer, what passes for the outcome is outlined.
     position : (x, y, z), optional
         Where to slice, in millimetres; by default each block through its own peak.
     style : {"slices", "mosaic", "glass"}
@@ -68,16 +72,54 @@ def manhattan(
     layer: str = "weights",
     candidates: Sequence[str] | None = None,
 ) -> Figure:
-    """SNP weights along the genome, with the top loci and the `candidates` genes marked."""
+    """SNP weights above the axis and the scan's p-values below. The loci that pass, and `candidates`, are named."""
     scene, titles = _scene(result, component, layer, block, "manhattan", candidates)
-    return stacked({title: scene.manhattans[name][0] for name, title in titles.items()}, 9, 3)
+    return stacked({title: scene.manhattans[name][0] for name, title in titles.items()}, 9, 3.8)
 
 
 def regional(result: Result, near: str, component: Component | None = None, block: str | None = None) -> Figure:
-    """The SNPs, LD and genes `near` a gene or an rs ID."""
+    """The scan's p-values, LD and genes `near` a gene or an rs ID."""
     scene, titles = _scene(result, component, "weights", block, "manhattan")
-    genomes = scene.backdrop.genomes
-    return stacked({title: scene.regional(name, genomes[name].find(near)) for name, title in titles.items()}, 8, 4)
+    places = {name: scene.find(name, near) for name in titles}
+    return stacked({_title(result, f"{name}: around {near}"): scene.regional(at) for name, at in places.items()}, 8, 4)
+
+
+def locus(result: Result, name: str, block: str | None = None) -> dict[str, Figure]:
+    """What one SNP or X column does by itself; for a gene, its strongest SNP.
+
+    Returns
+    -------
+    dict
+        Those that apply of ``"brain"``, its t maps; ``"weights"``, its t in Y's tables; and ``"genotype"``.
+    """
+    check_result(result)
+    found, scene = scan(result, result.findings.scan.seed if result.findings.scan else 0), scene_with_scan(result, 1, "weights")
+    try:
+        at = Locus(*found.locate(name, block))
+    except InputError:
+        if not (blocks := [each for each in shown_as(result, "manhattan") if block in (None, each)]):
+            raise
+        at = scene.find(blocks[0], name)
+    view, figures = LocusView.of(result, at), {}
+    titles = {each: _title(result, f"{each}: t for {view.name}") for each in view.maps | view.charts}
+    if maps := view.maps.items():
+        drawn = {titles[each]: picture(t, view.positions[each], Look(), False).chart for each, t in maps}
+        figures["brain"] = films(drawn)
+    if view.charts:
+        figures["weights"] = stacked({titles[each]: chart for each, chart in view.charts.items()}, 6, 3)
+    if view.by_genotype:
+        figures["genotype"] = stacked({_title(result, view.feature): view.by_genotype}, 6, 3.4)
+    return figures
+
+
+def qq(result: Result, block: str | None = None) -> Figure:
+    """The scan's p-values of the SNPs against those expected by chance, with the inflation factor."""
+    scene, titles = _scene(result, None, "weights", block, "manhattan")
+    tracks = {name: track for name in titles if (track := scene.track(name))}
+    if not tracks:
+        raise InputError("A QQ plot needs a scan of the SNPs against Y or an outcome, which this result lacks.")
+    charts = {_title(result, f"{name} against {track.against}"): qq_chart(track) for name, track in tracks.items()}
+    return stacked(charts, 4.8, 4.6)
 
 
 def weights(
@@ -132,6 +174,12 @@ def _scene(
     check_result(result)
     blocks = require_shown_as(result, picture, block)
     component = first_component(result) if component is None else component
-    scene = Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
-    note = LAYER_TITLES[layer] + (" (synthetic data)" if result.about.synthetic else "")
-    return scene, {name: f"{name}: {component_name(component).lower()}{note}" for name in blocks}
+    scene = scene_with_scan(result, component, layer, candidates)
+    shown = f"{component_name(component).lower()}{LAYER_TITLES[scene.fit_layer]}"
+    if scene.overlay and layer == "t" and picture != "manhattan":
+        shown = f"t map for {scene.overlay.target_name}"
+    return scene, {name: _title(result, f"{name}: {shown}") for name in blocks}
+
+
+def _title(result: Result, text: str) -> str:
+    return f"{text} (synthetic data)" if result.about.synthetic else text

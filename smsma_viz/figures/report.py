@@ -12,22 +12,25 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from smsma_viz.analysis.result import Component, Result
+from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.verdict import judge
 from smsma_viz.figures import plot
 from smsma_viz.views import components, methods, performance
 from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
-from smsma_viz.views.genome import candidate_genes, locus_grid
+from smsma_viz.views.genome import locus_grid
+from smsma_viz.views.hits import INFLATION, hit_grid, hit_title
 from smsma_viz.views.regions import region_grid, region_table
-from smsma_viz.views.scene import Scene, empty_map_notes, shown_as
+from smsma_viz.views.scene import backdrop, empty_map_notes, scene_with_scan, shown_as
 
 LIBRARIES = ("smsma-viz", "numpy", "scipy", "numba", "pandas", "nibabel")
-ROWS = 10
+ROWS, SCAN_ROWS = 10, 20
 MOST_COMPONENTS = 10
 
 
 def report_html(result: Result, subjects: bool = False) -> str:
     """`subjects` adds a table of IDs and scores."""
+    give_scan(result)
     findings, first = result.findings, components.first_component(result)
     evaluation, side = findings.evaluation, result.model.main_side
     figures, tables = [], {}
@@ -51,6 +54,7 @@ def report_html(result: Result, subjects: bool = False) -> str:
         components=components.component_grid(result),
         descriptive=components.footnote(result),
         first=_first_section(result, first),
+        scan=_scan_section(result),
         stability=findings.selection and _section(result, first, "stability"),
         others=[_section(result, k, "weights") for k in others],
         counts=_counts(result),
@@ -64,7 +68,7 @@ def report_html(result: Result, subjects: bool = False) -> str:
 
 def _first_section(result: Result, component: Component) -> dict[str, Any]:
     """A part for each block: its weights, then its pattern, then their tables."""
-    weights, pattern = (Scene(result, component, layer, candidate_genes(result)) for layer in ("weights", "loadings"))
+    weights, pattern = (scene_with_scan(result, component, layer) for layer in ("weights", "loadings"))
     layers, parts = {"weights": weights, "pattern": pattern}, []
     for picture, draw in plot.DRAWERS.items():
         for name in shown_as(result, picture):
@@ -81,6 +85,21 @@ def _first_section(result: Result, component: Component) -> dict[str, Any]:
             parts.append({"title": name, "figures": figures, "tables": tables})
     atlases = {each.gazetteer.note for each in weights.backdrop.anatomies.values() if each.gazetteer}
     return {"title": components.component_name(component), "parts": parts, "atlases": sorted(atlases)}
+
+
+def _scan_section(result: Result) -> dict[str, Any] | None:
+    """What passes; then the t maps, and the QQ plot."""
+    if (overlay := backdrop(result).overlay(result)) is None or not (overlay.found.links or overlay.target):
+        return None
+    found = {overlay.y_name: overlay.linked} if overlay.found.links else {}
+    found |= {overlay.target_name: overlay.for_outcome} if overlay.target else {}
+    return {
+        "title": "Scan",
+        "figures": [_embedded(plot.brain(result, layer="t"))] if overlay.tested else [],
+        "tables": {hit_title(hits, name, SCAN_ROWS): hit_grid(hits, SCAN_ROWS) for name, hits in found.items()},
+        "qq": _embedded(plot.qq(result)) if overlay.tracks else "",
+        "inflation": INFLATION,
+    }
 
 
 def _section(result: Result, component: Component, layer: str) -> dict[str, Any]:

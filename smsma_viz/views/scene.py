@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
+from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, listing, unknown
-from smsma_viz.modalities.space import PictureName
+from smsma_viz.modalities.space import PictureName, Space
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap, direction, why_empty
 from smsma_viz.views.chart import Chart, message, shorten
-from smsma_viz.views.genome import Genome, Locus, with_scan
+from smsma_viz.views.genome import Genome, Locus, candidate_genes, with_scan
 from smsma_viz.views.manhattan import Track, manhattan
 from smsma_viz.views.overlay import Overlay
 from smsma_viz.views.regional import regional
@@ -46,6 +47,11 @@ def empty_map_notes(result: Result) -> list[str]:
         if empty := [block for block in result.blocks() if not result.feature_values(block, name).any()]:
             notes.append(f"Nothing in {listing(empty)} holds out of sample, so the {name} map shows nothing there.")
     return notes
+
+
+def feature_chart(space: Space, values: np.ndarray, layer: str) -> Chart:
+    """For a block that has no picture of its own."""
+    return resolve_name(space.chart)(space, values, layer)
 
 
 class Backdrop:
@@ -132,8 +138,7 @@ class Scene:
     def bars(self, block: str) -> Chart:
         if note := self.empty_note(block):
             return message(note)
-        space = self.result.space(block)
-        chart = resolve_name(space.chart)(space, self.values[block], self.layer)
+        chart = feature_chart(self.result.space(block), self.values[block], self.layer)
         if not (self.overlay and self.overlay.target):
             return chart
         passing = {shorten(name, LONGEST_NAME) for name in self.overlay.hits_of(block)["name"]}
@@ -158,3 +163,9 @@ class Scene:
         features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
         genome = self.backdrop.genomes[block]
         return regional(genome, self.values[block], self.fit_layer, locus, features, self.track(block))
+
+
+def scene_with_scan(result: Result, component: Component, layer: str, candidates: Sequence[str] | None = None) -> Scene:
+    """For print, which waits for the scan. The dashboard draws without it until it is done."""
+    give_scan(result)
+    return Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
