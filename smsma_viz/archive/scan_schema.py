@@ -59,6 +59,7 @@ class MarginalsPart(_Columns):
     builds = records.Marginals
     effects: EffectsPart
     p_corrected: Numbers
+    line: float
 
 
 class ScanPart(FilePart):

@@ -93,7 +93,10 @@ def locus(result: Result, name: str, block: str | None = None) -> dict[str, Figu
         Those that apply of ``"brain"``, its t maps; ``"weights"``, its t in Y's tables; and ``"genotype"``.
     """
     check_result(result)
-    found, scene = scan(result, result.findings.scan.seed if result.findings.scan else 0), scene_with_scan(result, 1, "weights")
+    found, scene = (
+        scan(result, result.findings.scan.seed if result.findings.scan else 0),
+        scene_with_scan(result, 1, "weights"),
+    )
     try:
         at = Locus(*found.locate(name, block))
     except InputError:

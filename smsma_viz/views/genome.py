@@ -174,7 +174,9 @@ def with_scan(genome: Genome, loci: pd.DataFrame, hits: pd.DataFrame, p_correcte
     places = locus(genome.space.chromosome, genome.space.position)
     of_hits, rows = places[hits["row"].to_numpy(int)], []
     figures = hits[["row", "against", *EFFECT]].to_numpy()
-    for start, end in zip(*(locus(loci["chromosome"].to_numpy(), loci[edge].to_numpy()) for edge in ("start", "end")), strict=True):
+    for start, end in zip(
+        *(locus(loci["chromosome"].to_numpy(), loci[edge].to_numpy()) for edge in ("start", "end")), strict=True
+    ):
         if len(near := np.flatnonzero((of_hits >= start - LOCUS_GAP) & (of_hits <= end + LOCUS_GAP))):
             rows.append((genome.space.snp[figures[near[0], 0]], *figures[near[0], 1:]))
         else:

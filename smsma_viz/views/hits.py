@@ -37,6 +37,8 @@ def qq_chart(track: Track) -> Chart:
     lines.append(Line([0, right], [0, right], palette.MUTED))
     colours = np.where(observed >= track.line, PASSES, palette.PRIMARY).tolist()
     points = Points(expected, observed, colours, [f"{each:.1f}" for each in observed], 4)
-    label = Label(0.04 * right, 0.93 * top, f"Inflation factor {inflation(track.log_p):.2f}", palette.INK, "left", 12, True)
+    label = Label(
+        0.04 * right, 0.93 * top, f"Inflation factor {inflation(track.log_p):.2f}", palette.INK, "left", 12, True
+    )
     axes = Axis("Expected −log₁₀ p", 0, right), Axis("Observed −log₁₀ p", 0, top)
     return Chart(*axes, lines=lines, points=points, labels=[label])

@@ -102,8 +102,13 @@ def genotype_chart(table: pd.DataFrame, allele: str) -> Chart:
     margin = 0.1 * (high - low) or 1
     ticks = {float(at): f"{row.copies} (n = {row.n:,})" for at, row in zip(x, table.itertuples(), strict=True)}
     lines = [Line(x, table["mean"].to_numpy(), palette.FAINT)]
-    lines += [Line([at, at], ends, palette.PRIMARY, 2) for at, ends in zip(x, table[["low", "high"]].to_numpy(), strict=True)]
+    lines += [
+        Line([at, at], ends, palette.PRIMARY, 2) for at, ends in zip(x, table[["low", "high"]].to_numpy(), strict=True)
+    ]
     tips = [f"{row.mean:.4g} ({row.low:.4g} to {row.high:.4g})" for row in table.itertuples()]
     points = Points(x, table["mean"].to_numpy(), [palette.PRIMARY] * len(x), tips, 10)
-    axes = Axis(f"Copies of {shorten(allele)}", 0, len(x), ticks), Axis("Adjusted mean (95% CI)", low - margin, high + margin)
+    axes = (
+        Axis(f"Copies of {shorten(allele)}", 0, len(x), ticks),
+        Axis("Adjusted mean (95% CI)", low - margin, high + margin),
+    )
     return Chart(*axes, lines=lines, points=points)

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from smsma_viz.analysis.live import OnDemand
 from smsma_viz.analysis.scan import Scan
 from smsma_viz.analysis.scan_tables import effect_columns
 from smsma_viz.core.errors import listing
+from smsma_viz.evaluation.scan.outcomes import log_p_of_t
 from smsma_viz.evaluation.scan.records import Scanned
 from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.genotypes.formats.variants import locus
@@ -73,7 +73,7 @@ class Overlay:
                 numbers = links.log_p, links.p_corrected, links.line, self.y_name
             elif self.target:
                 found = self.found.outcomes[self.target][name]
-                numbers = _log_p(found.effects.t, found.effects.df), found.p_corrected, found.line, self.target_name
+                numbers = log_p_of_t(found.effects.t, found.effects.df), found.p_corrected, found.line, self.target_name
             else:
                 continue
             hits = self.hits_of(name)
@@ -90,7 +90,9 @@ class Overlay:
                 y_block, y_row = hit.y_block, int(hit.y_row)
                 against = self.feature_name(y_block, y_row)
             effect = (getattr(hit, column) for column in EFFECT)
-            rows.append((hit.x_block, hit.x_row, *self.describe(hit.x_block, hit.x_row), against, *effect, y_block, y_row))
+            rows.append(
+                (hit.x_block, hit.x_row, *self.describe(hit.x_block, hit.x_row), against, *effect, y_block, y_row)
+            )
         return pd.DataFrame(rows, columns=HITS)
 
     @cached_property
@@ -106,6 +108,10 @@ class Overlay:
                 for row, *effect in passing[EFFECT].itertuples()
             ]
         return pd.DataFrame(rows, columns=HITS)
+
+    def prepare(self) -> None:
+        """Do the slow part of drawing now, on this thread."""
+        _ = [track.drawn for track in self.tracks.values()], self.tested, self._by_block
 
     def hits_of(self, block: str) -> pd.DataFrame:
         return self._by_block[block]
@@ -133,7 +139,3 @@ class Overlay:
             ordered = np.sort(places)
             return ordered[1:][np.diff(ordered) > LOCUS_GAP].searchsorted(places, "right")
         return self.anatomies[block].feature_regions(rows) if block in self.anatomies else rows
-
-
-def _log_p(t: np.ndarray, df: np.ndarray) -> np.ndarray:
-    return -np.log10(np.maximum(2 * stdtr(df, -np.abs(t.astype(float))), np.finfo(float).tiny))

@@ -40,7 +40,9 @@ def regional(
         key = [(1.0, "r² with its LD feature: 1"), (0.75, "0.75"), (0.5, "0.5"), (0.25, "0.25"), (0.0, "0")]
         tips = [f"{tip} · r² {r2:.2f}" for tip, r2 in zip(tips, linkage, strict=True)]
     labels = [
-        Label(centre / 1e6, float(heights[snps.searchsorted(lead)]) + 0.09 * top, space.snp[lead], palette.INK, bold=True)
+        Label(
+            centre / 1e6, float(heights[snps.searchsorted(lead)]) + 0.09 * top, space.snp[lead], palette.INK, bold=True
+        )
     ]
     for row, ((_, text), colour) in enumerate(
         zip(key, palette.sequential(np.array([level for level, _ in key])), strict=True)
@@ -57,7 +59,9 @@ def regional(
     return Chart(*axes, boxes=boxes, lines=lines, points=points, labels=labels + names)
 
 
-def _genes(genome: Genome, chromosome: int, low: float, high: float, top: float, sought: str) -> tuple[list[Box], list[Label]]:
+def _genes(
+    genome: Genome, chromosome: int, low: float, high: float, top: float, sought: str
+) -> tuple[list[Box], list[Label]]:
     genes = genome.space.genes
     if genes is None:
         return [], [Label((low + high) / 2, -0.35 * top, "Genes appear once the genome build is known.", palette.MUTED)]

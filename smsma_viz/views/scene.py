@@ -156,7 +156,9 @@ class Scene:
     def find(self, block: str, text: str) -> Locus:
         """A SNP by its ID, or a gene's strongest."""
         genome, track = self.backdrop.genomes[block], self.track(block)
-        return Locus(block, *genome.find(text, track.log_p if track else np.abs(self.values[block])[genome.space.feature]))
+        return Locus(
+            block, *genome.find(text, track.log_p if track else np.abs(self.values[block])[genome.space.feature])
+        )
 
     def regional(self, locus: Locus) -> Chart:
         block, origin = locus.block, self.result.origin

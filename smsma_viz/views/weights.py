@@ -9,7 +9,12 @@ from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, shorten
 
 MOST_BARS, LONGEST_NAME = 12, 36
-QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps, with the usual sign", "t": "t"}
+QUANTITY = {
+    "weights": "Weight",
+    "loadings": "Loading",
+    "stability": "Share of bootstraps, with the usual sign",
+    "t": "t",
+}
 
 
 def feature_bars(space: Space, values: np.ndarray, layer: str) -> Chart:

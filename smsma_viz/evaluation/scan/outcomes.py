@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtr
 
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.scan.loci import Block
@@ -13,6 +14,7 @@ from smsma_viz.evaluation.scan.sample import Effects, ScanSample, chunks
 from smsma_viz.evaluation.scan.tails import Tail, surprise
 
 FEWEST_SHUFFLES, MOST_SHUFFLES, MOST_PRODUCTS = 199, 999, 2 * 10**10
+R_STEPS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,20 @@ def scan_target(
         tail = Tail.fit(surprise(np.max(largest, axis=0) ** 2, sample.df))
         p = tail.corrected(surprise(np.concatenate(seen) ** 2, sample.df), len(blocks))
         effects = Effects(*(each.astype(np.float32) for each in vars(Effects.join(list(parts))).values()))
-        found[block_name] = Marginals(effects, np.where(np.isnan(effects.r), np.nan, p))
+        line = _log_p_at(tail.threshold(len(blocks)), sample.df)
+        found[block_name] = Marginals(effects, np.where(np.isnan(effects.r), np.nan, p), line)
     return found
+
+
+def log_p_of_t(t: np.ndarray, df: np.ndarray | int) -> np.ndarray:
+    """-log10 of the two-sided p."""
+    return -np.log10(np.maximum(2 * stdtr(df, -np.abs(t.astype(float))), np.finfo(float).tiny))
+
+
+def _log_p_at(threshold: float, df: int) -> float:
+    """The -log10 p of a t test whose `surprise` is this."""
+    r = np.linspace(0, 1, R_STEPS, endpoint=False)
+    return float(np.interp(threshold, surprise(r**2, df), log_p_of_t(r * np.sqrt(df / (1 - r**2)), df)))
 
 
 def _answer(chunk: slice, question: _Question) -> tuple[Effects, np.ndarray, np.ndarray]:

@@ -44,6 +44,8 @@ class Marginals:
 
     effects: Effects
     p_corrected: np.ndarray
+    line: float
+    """The -log10 p of t at which `p_corrected` is 0.05."""
 
 
 @dataclass(frozen=True)

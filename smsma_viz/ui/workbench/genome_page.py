@@ -11,7 +11,7 @@ from smsma_viz.ui.workbench.maps import LayerChoice, Picker
 from smsma_viz.ui.workbench.overview import ManhattanCard
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import Grid, message
-from smsma_viz.views.genome import NO_BUILD, locus_grid
+from smsma_viz.views.genome import NO_BUILD, Locus, locus_grid
 from smsma_viz.views.scene import Scene
 
 ROWS = 100
@@ -35,21 +35,23 @@ class Loci(Part[State]):
     def _find(self, text: str) -> None:
         try:
             if text.strip():
-                self.state.locus = (self._block, self._genome.find(text))
+                self.state.locus = (self._block, *self.state.scene.find(self._block, text)[1:])
             self.sync(self._search, error_state=False, helper_text="")
         except InputError as error:
             self.sync(self._search, error_state=True, helper_text=str(error))
 
     def _list(self, scene: Scene) -> None:
         loci = scene.loci(self._block).head(ROWS)
-        grid = locus_grid(loci, QUANTITY[scene.layer]).without_blanks()
+        grid = locus_grid(loci, QUANTITY[scene.fit_layer]).without_blanks()
         self._leads, self._table.n_words = list(map(int, loci["lead"])), max(len(grid.header) - 2, 0)
         self._table.show(grid if grid.rows else Grid([scene.empty_note(self._block)], []))
 
     def _close_up(self, scene: Scene, locus: tuple[str, int] | None) -> None:
         lead = locus[1] if locus and locus[0] == self._block else next(iter(self._leads), None)
         self._title.text = "Region" if lead is None else f"Around {self._genome.name(lead)}"
-        self._canvas.show(message(scene.empty_note(self._block)) if lead is None else scene.regional(self._block, lead))
+        self._canvas.show(
+            message(scene.empty_note(self._block)) if lead is None else scene.regional(Locus(self._block, lead))
+        )
 
 
 class GenomePage(Part[State]):
