@@ -71,7 +71,8 @@ def give_scan(result: Result, progress: Progress | None = None) -> None:
 def scan_of(result: Result) -> "Scan | None":
     """The scan among a result's findings, if any. Nothing is computed."""
     live, found = result.origin, result.findings.scan
-    return found and Scan(found, result.spaces, live and ScanData(live.study, live.test_size))
+    data = None if live is None else ScanData(live.study, live.test_size)
+    return None if found is None else Scan(found, result.spaces, data)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,13 +178,14 @@ class Scan:
     def sentences(self) -> Iterator[str]:
         """How many pass."""
         for name, links in self.found.links.items():
-            is_genetic = "snp" in self._described[name]
+            is_genetic = self.spaces[name].picture == "manhattan"
             passing = counted(len(links.loci.x), *(("locus", "loci") if is_genetic else ("feature",)))
             inflation = f" (inflation factor {self.inflation(name):.2f})" if is_genetic else ""
             yield f"Linked to {' or '.join(self.found.y_blocks)}: {passing} of {name}{inflation}."
         for target, blocks in self.found.outcomes.items():
             counts = (
-                f"{self.passing(name, target).sum():,} of {len(self._described[name]):,} in {name}" for name in blocks
+                f"{self.passing(name, target).sum():,} of {len(found.p_corrected):,} in {name}"
+                for name, found in blocks.items()
             )
             yield f"Linked to the {target}: {', '.join(counts)}."
 

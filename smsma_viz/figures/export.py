@@ -50,8 +50,8 @@ def export(
 ) -> Path:
     """Write the tables, maps, figures, report, run.smsma and the study.toml that reruns it. docs/files.md lists them.
 
-    The result is cross-validated and scanned first, unless it has been. With ``scores=False`` nothing written describes fewer
-    than five people.
+    The result is cross-validated and scanned first, unless it has been. With ``scores=False`` nothing
+    written describes fewer than five people.
     """
     check_result(result)
     folder = Path(folder).expanduser()

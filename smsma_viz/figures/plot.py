@@ -15,7 +15,7 @@ from smsma_viz.views import performance
 from smsma_viz.views.brain import Look, picture
 from smsma_viz.views.components import component_name, first_component
 from smsma_viz.views.exploratory import profile
-from smsma_viz.views.genome import Locus
+from smsma_viz.views.genome import Focus
 from smsma_viz.views.hits import qq_chart
 from smsma_viz.views.locus import LocusView
 from smsma_viz.views.scene import Scene, require_shown_as, scene_with_scan, shown_as
@@ -98,7 +98,7 @@ def locus(result: Result, name: str, block: str | None = None) -> dict[str, Figu
         scene_with_scan(result, 1, "weights"),
     )
     try:
-        at = Locus(*found.locate(name, block))
+        at = Focus(*found.locate(name, block))
     except InputError:
         if not (blocks := [each for each in shown_as(result, "manhattan") if block in (None, each)]):
             raise

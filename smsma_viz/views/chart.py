@@ -125,6 +125,15 @@ def effect_cells(row: Any) -> list[str]:
     return ["" if np.isnan(effect) else interval.replace(" ", "\N{NO-BREAK SPACE}"), p_text(p)]
 
 
+def round_numbers(low: float, high: float, most: int = 7) -> list[float]:
+    """Ticks between two values, a step of 1, 2 or 5 times a power of ten apart."""
+    if high <= low:
+        return [low]
+    power = 10 ** np.floor(np.log10((high - low) / most))
+    step = next(power * each for each in (1, 2, 5, 10) if power * each * most >= high - low)
+    return (np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step).round(12).tolist()
+
+
 def shorten(text: str, most: int = 28) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

@@ -28,7 +28,7 @@ def chromosome_name(chromosome: int) -> str:
     return CHROMOSOME_NAMES.get(chromosome, str(chromosome))
 
 
-class Locus(NamedTuple):
+class Focus(NamedTuple):
     """A SNP or feature to look at, by its row, and the gene that was searched for, if any."""
 
     block: str
@@ -95,7 +95,8 @@ class Genome:
         space = self.space
         columns = space.snp[snps], space.chromosome[snps].tolist(), space.position[snps].tolist(), space.ld_block[snps]
         return [
-            f"{snp} · {chromosome_name(chromosome)}:{position:,} · LD block {block}{gene and ' · near ' + gene} · {text}"
+            f"{snp} · {chromosome_name(chromosome)}:{position:,} · LD block {block}"
+            f"{gene and ' · near ' + gene} · {text}"
             for snp, chromosome, position, block, gene, text in zip(
                 *columns, self.nearest_genes(snps), figures, strict=True
             )

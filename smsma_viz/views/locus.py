@@ -13,7 +13,7 @@ from smsma_viz.evaluation.scan.run import target_samples
 from smsma_viz.views import palette
 from smsma_viz.views.brain import BrainMap, Position
 from smsma_viz.views.chart import Axis, Chart, Line, Points, effect_cells, message, shorten
-from smsma_viz.views.genome import Locus
+from smsma_viz.views.genome import Focus
 from smsma_viz.views.overlay import Overlay
 from smsma_viz.views.scene import backdrop, feature_chart
 
@@ -33,7 +33,7 @@ class LocusView:
     """That feature by genotype; None for what is not a SNP."""
 
     @classmethod
-    def of(cls, result: Result, locus: Locus) -> Self:
+    def of(cls, result: Result, locus: Focus) -> Self:
         """For a live result that has a scan."""
         result.live("A locus's own map")
         scan, drawn_on = scan_of(result), backdrop(result)
@@ -71,14 +71,14 @@ def _strongest(hits: pd.DataFrame, t: dict[str, np.ndarray]) -> tuple[str, int] 
     return None if block is None else (block, int(np.abs(t[block]).argmax()))
 
 
-def _target_by_genotype(scan: Scan, overlay: Overlay, locus: Locus) -> pd.DataFrame:
+def _target_by_genotype(scan: Scan, overlay: Overlay, locus: Focus) -> pd.DataFrame:
     assert scan.data
     values, sample = target_samples(scan.data.problem)[overlay.target]
     copies = sample.read(scan.data.block(locus.block).measured, [locus.row])[0]
     return genotype_table(copies, values[None].astype(float), sample)
 
 
-def _finding(overlay: Overlay, locus: Locus, hits: pd.DataFrame) -> str:
+def _finding(overlay: Overlay, locus: Focus, hits: pd.DataFrame) -> str:
     sentences = []
     for hit in hits.itertuples():
         effect, p = effect_cells(hit)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, Raster, p_text, shorten, stagger
+from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, Raster, p_text, round_numbers, shorten, stagger
 from smsma_viz.views.genome import Genome, chromosome_name
 
 QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of bootstraps"}
@@ -113,6 +113,12 @@ def manhattan(
 
 
 def _chromosome_axis(genome: Genome) -> Axis:
+    if len(genome.chromosomes) == 1:
+        chromosome, position = genome.chromosomes[0], genome.space.position
+        marks = round_numbers(position[0] / 1e6, position[-1] / 1e6)
+        places = genome.place(chromosome, np.array(marks) * 1e6).tolist()
+        in_mb = {place: f"{mark:.10g}" for place, mark in zip(places, marks, strict=True)}
+        return Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", 0, 1, in_mb)
     middles = genome.spans.mean(axis=1).tolist()
     names = [chromosome_name(each) for each in genome.chromosomes]
     fits = stagger(middles, [CHARACTER * (len(name) + 0.6) for name in names], 1)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, stagger
-from smsma_viz.views.genome import Genome, Locus, chromosome_name
+from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, round_numbers, stagger
+from smsma_viz.views.genome import Focus, Genome, chromosome_name
 from smsma_viz.views.manhattan import CHARACTER, PASSES, QUANTITY, Track
 
 WINDOW = 250_000
@@ -14,7 +14,7 @@ def regional(
     genome: Genome,
     values: np.ndarray,
     layer: str,
-    locus: Locus,
+    locus: Focus,
     features: tuple[np.ndarray, np.ndarray] | None,
     track: Track | None,
 ) -> Chart:
@@ -49,7 +49,7 @@ def regional(
     ):
         labels.append(Label(high - 0.01, top * (1.12 - 0.09 * row), f"{text} ●", colour, "right", bold=True))
     boxes, names = _genes(genome, chromosome, low, high, top, locus.gene)
-    ticks = {round(level, 9): f"{level:.2g}" for level in (0, top / 2, top)}
+    ticks = {level: f"{level:g}" for level in round_numbers(0, top, 4)}
     axes = (
         Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", low, high),
         Axis("−log₁₀ p" if track else QUANTITY[layer], -0.75 * top, 1.22 * top, ticks),

@@ -16,7 +16,7 @@ from smsma_viz.modalities.space import PictureName, Space
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import BrainMap, direction, why_empty
 from smsma_viz.views.chart import Chart, message, shorten
-from smsma_viz.views.genome import Genome, Locus, candidate_genes, with_scan
+from smsma_viz.views.genome import Focus, Genome, candidate_genes, with_scan
 from smsma_viz.views.manhattan import Track, manhattan
 from smsma_viz.views.overlay import Overlay
 from smsma_viz.views.regional import regional
@@ -153,14 +153,14 @@ class Scene:
             return with_scan(genome, loci, self.overlay.hits_of(block), track.p_corrected)
         return loci
 
-    def find(self, block: str, text: str) -> Locus:
+    def find(self, block: str, text: str) -> Focus:
         """A SNP by its ID, or a gene's strongest."""
         genome, track = self.backdrop.genomes[block], self.track(block)
-        return Locus(
+        return Focus(
             block, *genome.find(text, track.log_p if track else np.abs(self.values[block])[genome.space.feature])
         )
 
-    def regional(self, locus: Locus) -> Chart:
+    def regional(self, locus: Focus) -> Chart:
         block, origin = locus.block, self.result.origin
         features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
         genome = self.backdrop.genomes[block]

@@ -30,7 +30,9 @@ def blob(centre, width):
 def table(volume, by="cluster", gazetteer=None):
     space = SimpleNamespace(affine=AFFINE, in_mni=True, grid=SimpleNamespace(voxel_size=np.full(3, 3.0)))
     anatomy = SimpleNamespace(space=space, gazetteer=gazetteer or standard_gazetteer())
-    return region_table(SimpleNamespace(anatomy=anatomy, volume=volume, scale=volume.max(), is_empty=False), 0.25, by)
+    return region_table(
+        SimpleNamespace(anatomy=anatomy, volume=volume, scale=volume.max(), is_empty=False, tested=None), 0.25, by
+    )
 
 
 def test_a_small_cluster_has_its_regions_name_and_a_large_one_its_lobes():
@@ -97,7 +99,10 @@ def test_with_zero_slopes_everything_says_that_nothing_holds(tmp_path, monkeypat
     for layer in ("weights", "loadings", "stability"):
         for figure in sv.plot.pictures(result, "diagnosis", layer).values():
             for axes in figure.axes:
-                assert any(nothing in text.get_text() for text in axes.texts) and not axes.collections
+                assert (
+                    any(nothing in text.get_text() for text in axes.texts)
+                    and axes.collections[0].get_offsets()[:, 1].max() <= 0
+                )
         found = sv.regions(result, "mri", "diagnosis", layer=layer)
         assert found.empty and nothing in region_grid(found).header[0]
     assert nothing in sv.loci(result, "snps", "diagnosis").attrs["notes"][0]

@@ -11,7 +11,7 @@ from smsma_viz.ui.workbench.maps import LayerChoice, Picker
 from smsma_viz.ui.workbench.overview import ManhattanCard
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import Grid, message
-from smsma_viz.views.genome import NO_BUILD, Locus, locus_grid
+from smsma_viz.views.genome import NO_BUILD, Focus, locus_grid
 from smsma_viz.views.scene import Scene
 
 ROWS = 100
@@ -50,7 +50,7 @@ class Loci(Part[State]):
         lead = locus[1] if locus and locus[0] == self._block else next(iter(self._leads), None)
         self._title.text = "Region" if lead is None else f"Around {self._genome.name(lead)}"
         self._canvas.show(
-            message(scene.empty_note(self._block)) if lead is None else scene.regional(Locus(self._block, lead))
+            message(scene.empty_note(self._block)) if lead is None else scene.regional(Focus(self._block, lead))
         )
 
 
