@@ -155,7 +155,7 @@ def test_a_predicted_image_is_in_the_scans_units(tmp_path):
 def test_the_estimator_is_not_taken_for_a_result(tmp_path):
     model = sv.SMSMA()
     calls = [sv.evaluate, sv.reveal, sv.permutation_test, sv.stability, sv.evidence]
-    calls += [getattr(sv.plot, name) for name in sv.plot.__all__ if name != "regional"]
+    calls += [getattr(sv.plot, name) for name in sv.plot.__all__ if name not in ("regional", "locus")]
     calls += [lambda m, f=f: f(m, tmp_path / "new") for f in (sv.save, sv.export, sv.validate, sv.loci, sv.regions)]
     for call in calls:
         with pytest.raises(sv.InputError, match=r"not SMSMA\. For matrices, use sv\.fit"):

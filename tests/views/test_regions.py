@@ -99,9 +99,8 @@ def test_with_zero_slopes_everything_says_that_nothing_holds(tmp_path, monkeypat
     for layer in ("weights", "loadings", "stability"):
         for figure in sv.plot.pictures(result, "diagnosis", layer).values():
             for axes in figure.axes:
-                assert (
-                    any(nothing in text.get_text() for text in axes.texts)
-                    and axes.collections[0].get_offsets()[:, 1].max() <= 0
+                assert any(nothing in text.get_text() for text in axes.texts) and all(
+                    each.get_offsets()[:, 1].max() <= 0 for each in axes.collections
                 )
         found = sv.regions(result, "mri", "diagnosis", layer=layer)
         assert found.empty and nothing in region_grid(found).header[0]
