@@ -32,6 +32,10 @@ class Binary(Target):
     def n_controls(self) -> int:
         return int((self.values == 0).sum())
 
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return self.control_name, self.case_name
+
     def strata(self) -> np.ndarray:
         return np.nan_to_num(self.values, nan=NEITHER)
 

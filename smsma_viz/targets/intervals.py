@@ -52,3 +52,11 @@ def relative_variance(values: np.ndarray, cross_validated: bool) -> float:
 
 def t_quantile(groups: np.ndarray) -> float:
     return float(stdtrit(max(len(np.unique(groups)) - 1, 1), 0.975))
+
+
+def estimate_share(values: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Estimate:
+    """From a share of pairs, such as an AUC, and its bootstraps. Wilson's interval keeps a width at 0 and 1."""
+    share = float(values[0])
+    q = t_quantile(groups) ** 2 * max(relative_variance(2 * values - 1, cross_validated), 1 / len(groups))
+    centre, margin = (share + q / 2) / (1 + q), (q * share * (1 - share) + q**2 / 4) ** 0.5 / (1 + q)
+    return Estimate(share, float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1)))

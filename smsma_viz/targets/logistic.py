@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from smsma_viz.core.records import Record
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.problem import OutcomeScaler
-from smsma_viz.targets.target import Readout, array_in
+from smsma_viz.targets.target import AGAINST, Leaning, Readout, array_in
 
 PRIOR_SD = 2.5  # on a standardised predictor's coefficient: weak beside data, decisive under separation
 
@@ -44,6 +44,10 @@ class Logistic(Readout):
 
     def columns(self, scores: np.ndarray, scaler: OutcomeScaler, design: np.ndarray) -> dict[str, np.ndarray]:
         return {"probability": probability(self.linear(scores))}
+
+    def leaning(self, scores: np.ndarray) -> Leaning:
+        case, _, control = self.name.partition(AGAINST)
+        return Leaning(float(self.linear(np.zeros_like(scores))), self.slopes, f"Log odds of {case}", case, control)
 
     def component_columns(self) -> dict[str, np.ndarray]:
         errors = self.standard_errors

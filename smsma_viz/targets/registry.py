@@ -4,9 +4,11 @@ from smsma_viz.core.errors import unknown
 from smsma_viz.core.records import Record
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
+from smsma_viz.targets.groups import Groups
+from smsma_viz.targets.survival import Survival
 from smsma_viz.targets.target import Metrics, Readout, Target
 
-KINDS: dict[str, type[Target]] = {kind.readout.kind: kind for kind in (Binary, Continuous)}
+KINDS: dict[str, type[Target]] = {kind.readout.kind: kind for kind in (Binary, Continuous, Groups, Survival)}
 
 
 def readout_from_record(record: Record) -> Readout:

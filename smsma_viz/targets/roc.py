@@ -7,7 +7,7 @@ import numpy as np
 
 from smsma_viz.core.privacy import runs_of
 from smsma_viz.core.records import Record
-from smsma_viz.targets.intervals import Estimate, bootstrap_draws, relative_variance, t_quantile
+from smsma_viz.targets.intervals import Estimate, bootstrap_draws, estimate_share
 from smsma_viz.targets.logistic import probability
 from smsma_viz.targets.target import Metrics, array_in
 
@@ -95,18 +95,6 @@ def auc(risk: np.ndarray, is_case: np.ndarray, counts: np.ndarray | None = None)
         return (cases * (controls.cumsum(axis=1) - controls / 2)).sum(axis=1) / cases.sum(axis=1) / controls.sum(axis=1)
 
 
-def _estimate_auc(logit: np.ndarray, is_case: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Estimate:
-    """With Wilson's interval, which keeps a width where the classes are perfectly separated."""
-    draws = bootstrap_draws(groups)
-    areas = np.mean([auc(each, is_case, draws) for each in logit], axis=0)
-    area, q = (
-        float(areas[0]),
-        t_quantile(groups) ** 2 * max(relative_variance(2 * areas - 1, cross_validated), 1 / len(groups)),
-    )
-    centre, margin = (area + q / 2) / (1 + q), (q * area * (1 - area) + q**2 / 4) ** 0.5 / (1 + q)
-    return Estimate(area, float(np.clip(centre - margin, 0, area)), float(np.clip(centre + margin, area, 1)))
-
-
 def roc_curve(logit: np.ndarray, diagnosis: np.ndarray, groups: np.ndarray, cross_validated: bool = True) -> Curve:
     """From held-out logits, repeats x subjects; subjects whose diagnosis is NaN are left out.
 
@@ -114,7 +102,10 @@ def roc_curve(logit: np.ndarray, diagnosis: np.ndarray, groups: np.ndarray, cros
     """
     known = ~np.isnan(diagnosis)
     logit, is_case = logit[:, known], diagnosis[known]
-    area = _estimate_auc(logit, is_case, groups[known], cross_validated)
+    draws = bootstrap_draws(groups[known])
+    area = estimate_share(
+        np.mean([auc(each, is_case, draws) for each in logit], axis=0), groups[known], cross_validated
+    )
     levels, level = np.unique(-logit.ravel(), return_inverse=True)
     cutoffs, pooled = probability(-levels), np.tile(is_case, len(logit))
     cases, controls = (np.bincount(level, each).cumsum() / len(logit) for each in (pooled, 1 - pooled))

@@ -10,6 +10,21 @@ from smsma_viz.core.records import Record
 from smsma_viz.model.problem import OutcomeScaler, Supervisor
 from smsma_viz.targets.intervals import Estimate
 
+AGAINST = " against "
+
+
+@dataclass(frozen=True)
+class Leaning:
+    """What one person's contributions add up to: ``baseline + scores @ slopes``."""
+
+    baseline: float
+    slopes: np.ndarray
+    quantity: str
+    """Such as ``Log odds of AD``."""
+    toward: str
+    away: str
+    """What a positive and a negative contribution speak for."""
+
 
 @dataclass(frozen=True)
 class Saved(ABC):
@@ -31,6 +46,16 @@ def array_in(record: Record, key: str, *shape: int) -> np.ndarray:
     if not is_sound or any(wanted not in (-1, length) for wanted, length in zip(shape, array.shape, strict=True)):
         raise ValueError(f"its {key} do not fit the rest.")
     return array
+
+
+def names_in(record: Record, key: str) -> list[str]:
+    """A record's list of two or more different names."""
+    names = record[key]
+    if not (
+        isinstance(names, list) and all(isinstance(each, str) for each in names) and 2 <= len(set(names)) == len(names)
+    ):
+        raise ValueError(f"its {key} are not a list of names.")
+    return names
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,14 @@ class Readout(Saved):
     def maps(self, target: str) -> dict[str, np.ndarray]:
         """By the name of each map: how much of each component goes into it."""
         return {target: self.slopes}
+
+    def map_named(self, name: str) -> np.ndarray | None:
+        """A map that it can give but does not list."""
+        return None
+
+    def leaning(self, scores: np.ndarray) -> Leaning | None:
+        """For one person's scores: the quantity to explain, if there is one."""
+        return None
 
     def component_columns(self) -> dict[str, np.ndarray]:
         """Its part of the component table."""
@@ -122,6 +155,20 @@ class Target(Supervisor, ABC):
 
     def adjusted(self, scaler: OutcomeScaler, design: np.ndarray) -> Self:
         """As a fit with this scaler sees it. Readouts are learned from that, and judged against it."""
+        return self
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        """If `values` are codes of groups, the name of each code from 0."""
+        return ()
+
+    def comparisons(self, name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """What single features are tested against, by name: a value per row, or NaN to leave the row out."""
+        items, weights = self.supervision(rows)
+        return {name: items @ weights}
+
+    def coded_as(self, readout: Readout) -> Self:
+        """A second cohort's target, in the codes of the study that this readout comes from."""
         return self
 
     def strata(self) -> np.ndarray:
