@@ -7,6 +7,7 @@ import pandas as pd
 
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import TableFile
+from smsma_viz.study.diagnosis import CONTROLS
 from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.evidence import CLOSE, rank_id_columns
 from smsma_viz.tables.grid import cell_text, name_key
@@ -34,18 +35,12 @@ PATIENTS_TESTS = ["ados", "adi", "panss", "updrs", "edss", "nihss"]
 AGES = ["age", "alter", "edad"]
 SEXES = ["sex", "sexe", "sexo", "gender", "ptgender", "geschlecht"]
 OTHER_AGES = re.compile(r"onset|diagnos|death|dx|group")
-# Each is a whole level, as "normal pressure hydrocephalus" is no control and "no dementia" no case.
+# Each is a whole level, as "no dementia" is no case.
 CASES = [
     *("ad", r"(probable )?alzheimer\S*( disease| dementia)?", "dement(ia|ed)", "cases?", "patients?", "pd"),
     *(r"parkinson\S*( disease)?", "ms|multiple sclerosis", "scz|sz|schizophrenia", "mdd", "affected"),
     "asd|autism",
     "mci|mild cognitive impairment",
-]
-CONTROLS = [
-    "cn|nc|hc|nl|cu|ctl|ctrl|td|unaffected",
-    "((healthy|normal) )?([ck]ontrol(s|es?|len?)?|volunteers?)",
-    "t[eé]moins?",
-    *("healthy|gesund", "(cognitively )?(normal|unimpaired)", "non?[ -]?dement(ia|ed)", "0", "n", "false"),
 ]
 
 

@@ -213,7 +213,7 @@ def _summary(
         lines.append(f"{n_groups:,} groups ({roles.groups}) stay together in folds.")
     weights = learned or clinical.weights
     if not clinical.outcome_name:
-        lines.append("No outcome: the fit is unsupervised.")
+        lines += [] if clinical.answers else ["No outcome: the fit is unsupervised."]
     elif weights is None:
         how = "from the subjects who are not analysed" if roles.outcome_weights_from else "in every fit"
         lines.append(f"Outcome: {clinical.outcome_name}, with weights learned {how}.")
@@ -223,13 +223,10 @@ def _summary(
         lines.append(f"Outcome: {terms}" + (", learned from the subjects who are not analysed." if learned else "."))
     else:
         lines.append(f"Outcome: {clinical.outcome_name}.")
-    if clinical.diagnosis is not None:
-        coded = clinical.diagnosis[subjects]
-        neither = f"; {coded.isna().sum():,} neither, fitted but left out of the ROC" if coded.hasnans else ""
-        lines.append(
-            f"Diagnosis: {(coded == 1).sum():,} cases ({clinical.case_name}), "
-            f"{(coded == 0).sum():,} controls ({clinical.control_name}){neither}."
-        )
+    if clinical.timed_by:
+        lines.append(f"The change is each person's slope from this visit on, timed by {clinical.timed_by}.")
+    for target in filter(None, (clinical.diagnosis, clinical.survival)):
+        lines.append(target.take(rows).in_words())
     return lines
 
 

@@ -11,13 +11,19 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.columns.table import Table
-from smsma_viz.study.composite import Levels, code_diagnosis, numeric_items
+from smsma_viz.study.composite import Levels, numeric_items
+from smsma_viz.study.course import LATER_VISIT, SHORTEST_MONTHS, change_per_year, later_visits, read_event
+from smsma_viz.study.diagnosis import FEWEST_GROUPS, MOST_GROUPS, read_diagnosis
 from smsma_viz.study.leaks import refuse_leak
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.sites import site_columns
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
+from smsma_viz.targets.groups import Groups
+from smsma_viz.targets.survival import Survival
 from smsma_viz.targets.target import Target
+
+PER_YEAR = " change per year"
 
 
 @contextmanager
@@ -40,10 +46,16 @@ class Roles:
 
     outcome: str | list[str] | dict[str, float] | None = None
     outcome_weights_from: str | None = None
+    change_per_year: str | bool | None = None
+    """The column of the visits' times; True to find it."""
     diagnosis: str | None = None
+    levels: list[str | float] | None = None
     case: Levels | None = None
     case_at_least: float | None = None
     control: Levels | None = None
+    time: str | None = None
+    event: str | None = None
+    event_value: Levels | None = None
     covariates: list[str] = field(default_factory=list)
     groups: str | None = None
     site: str | bool | None = None
@@ -54,6 +66,27 @@ class Roles:
     def __post_init__(self) -> None:
         if self.diagnosis is None and any(v is not None for v in (self.case, self.case_at_least, self.control)):
             raise InputError("`case` and `control` need `diagnosis`, the column that holds them.", "clinical.diagnosis")
+        if self.levels is not None:
+            if self.diagnosis is None or any(v is not None for v in (self.case, self.case_at_least, self.control)):
+                raise InputError(
+                    "`levels` needs `diagnosis`, and takes the place of `case` and `control`.", "clinical.levels"
+                )
+            if not FEWEST_GROUPS <= len(self.levels) <= MOST_GROUPS:
+                raise InputError(
+                    f"`levels` lists {FEWEST_GROUPS} to {MOST_GROUPS} groups. For two, use `case` and `control`.",
+                    "clinical.levels",
+                )
+        if (self.time is None) != (self.event is None) or (self.event_value is not None and self.event is None):
+            raise InputError(
+                "A time to an event takes two columns: `time`, to the event or to the last contact, and `event`, "
+                "whether it happened.",
+                "clinical.time" if self.time is None else "clinical.event",
+            )
+        if self.change_per_year and (self.outcome is None or self.outcome_weights_from):
+            raise InputError(
+                "`change_per_year` needs `outcome`, the score that changes, and cannot take `outcome_weights_from`.",
+                "clinical.change_per_year",
+            )
         if self.case is not None and self.case_at_least is not None:
             raise InputError("Give `case` or `case_at_least`, not both.", "clinical.case")
         if isinstance(self.outcome, list | dict) and not self.outcome:
@@ -107,7 +140,7 @@ def gather_values(clinical: Table | None, given: dict[str, Any], n_rows: int | N
             raise InputError(f"`{named[0]}` names a column, but there is no clinical table. Add one.", "clinical")
         return clinical, names
     if clinical is not None:
-        raise InputError("With a clinical table, name its columns for outcome, diagnosis, covariates, site and groups.")
+        raise InputError("With a clinical table, name its columns for the outcome, the diagnosis and every other role.")
     frame = pd.concat(parts, axis=1)
     if any(frame[name].T.drop_duplicates().shape[0] > 1 for name in frame.columns[frame.columns.duplicated()]):
         raise InputError(f"Different values share a name among {listing(frame.columns)}. Rename them.")
@@ -141,40 +174,48 @@ class Clinical:
 
     frame: pd.DataFrame
     items: pd.DataFrame
-    """The columns that make the outcome; the coded diagnosis where none is named."""
+    """The columns that make the outcome; a diagnosis of two groups, coded, where none is named."""
     covariates: pd.DataFrame
     sites: pd.DataFrame
     """The columns of the centre or scanner, as text."""
     weights: dict[str, float] | None = None
     """None where they are still to be learned."""
     outcome_name: str = ""
-    diagnosis: pd.Series | None = None
-    case_name: str = "case"
-    control_name: str = "control"
+    diagnosis: Binary | Groups | None = None
+    survival: Survival | None = None
     groups: pd.Series | None = None
     answers: list[str] = field(default_factory=list)
     """The columns of the outcome and the diagnosis, which no block may hold."""
+    unanswered: dict[str, list[str]] = field(default_factory=dict)
+    """By row: why a model cannot learn from it."""
+    later_visits: list[str] = field(default_factory=list)
+    """Where the future is predicted: the rows that are not a person's first."""
+    timed_by: str = ""
+    """For a change per year: where the visits' times come from."""
 
     def lacking(self, need_outcome: bool) -> dict[str, list[str]]:
         """The rows that cannot be analysed, with all the reasons."""
-        reasons = defaultdict(list)
-        needed = {"outcome": self.items} if need_outcome else {}
-        for role, frame in (needed | {"covariate": self.covariates}).items():
-            for name in frame:
-                other_level = self.frame[name].notna()
-                for label in frame.index[frame[name].isna()]:
-                    neither = f"neither case nor control in {name}"
-                    reasons[label].append(neither if other_level[label] else f"no value for {name} ({role})")
-        return reasons
+        reasons = defaultdict(list, {label: list(each) for label, each in self.unanswered.items() if need_outcome})
+        for name in self.covariates:
+            for label in self.frame.index[self.covariates[name].isna()]:
+                reasons[label].append(f"no value for {name} (covariate)")
+        return reasons | {label: [LATER_VISIT] for label in self.later_visits}
+
+    def needing(self, is_absent: pd.Series | np.ndarray, reason: str) -> "Clinical":
+        """With this reason for leaving out those rows."""
+        more = {label: [*self.unanswered.get(label, []), reason] for label in self.frame.index[is_absent]}
+        return replace(self, unanswered=self.unanswered | more)
+
+    def rows(self, subjects: list[str]) -> np.ndarray:
+        return self.frame.index.get_indexer(subjects)
 
     def targets(self, subjects: list[str]) -> dict[str, Target]:
-        """What there is to predict for these rows, the headline first. An outcome counts only if all have it."""
+        """What there is to predict for these rows, the headline first. A time or an outcome counts if all have it."""
         targets: dict[str, Target] = {}
-        if self.diagnosis is not None:
-            coded = self.diagnosis[subjects].to_numpy(copy=True)
-            targets["diagnosis"] = Binary(
-                coded, f"{self.case_name} against {self.control_name}", self.case_name, self.control_name
-            )
+        if self.survival and not np.isnan((survival := self.survival.take(self.rows(subjects))).values).any():
+            targets["risk"] = survival
+        if self.diagnosis:
+            targets["diagnosis"] = self.diagnosis.take(self.rows(subjects))
         items = self.items.loc[subjects]
         if self.outcome_name and not items.isna().any(axis=None):
             values = (items @ pd.Series(self.weights) if self.weights else items).to_numpy(float)
@@ -198,30 +239,18 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
     clinical = Clinical(frame, frame[[]], frame[[]], frame[[]])
     if table is None:
         return clinical
-    column = None
     if roles.diagnosis is not None:
-        with blaming("clinical.diagnosis"):
-            [column] = table.find([roles.diagnosis])
-        labels_of = table.rows.value_labels.get(column)
-        coded, case, control = code_diagnosis(
-            frame[column], roles.case, roles.control, roles.case_at_least, strict, labels_of
-        )
-        clinical = replace(clinical, diagnosis=coded, case_name=case, control_name=control, answers=[column])
-        clinical = replace(clinical, items=coded.to_frame(column), weights={column: 1.0}, outcome_name=column)
+        clinical = _with_diagnosis(clinical, table, roles, strict)
     with blaming("clinical.outcome"):
-        named = table.find([roles.outcome]) if isinstance(roles.outcome, str) else None
-        if roles.outcome is not None and not (named == [column] and frame[column].dtype.kind != "f"):
-            items = numeric_items(table, named or list(roles.outcome), patterns=isinstance(roles.outcome, list))
-            weights = dict.fromkeys(named, 1.0) if named else None
-            if isinstance(roles.outcome, dict):
-                if len(roles.outcome) != items.shape[1]:
-                    raise InputError(f"The outcome names a column twice: {listing(roles.outcome)}.")
-                weights = dict(zip(items.columns, map(float, roles.outcome.values()), strict=True))
-            if weights is None and column in items:
-                raise InputError(f"Weights are learned from {column}, so it cannot be one of the outcome's columns.")
-            name = named[0] if named else f"composite of {listing(items.columns, 4)}"
-            clinical = replace(clinical, items=items, weights=weights, outcome_name=name)
-            clinical = replace(clinical, answers=list(dict.fromkeys([*items.columns, *clinical.answers])))
+        clinical = _with_outcome(clinical, table, roles)
+    if roles.change_per_year:
+        with blaming("clinical.change_per_year"):
+            clinical = _with_change(clinical, table, roles.change_per_year)
+    if roles.time is not None and roles.event is not None:
+        clinical = _with_event(clinical, table, roles, strict)
+    if roles.change_per_year or clinical.survival:
+        clinical = replace(clinical, later_visits=later_visits(table.rows))
+    frame = clinical.frame
     with blaming("clinical.covariates"):
         covariates = table.find(roles.covariates, patterns=True)
     with blaming("clinical.site"):
@@ -237,6 +266,73 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
         with blaming("clinical.groups"):
             clinical = replace(clinical, groups=frame[table.find([roles.groups])[0]])
     return clinical
+
+
+def _with_diagnosis(clinical: Clinical, table: Table, roles: Roles, strict: bool) -> Clinical:
+    with blaming("clinical.diagnosis"):
+        [column] = table.find([str(roles.diagnosis)])
+    cells, labels = clinical.frame[column], table.rows.value_labels.get(column)
+    diagnosis = read_diagnosis(cells, roles.case, roles.control, roles.case_at_least, roles.levels, strict, labels)
+    return replace(clinical, diagnosis=diagnosis, answers=[column])
+
+
+def _with_outcome(clinical: Clinical, table: Table, roles: Roles) -> Clinical:
+    frame, column = clinical.frame, next(iter(clinical.answers), None)
+    named = table.find([roles.outcome]) if isinstance(roles.outcome, str) else None
+    if roles.outcome is None or (named == [column] and frame[column].dtype.kind != "f"):
+        return _diagnosis_as_outcome(clinical, column) if column else clinical
+    items = numeric_items(table, named or list(roles.outcome), patterns=isinstance(roles.outcome, list))
+    weights = dict.fromkeys(named, 1.0) if named else None
+    if isinstance(roles.outcome, dict):
+        if len(roles.outcome) != items.shape[1]:
+            raise InputError(f"The outcome names a column twice: {listing(roles.outcome)}.")
+        weights = dict(zip(items.columns, map(float, roles.outcome.values()), strict=True))
+    if weights is None and column in items:
+        raise InputError(f"Weights are learned from {column}, so it cannot be one of the outcome's columns.")
+    name = named[0] if named else f"composite of {listing(items.columns, 4)}"
+    clinical = replace(clinical, items=items, weights=weights, outcome_name=name)
+    if roles.change_per_year:  # The score at the start is no answer, and is often a covariate.
+        return clinical
+    for name in items:
+        clinical = clinical.needing(items[name].isna(), f"no value for {name} (outcome)")
+    return replace(clinical, answers=list(dict.fromkeys([*items.columns, *clinical.answers])))
+
+
+def _diagnosis_as_outcome(clinical: Clinical, column: str) -> Clinical:
+    """With no outcome the diagnosis guides the fit, so everyone needs to be in a group."""
+    assert clinical.diagnosis
+    coded, is_empty = pd.Series(clinical.diagnosis.values, clinical.frame.index), clinical.frame[column].isna()
+    clinical = clinical.needing(is_empty, f"no value for {column} (outcome)")
+    if isinstance(clinical.diagnosis, Groups):
+        return clinical.needing(coded.isna() & ~is_empty, f"in none of the chosen groups of {column}")
+    clinical = clinical.needing(coded.isna() & ~is_empty, f"neither case nor control in {column}")
+    return replace(clinical, items=coded.to_frame(column), weights={column: 1.0}, outcome_name=column)
+
+
+def _with_change(clinical: Clinical, table: Table, time: str | bool) -> Clinical:
+    slopes, timed_by = change_per_year(table, list(clinical.items), time)
+    for name in slopes:
+        clinical = clinical.needing(slopes[name].isna(), f"no two values of {name} {SHORTEST_MONTHS} months apart")
+    items = slopes.add_suffix(PER_YEAR)
+    return replace(
+        clinical,
+        frame=clinical.frame.assign(**items),
+        items=items,
+        weights=clinical.weights and {name + PER_YEAR: weight for name, weight in clinical.weights.items()},
+        outcome_name=clinical.outcome_name + PER_YEAR,
+        answers=[*items, *clinical.answers],
+        timed_by=timed_by,
+    )
+
+
+def _with_event(clinical: Clinical, table: Table, roles: Roles, strict: bool) -> Clinical:
+    columns = []
+    for role in ("time", "event"):
+        with blaming(f"clinical.{role}"):
+            columns += table.find([getattr(roles, role)])
+        clinical = clinical.needing(clinical.frame[columns[-1]].isna(), f"no value for {columns[-1]} ({role})")
+    survival = read_event(table, columns[0], columns[1], roles.event_value, strict)
+    return replace(clinical, survival=survival, answers=list(dict.fromkeys([*clinical.answers, *columns])))
 
 
 def _sites(table: Table, site: str | bool | None, covariates: list[str], answers: list[str]) -> list[str]:

@@ -35,7 +35,7 @@ class Cohort:
     clinical: pd.DataFrame
     """All clinical columns, typed, indexed by subject; no columns where there is no table."""
     targets: dict[str, Target] = field(default_factory=dict)
-    """The ``"diagnosis"`` and the ``"outcome"``, which is the diagnosis as 0 and 1 where none is named."""
+    """Any of ``"risk"``, ``"diagnosis"`` and ``"outcome"``; by default the last is a diagnosis of two groups."""
     covariates: pd.DataFrame | None = None
     """Numeric (text columns dummy-coded), no missing values, no intercept."""
     groups: np.ndarray | None = None

@@ -12,7 +12,7 @@ from smsma_viz.tables.grid import cell_text
 from smsma_viz.tables.ids import Ids, weigh_ids
 
 Levels = str | float | Sequence[str | float]
-YES_AND_NO = {"1": "0", "true": "false", "y": "n"}
+YES_AND_NO = {"1": "0", "true": "false", "y": "n", "dead": "alive", "died": "alive", "deceased": "alive"}
 STRETCH = 32  # Items this wide leave the usual ridge just enough to keep weights finite under separation.
 FEWEST_PER_CLASS = 5
 
@@ -31,24 +31,9 @@ def code_diagnosis(
     a level may be named by either, and the labels alone can imply the case.
     """
     labels = labels or {}
-    if labels and case_at_least is not None:
-        cells = _as_stored(cells, labels)
-    elif labels and cells.dtype.kind == "f":
-        cells = cells.map(lambda code: labels.get(code, cell_text(code)), na_action="ignore").astype(object)
+    cells = _as_stored(cells, labels) if labels and case_at_least is not None else with_labels(cells, labels)
     name, levels = cells.name, sorted(cells.dropna().unique())
     spelled = [cell_text(level) for level in levels]
-
-    def among(wanted: Levels, field: str) -> list:
-        found = []
-        for level in as_list(wanted):
-            keys = {level_key(level), *([str(int(level))] if isinstance(level, bool) else [])}
-            keys |= {level_key(label) for code, label in labels.items() if cell_text(code) in keys}
-            same = [level] if level in levels else [other for other in levels if level_key(other) in keys]
-            if strict and not same:
-                raise InputError(unknown(f"value of {name}", level, spelled), field)
-            found += same
-        return found
-
     if case_at_least is not None:
         if cells.dtype.kind != "f":
             raise InputError(f"`case_at_least` needs numbers, but {name} holds text. Use `case`.", "clinical.case")
@@ -56,23 +41,48 @@ def code_diagnosis(
         names = [f"{name} ≥ {case_at_least:g}", f"{name} < {case_at_least:g}"]
     else:
         if case is None:
-            keys = set(map(level_key, levels))
-            case = next((yes for yes, no in YES_AND_NO.items() if yes in keys and keys <= {yes, no}), None)
+            case = implied_case(levels)
         if case is None and strict:
             raise InputError(
                 f"Say with `case` which value of {name} marks a case: {listing(spelled)}.", "clinical.case"
             )
-        cases = [] if case is None else among(case, "clinical.case")
+        cases = [] if case is None else levels_among(cells, case, labels, strict, "clinical.case")
         names = [_class_name(name, cases), ""]
     controls = [level for level in levels if level not in cases]
     if control is not None:
-        controls = among(control, "clinical.control")
+        controls = levels_among(cells, control, labels, strict, "clinical.control")
         if both := set(cases) & set(controls):
             raise InputError(f"{listing(map(cell_text, both))} cannot be both case and control.", "clinical.control")
     if control is not None or case_at_least is None:
         names[1] = _class_name(name, controls)
     coded = np.select([cells.isin(cases), cells.isin(controls)], [1.0, 0.0], np.nan)
     return pd.Series(coded, index=cells.index), names[0], names[1]
+
+
+def with_labels(cells: pd.Series, labels: Mapping[float, str]) -> pd.Series:
+    """As SPSS or Stata shows them."""
+    if not labels or cells.dtype.kind != "f":
+        return cells
+    return cells.map(lambda code: labels.get(code, cell_text(code)), na_action="ignore").astype(object)
+
+
+def implied_case(levels: list) -> str | None:
+    """The level that means yes, if these are only yes and no."""
+    keys = set(map(level_key, levels))
+    return next((yes for yes, no in YES_AND_NO.items() if yes in keys and keys <= {yes, no}), None)
+
+
+def levels_among(cells: pd.Series, wanted: Levels, labels: Mapping[float, str], strict: bool, field: str) -> list:
+    """The column's own spellings of the wanted levels, in their order."""
+    levels, found = sorted(cells.dropna().unique()), []
+    for level in as_list(wanted):
+        keys = {level_key(level), *([str(int(level))] if isinstance(level, bool) else [])}
+        keys |= {level_key(label) for code, label in labels.items() if cell_text(code) in keys}
+        same = [level] if level in levels else [other for other in levels if level_key(other) in keys]
+        if strict and not same:
+            raise InputError(unknown(f"value of {cells.name}", level, list(map(cell_text, levels))), field)
+        found += same
+    return found
 
 
 def _as_stored(cells: pd.Series, labels: Mapping[float, str]) -> pd.Series:

@@ -139,7 +139,7 @@ def _checked(
 
 
 def _typed(name: str, value: object, hint: Any, numbers_are_text: bool) -> Any:
-    if name in ("case", "control") and isinstance(value, bool):
+    if name in ("case", "control", "event_value") and isinstance(value, bool):
         return value
     config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=numbers_are_text, allow_inf_nan=False)
     try:

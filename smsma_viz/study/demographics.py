@@ -23,12 +23,12 @@ def demographics(matching: Matching, subjects: list[str]) -> tuple[list[str], li
     names = list(dict.fromkeys([*usual, *clinical.covariates, *outcome]))[:MOST_VARIABLES]
     if not names:
         return None
-    people = people_of(matching.groups[clinical.frame.index.get_indexer(subjects)])
+    people = people_of(matching.groups[clinical.rows(subjects)])
     groups = {"All": np.ones(len(frame), bool)}
-    if clinical.diagnosis is not None:
-        coded = clinical.diagnosis[subjects].to_numpy()
-        groups = {clinical.case_name: coded == 1, clinical.control_name: coded == 0}
-        groups |= {"Neither": np.isnan(coded)} if np.isnan(coded).any() else {}
+    if clinical.diagnosis:
+        coded = clinical.diagnosis.values[clinical.rows(subjects)]
+        groups = {name: coded == code for name, code in clinical.diagnosis.listed_groups.items()}
+        groups |= {"Neither" if len(groups) == 2 else "None of these": np.isnan(coded)} if np.isnan(coded).any() else {}
     rows = [["Number", *(f"{inside.sum():,}" for inside in groups.values())]]
     for name in names:
         values = frame[name]

@@ -11,6 +11,7 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
+from smsma_viz.study.diagnosis import check_groups
 from smsma_viz.tables.evidence import Reading
 from smsma_viz.tables.ids import Ids, weigh_ids
 from smsma_viz.tables.key_columns import is_running_number
@@ -189,17 +190,14 @@ def check_enough(subjects: list[str], dropped: dict[str, str], fewest: int) -> N
 
 def check_variation(clinical: Clinical, subjects: list[str]) -> None:
     """Stop where the subjects leave nothing to predict."""
-    if clinical.diagnosis is not None:
-        coded = clinical.diagnosis[subjects]
-        for value, role, name in ((1, "case", clinical.case_name), (0, "control", clinical.control_name)):
-            members = coded.index[coded == value]
-            if len(members) < 2:
-                who = f"only one {role} ({name}): {members[0]}" if len(members) else f"no {role}s ({name or 'none'})"
-                raise InputError(
-                    f"The {len(subjects):,} subjects who can be analysed include {who}. Telling groups apart takes at "
-                    "least two of each. Choose another case level, an outcome that both groups have, or no diagnosis.",
-                    "clinical.diagnosis",
-                )
+    if clinical.diagnosis:
+        check_groups(clinical.diagnosis.take(clinical.rows(subjects)), subjects)
+    if clinical.survival and not (survival := clinical.survival.take(clinical.rows(subjects))).is_enough():
+        raise InputError(
+            f"{survival.event.sum():,.0f} of the {len(subjects):,} subjects who can be analysed had the event, but it "
+            f"takes {survival.needs}. Each person's first row must hold the whole follow-up.",
+            "clinical.event",
+        )
     if clinical.outcome_name and (clinical.items.loc[subjects].nunique() < 2).all():
         raise InputError(
             f"The outcome ({clinical.outcome_name}) is the same for every subject. Choose one that varies.",

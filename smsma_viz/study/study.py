@@ -49,9 +49,18 @@ class Study:
         diagnosis in every fit. By default the diagnosis.
     outcome_weights_from
         ``"others"`` learns a list's weights once, from the table's subjects who are not analysed.
+    change_per_year
+        Makes the outcome its slope per year, over a person's visits from the analysed one on. It names the column
+        of the visits' dates or times, or is True to find that.
     diagnosis, case, case_at_least, control
         The column of groups, and its value or values that mark a case (or the least number that does).
         With `control`, other values are left out of the ROC; without it they are controls.
+        With three or more values and no `case`, all the groups are told apart.
+    levels
+        Which three or more groups to tell apart, in their order. By default all, from the healthy to the ill.
+    time, event, event_value
+        The column of the time to an event or to the last contact, the column that says which it was, and its value
+        that marks the event, unless that is plain (1, yes, true, dead).
     covariates
         Columns that are regressed out of every block and the outcome.
     groups
@@ -68,8 +77,8 @@ class Study:
 
     Notes
     -----
-    Without a clinical table, `outcome`, `diagnosis`, `covariates`, `site` and `groups` may be values: arrays in row
-    order beside array blocks, or else pandas objects indexed by subject.
+    Without a clinical table, `outcome`, `diagnosis`, `time`, `event`, `covariates`, `site` and `groups` may be
+    values: arrays in row order beside array blocks, or else pandas objects indexed by subject.
     """
 
     def __init__(
@@ -80,10 +89,15 @@ class Study:
         *,
         outcome: Any = None,
         outcome_weights_from: str | None = None,
+        change_per_year: str | bool | None = None,
         diagnosis: Any = None,
+        levels: Sequence[str | float] | None = None,
         case: Levels | None = None,
         case_at_least: float | None = None,
         control: Levels | None = None,
+        time: Any = None,
+        event: Any = None,
+        event_value: Levels | None = None,
         covariates: Any = None,
         groups: Any = None,
         site: Any = None,
@@ -99,10 +113,13 @@ class Study:
         n_rows = _array_rows(self.x | self.y, has_table=clinical is not None)
         table = clinical if clinical is None or isinstance(clinical, Table) else Table(clinical)
         given = {"outcome": outcome, "diagnosis": diagnosis, "covariates": covariates, "groups": groups, "site": site}
-        self.clinical, names = gather_values(table, given, n_rows)
+        self.clinical, names = gather_values(table, given | {"time": time, "event": event}, n_rows)
         self.roles = Roles(
             **names,
             outcome_weights_from=outcome_weights_from,
+            change_per_year=change_per_year,
+            levels=None if levels is None else as_list(levels),
+            event_value=event_value,
             case=case,
             case_at_least=case_at_least,
             control=control,

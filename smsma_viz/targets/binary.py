@@ -33,8 +33,14 @@ class Binary(Target):
         return int((self.values == 0).sum())
 
     @property
-    def group_names(self) -> tuple[str, ...]:
-        return self.control_name, self.case_name
+    def listed_groups(self) -> dict[str, int]:
+        return {self.case_name: 1, self.control_name: 0}
+
+    def in_words(self) -> str:
+        n_neither = np.isnan(self.values).sum()
+        neither = f"; {n_neither:,} neither, fitted but left out of the ROC" if n_neither else ""
+        cases, controls = f"{self.n_cases:,} cases ({self.case_name})", f"{self.n_controls:,} controls"
+        return f"Diagnosis: {cases}, {controls} ({self.control_name}){neither}."
 
     def strata(self) -> np.ndarray:
         return np.nan_to_num(self.values, nan=NEITHER)

@@ -67,12 +67,12 @@ class Continuous(Target):
     criterion, needs = ("outcome_r", "Held-out correlation with the outcome"), "an outcome"
 
     weighted_by: Target | None = None
-    """Several items are weighted, in each fit, as they predict this."""
+    """Several items are weighted, in each fit, as they predict this: of several groups, its last against its first."""
 
     def supervision(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         items, weights = super().supervision(rows)
         if self.weighted_by and items.shape[1] > 1:
-            weights = self.weighted_by.take(rows).learn(items).slopes
+            weights = next(iter(self.weighted_by.take(rows).learn(items).maps("").values()))
         return items, weights
 
     def adjusted(self, scaler: OutcomeScaler, design: np.ndarray) -> Self:

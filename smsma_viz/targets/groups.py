@@ -68,8 +68,14 @@ class Groups(Target):
     levels: tuple[str, ...] = ()
 
     @property
-    def group_names(self) -> tuple[str, ...]:
-        return self.levels
+    def listed_groups(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.levels)}
+
+    def in_words(self) -> str:
+        sizes = ", ".join(f"{name} ({count:,})" for name, count in self.counts().items())
+        n_others = np.isnan(self.values).sum()
+        others = f"; {n_others:,} in none, fitted but left out of the ROC" if n_others else ""
+        return f"Diagnosis: {len(self.levels)} groups of {self.name}: {sizes}{others}."
 
     @property
     def members(self) -> np.ndarray:

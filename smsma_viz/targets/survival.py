@@ -31,6 +31,13 @@ class Survival(Target):
     def event(self) -> np.ndarray:
         return self.values[:, 1]
 
+    def counts(self) -> dict[str, int]:
+        return {"with the event": int(self.event.sum()), "censored": int((1 - self.event).sum())}
+
+    def in_words(self) -> str:
+        sizes = ", ".join(f"{count:,} {name}" for name, count in self.counts().items())
+        return f"Predicted: {self.name}, in {self.unit}; {sizes}."
+
     def supervision(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.further_supervision(rows), np.ones(1)
 

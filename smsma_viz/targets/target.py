@@ -158,9 +158,13 @@ class Target(Supervisor, ABC):
         return self
 
     @property
-    def group_names(self) -> tuple[str, ...]:
-        """If `values` are codes of groups, the name of each code from 0."""
-        return ()
+    def listed_groups(self) -> dict[str, int]:
+        """If `values` are codes of groups: each group's code by its name, in the order in which they are listed."""
+        return {}
+
+    def counts(self) -> dict[str, int]:
+        """How many rows there are of each sort, such as each group, by what follows the number in a sentence."""
+        return {name: int((self.values == code).sum()) for name, code in self.listed_groups.items()}
 
     def comparisons(self, name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
         """What single features are tested against, by name: a value per row, or NaN to leave the row out."""

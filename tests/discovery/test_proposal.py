@@ -221,4 +221,4 @@ def test_abide_s_original_files_give_everyone(public_data, tmp_path):
     matching = reviewed.study.matching()
     autism = pd.read_csv(public_data / "abide_freesurfer" / "participants.csv", index_col="id").autism
     scans = [matching.matches["aseg"].labels[subject] for subject in matching.subjects]
-    assert list(matching.clinical.diagnosis[matching.subjects]) == list(autism[scans])
+    assert list(matching.clinical.targets(matching.subjects)["diagnosis"].values) == list(autism[scans])

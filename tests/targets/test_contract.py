@@ -13,8 +13,10 @@ from smsma_viz.evaluation.resampling import folds
 from smsma_viz.study.clinical import Clinical
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
+from smsma_viz.targets.groups import Groups
 from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.registry import KINDS, readout_from_record
+from smsma_viz.targets.survival import Survival
 from smsma_viz.targets.target import Metrics, Readout, Target, array_in
 from smsma_viz.views import performance
 from tests.analysis.studies import study_of, tables
@@ -86,6 +88,8 @@ class Thirds(Target):
 EXAMPLES = {
     "binary": lambda score: Binary((score > 0).astype(float), "ill against well"),
     "continuous": lambda score: Continuous(score, "score"),
+    "groups": lambda score: Groups(np.digitize(score, [-0.5, 0.5]) * 1.0, "stage", ("CN", "MCI", "AD")),
+    "survival": lambda score: Survival(np.column_stack([np.exp(-score).clip(0, 2), score > -np.log(2)]), "death"),
     "toy": lambda score: Thirds(np.eye(3)[np.digitize(score, [-0.5, 0.5])], "thirds"),
 }
 

@@ -132,6 +132,13 @@ class Table(Source):
         vars(other).pop("rows", None)
         return other
 
+    def at_every_visit(self) -> Self:
+        other = copy.copy(self)
+        if self.visit is not None:
+            other.visit = None
+            vars(other).pop("rows", None)
+        return other
+
     def labels(self) -> list[str]:
         return list(self.rows.frame.index)
 
