@@ -1,5 +1,7 @@
 """Whether a new study means by its names what the model's did."""
 
+from dataclasses import replace
+
 from smsma_viz.analysis.records import About
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
@@ -18,6 +20,13 @@ def check_blocks(result: Solution, study: Study) -> None:
             if name not in result.spaces and set(rivals) - {*study.x, *study.y}:
                 problem = unknown("block", name, result.blocks())
                 raise InputError(f"{problem} Name it as the model does, or leave it out.", f"{side}.{name}")
+
+
+def coded_as(result: Solution, cohort: Cohort) -> Cohort:
+    """With the groups numbered as the model's, whichever of them these people are in."""
+    readouts = result.readouts()
+    coded = {name: each.coded_as(readouts[name]) for name, each in cohort.targets.items() if name in readouts}
+    return replace(cohort, targets=cohort.targets | coded)
 
 
 def both_have_cases(about: About, cohort: Cohort) -> bool:

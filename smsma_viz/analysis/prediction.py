@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from smsma_viz.analysis.agreement import both_have_cases, check_blocks, check_case
+from smsma_viz.analysis.agreement import both_have_cases, check_blocks, check_case, coded_as
 from smsma_viz.analysis.roster import SAME, recognised
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.analysis.tables import score_table
@@ -22,7 +22,8 @@ from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
-from smsma_viz.targets.logistic import Logistic, probability
+from smsma_viz.targets.logistic import probability
+from smsma_viz.targets.target import Leaning
 
 UNREVEALED = "in the test set, which has not been revealed"
 
@@ -32,10 +33,13 @@ class Contributions:
     """`baseline`, every feature's contribution and the `others` add up to `logit`."""
 
     logit: float
+    """Of several groups, the log odds of the likeliest against the next; of an event, the log hazard ratio."""
     baseline: float
     """The log odds of someone with average features."""
     features: dict[str, np.ndarray]
     """By block, a value per feature."""
+    leaning: Leaning
+    """What is explained, in words."""
     others: dict[str, float] = field(default_factory=dict)
     """What predicts beside the features, such as ``"lesion volume"``."""
 
@@ -66,6 +70,7 @@ class Scored:
             check_blocks(result, study)
             cohort = study.project(result.spaces, result.covariate_space, progress)
             check_case(result.about, cohort)
+            cohort = coded_as(result, cohort)
         scored = cls(result, cohort, np.arange(len(cohort.subjects)), reveal)
         if not len(scored.rows):
             raise InputError(
@@ -259,18 +264,17 @@ class Scored:
 
     def contributions(self, subject: str) -> Contributions:
         model, one = self.result.model, self.only(subject)
-        predictor = one.predictors(one.main_side).get("diagnosis")
-        if not predictor or not isinstance(logistic := predictor.readout, Logistic):
-            raise InputError("This model has no diagnosis, so there are no log odds to explain.")
+        predictor = next(iter(one.predictors(one.main_side).values()), None)
+        if not predictor or not (leaning := predictor.readout.leaning(terms := one.terms(predictor)[0])):
+            raise InputError("This model has no diagnosis and no event, so there are no log odds to explain.")
         features, design = {}, model.design.known_from(one.design, predictor.blocks)
-        for names, slopes in predictor.parts():
+        for names, slopes in predictor.parts(leaning.slopes):
             for name, rotation in model.rotations(names).items():
                 block, values = model.blocks[name], self.cohort.blocks[name].values
                 chunks = block.scaler.chunks(values, one.rows, design)
                 standardised = np.concatenate([np.zeros(0), *(chunk[:, 0] for _, chunk in chunks)])
                 features[name] = block.full(standardised * (rotation @ slopes))
-        terms = one.terms(predictor)[0]
-        logit, baseline = float(logistic.linear(terms)), float(logistic.linear(np.zeros_like(terms)))
+        logit, baseline = leaning.baseline + float(terms @ leaning.slopes), leaning.baseline
         rest = logit - baseline - sum(each.sum() for each in features.values())
         has_overall = model.design.of_blocks(predictor.blocks).any()
-        return Contributions(logit, baseline, features, {OVERALL: rest} if has_overall else {})
+        return Contributions(logit, baseline, features, leaning, {OVERALL: rest} if has_overall else {})

@@ -13,6 +13,8 @@ from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.study.cohort import Confounding
+from smsma_viz.targets.groups import GroupCurves
+from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.target import Readout
 
 BASELINES = {
@@ -45,6 +47,10 @@ class About:
     confounding: Confounding = field(default_factory=Confounding)
     is_judged: bool = True
     """False for a file of version 1, whose readouts believed the training scores, and whose X used the sums of Y."""
+    groups: dict[str, int] = field(default_factory=dict)
+    """Each group's code in `People.diagnosis`, by its name."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """How many are in each group, had the event, or were censored."""
 
 
 @dataclass(frozen=True)
@@ -103,13 +109,30 @@ class Evaluation:
 
     @property
     def auc(self) -> dict[str, float]:
-        """Empty without a diagnosis."""
-        return {side: curve.auc.value for side, curve in self.model.curves.items()}
+        """Empty without a diagnosis. Of several groups, the mean of each one's AUC against the rest."""
+        return {side: each.value for side, each in self._estimates("diagnosis").items()}
 
     @property
     def auc_interval(self) -> dict[str, tuple[float, float]]:
         """95% intervals, from bootstraps of the held-out people or families."""
-        return {side: (curve.auc.low, curve.auc.high) for side, curve in self.model.curves.items()}
+        return {side: (each.low, each.high) for side, each in self._estimates("diagnosis").items()}
+
+    @property
+    def concordance(self) -> dict[str, float]:
+        """Harrell's, of the risk with the time to the event. Empty without one."""
+        return {side: each.value for side, each in self._estimates("risk").items()}
+
+    @property
+    def confusion(self) -> dict[str, pd.DataFrame]:
+        """For three or more groups: how many of each true group (rows) were called each group (columns)."""
+        return {
+            side: pd.DataFrame(each.counts, pd.Index(each.groups, name="truth"), pd.Index(each.groups, name="called"))
+            for side, each in self.model.metrics.get("diagnosis", {}).items()
+            if isinstance(each, GroupCurves)
+        }
+
+    def _estimates(self, target: str) -> dict[str, Estimate]:
+        return {side: each.estimate for side, each in self.model.metrics.get(target, {}).items()}
 
     @property
     def outcome_r(self) -> dict[str, float]:

@@ -20,7 +20,8 @@ from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.targets.target import Readout
 
 Component = int | str
-"""A number from 1; or ``"diagnosis"`` or ``"outcome"`` for the components summed as they predict that."""
+"""A number from 1; or the components summed as they predict ``"diagnosis"``, ``"outcome"``, ``"risk"``, or among several
+groups a contrast such as ``"AD against CN"``."""
 
 LAYERS = ("weights", "loadings", "stability")
 Finding = TypeVar("Finding")
@@ -156,10 +157,13 @@ class Solution:
         numbers = range(1, self.n_components + 1)
         if component in numbers:
             return np.eye(self.n_components)[int(component) - 1]
-        maps = self._maps(side if side and self.about.is_judged else self.model.main_side)
-        if component not in maps:
-            raise InputError(unknown("component", component, [*numbers, *maps]))
-        return maps[str(component)]
+        side = side if side and self.about.is_judged else self.model.main_side
+        if component in (maps := self._maps(side)):
+            return maps[str(component)]
+        for readout in self.readouts(self.model.names(side)).values():
+            if (mix := readout.map_named(str(component))) is not None:
+                return mix
+        raise InputError(unknown("component", component, [*numbers, *maps]))
 
     def holds(self) -> dict[str, np.ndarray]:
         """By side, which components have a part in predicting a target out of sample. Empty if nothing is judged."""

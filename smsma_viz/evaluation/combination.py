@@ -27,9 +27,9 @@ class SidePredictor:
         """The design, as far as the target that is predicted was adjusted for it."""
         return design
 
-    def parts(self) -> list[tuple[list[str], np.ndarray]]:
-        """The blocks that are scored together, with the slopes of one linear predictor on their scores."""
-        return [(self.blocks, self.readout.slopes)]
+    def parts(self, slopes: np.ndarray) -> list[tuple[list[str], np.ndarray]]:
+        """The blocks that are scored together, and what these slopes on the terms come to on their scores."""
+        return [(self.blocks, slopes)]
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Combination(SidePredictor):
     def removed(self, design: np.ndarray) -> np.ndarray:
         return design * ~self.given
 
-    def parts(self) -> list[tuple[list[str], np.ndarray]]:
-        weights = self.readout.slopes[self.given.sum() :].reshape(len(self.blocks), -1)
+    def parts(self, slopes: np.ndarray) -> list[tuple[list[str], np.ndarray]]:
+        weights = slopes[self.given.sum() :].reshape(len(self.blocks), -1)
         return [([name], self.slopes[n] @ weights[n]) for n, name in enumerate(self.blocks)]
 
 

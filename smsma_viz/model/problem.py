@@ -43,7 +43,7 @@ class Problem(Generic[Supervising]):
     covariates: np.ndarray
     """Subjects x covariates; it may have no columns."""
     targets: dict[str, Supervising] = field(default_factory=dict)
-    """By name. The last supervises the fit."""
+    """By name. The last gives z, and any may add further columns."""
     groups: np.ndarray | None = None
     """Codes of the people or families whose rows stay together; resampling follows their order, not the rows'."""
     pedigree: tuple[np.ndarray, np.ndarray] | None = None
@@ -116,7 +116,8 @@ class Sample:
             self.z = np.nan_to_num(self.outcome_scaler.apply(items, columns[rows]))
             overall = columns[rows][:, ~self.design.is_covariate]
             self.z -= overall @ (overall.T @ self.z)
-            self.contrasts = with_further(self.z, supervisor.further_supervision(rows), self.nuisance)
+            further = np.hstack([each.further_supervision(rows) for each in self.targets.values()])
+            self.contrasts = with_further(self.z, further, self.nuisance)
 
     def side(self, side: Side) -> dict[str, ScaledBlock]:
         return self.x if side == "x" else self.y

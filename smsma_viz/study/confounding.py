@@ -148,17 +148,15 @@ def _inseparable(cohort: Cohort, levels: pd.DataFrame) -> str:
     if not cohort.targets:
         return ""
     what, target = next(iter(cohort.targets.items()))
-    items, weights = target.supervision(np.arange(len(levels)))
-    values = pd.Series(items @ weights, levels.index).dropna()
-    deciding = [
-        name for name in levels if values.groupby(levels[name]).transform("mean").var() >= DECIDES * values.var()
-    ]
-    if not deciding:
-        return ""
-    return (
-        f"The site ({listing(deciding)}) decides the {what}, so the two cannot be told apart: "
-        "whatever separates the subjects could be the scanner."
-    )
+    for compared, coded in target.comparisons(what, np.arange(len(levels))).items():
+        values = pd.Series(coded, levels.index).dropna()
+        between = {name: values.groupby(levels[name]).transform("mean").var() for name in levels}
+        if deciding := [name for name in levels if between[name] >= DECIDES * values.var()]:
+            return (
+                f"The site ({listing(deciding)}) decides {f'the {what}' if compared == what else compared}, so the two "
+                "cannot be told apart: whatever separates the subjects could be the scanner."
+            )
+    return ""
 
 
 def _labels(match: Match, subjects: list[str]) -> tuple[list[str], np.ndarray]:

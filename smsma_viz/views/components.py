@@ -10,6 +10,7 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import component_columns
 from smsma_viz.core.errors import counted, listing
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.chart import Grid, number, shorten
 from smsma_viz.views.genome import changed_loci
 from smsma_viz.views.performance import by_component
@@ -46,7 +47,15 @@ def component_grid(result: Result, n_rows: int = 0) -> Grid:
 
 
 def component_name(component: Component) -> str:
-    return f"{component.capitalize()} map" if isinstance(component, str) else f"Component {component}"
+    name = component_words(component)
+    return name if AGAINST in name else name.capitalize()
+
+
+def component_words(component: Component) -> str:
+    """As it stands within a title. A contrast keeps the spelling of its groups."""
+    if not isinstance(component, str):
+        return f"component {component}"
+    return component if AGAINST in component else f"{component} map"
 
 
 def first_component(result: Result) -> Component:

@@ -1,5 +1,8 @@
 """Colours with fixed meanings. They come from Okabe and Ito's set, which colour-blind readers can tell apart."""
 
+from collections.abc import Sequence
+from itertools import cycle, islice
+
 import numpy as np
 
 PRIMARY, INK, MUTED, FAINT = "#1f5f8b", "#1d2730", "#66717d", "#c9d0d7"
@@ -17,6 +20,12 @@ FILM, FILM_TEXT = "#10151a", "#c9d0d7"
 _COLD_TO_HOT = ("#c8ffff", "#22b4ff", "#1c4fd8", "#d02a1a", "#ff8c14", "#fff59a")
 _STOPS = (-1, -0.55, 0, 0, 0.55, 1)
 _SEQUENTIAL = ("#c9d0d7", "#56b4e9", "#009e73", "#e69f00", "#d55e00")
+
+
+def of_groups(names: Sequence[str]) -> dict[str, str]:
+    """The first has the controls' colour, and the last the cases'."""
+    between = [colour for colour in LEVELS if colour not in (CONTROL, CASE)]
+    return dict(zip(names, [CONTROL, *islice(cycle(between), len(names) - 2), CASE], strict=True))
 
 
 def rgb(colour: str) -> np.ndarray:

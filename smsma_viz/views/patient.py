@@ -68,11 +68,13 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
     others = pd.Series(contributions.others, dtype=float).rename(str.capitalize)
     if not (joined := pd.concat([*parts, others])).any():
         return message(NOTHING_HOLDS)
-    return bars(list(joined.index), joined.to_numpy(), f"Log odds of {shorten(result.about.case_name)}")
+    return bars(list(joined.index), joined.to_numpy(), shorten(contributions.leaning.quantity, 44))
 
 
 def maps(result: Solution, contributions: Contributions) -> dict[str, BrainMap]:
-    meanings = tuple(f"toward {shorten(name, 20)}" for name in (result.about.control_name, result.about.case_name))
+    meanings = tuple(
+        f"toward {shorten(name, 20)}" for name in (contributions.leaning.away, contributions.leaning.toward)
+    )
     return {
         block: BrainMap(
             anatomy, contributions.features[block], (meanings[0], meanings[1]), "contribution", why_empty=NOTHING_HOLDS

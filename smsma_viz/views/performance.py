@@ -1,6 +1,7 @@
 """Held-out performance: ROC curves, or what takes their place, and the tables beside them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,11 @@ from smsma_viz.analysis.records import BASELINES, Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.verdict import side_name
 from smsma_viz.targets.continuous import Trend
-from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.roc import Curve
 from smsma_viz.targets.target import Metrics
-from smsma_viz.views import palette
+from smsma_viz.views import group_curves, palette, prognosis
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, Line, Points, message, number, p_text, shorten
-
-DIAGONAL = Line([0, 1], [0, 1], palette.FAINT, dashed=True)
-QUARTERS = {0.0: "0", 0.25: "0.25", 0.5: "0.5", 0.75: "0.75", 1.0: "1"}
-
-
-def interval(estimate: Estimate) -> str:
-    return (
-        f"{number(estimate.value)} ({number(estimate.low)}{' to ' if estimate.low < 0 else '–'}{number(estimate.high)})"
-    )
+from smsma_viz.views.curves import calibration, count_text, interval, roc
 
 
 def title(result: Result) -> str:
@@ -48,22 +40,6 @@ def headline_chart(
         x = Axis("Component", 0.4, len(boxes) + 0.6, {k: str(k) for k in range(1, len(boxes) + 1)})
         return Chart(x, Axis("Held-out r of X with Y", min(model.link.min(), 0) - 0.05, 1), boxes=boxes)
     return message("With one side and no outcome,\nthere is nothing to predict.")
-
-
-def roc(entries: Sequence[tuple[str, str, Curve]], cutoff: float | None = None) -> Chart:
-    """`cutoff` is marked on the first curve."""
-    lines, labels, points = [DIAGONAL], [], Points()
-    for row, (name, colour, curve) in enumerate(reversed(entries)):
-        lines.append(Line(curve.false_positive_rate, curve.sensitivity, colour, 2.2))
-        text = f"{shorten(name, 24)}: AUC {interval(curve.auc)}"
-        labels.append(Label(0.99, 0.06 + 0.085 * row, text, colour, "right", bold=True))
-    if cutoff is not None:
-        table = entries[0][2].confusion(cutoff)
-        points = Points(
-            np.array([1 - table.specificity]), np.array([table.sensitivity]), [palette.INK], [f"Cut-off {cutoff:g}"], 9
-        )
-    axes = Axis("1 − specificity", -0.01, 1.01, QUARTERS), Axis("Sensitivity", -0.01, 1.02, QUARTERS)
-    return Chart(*axes, lines=lines, points=points, labels=labels)
 
 
 def overlay(entries: Sequence[tuple[str, str, Evaluation]], side: str) -> Chart:
@@ -108,22 +84,44 @@ def _trends(entries: Sequence[tuple[str, str, Trend]]) -> Chart:
 CHARTS: dict[str, Callable[[list[Any], list[Any], float | None], Chart]] = {
     "roc": lambda sides, baselines, cutoff: roc(sides + baselines, cutoff),
     "trend": lambda sides, baselines, cutoff: _trends(sides),
+    "groups": lambda sides, baselines, cutoff: group_curves.roc_by_group(sides),
+    "survival": lambda sides, baselines, cutoff: prognosis.kaplan_meier(sides),
     "intervals": lambda sides, baselines, cutoff: _intervals(sides + baselines),
 }
 """By `Metrics.chart`. Each side and baseline comes as a name, a colour and its metrics."""
 
 
-def calibration(curve: Curve) -> Chart:
-    predicted, actual, counts = curve.calibration.T
-    tips = [f"{count:,.0f} subjects: {share:.0%} are cases" for count, share in zip(counts, actual, strict=True)]
-    axes = Axis("Predicted probability", -0.02, 1.02, QUARTERS), Axis("Share of cases", -0.03, 1.03, QUARTERS)
-    points = Points(predicted, actual, [palette.PRIMARY] * len(tips), tips, 8)
-    return Chart(*axes, lines=[DIAGONAL, Line(predicted, actual, palette.PRIMARY, 1.5)], points=points)
+FURTHER_CHARTS: dict[str, dict[str, Callable[[Any], Chart]]] = {
+    "binary": {"Calibration": calibration},
+    "groups": {"Calibration": group_curves.calibration_by_group},
+    "survival": {"ROC: the event by each time": prognosis.roc_by_time},
+}
+FURTHER_GRIDS: dict[str, dict[str, Callable[[Any], Grid]]] = {
+    "groups": {"Confusion matrix": group_curves.confusion},
+    "survival": {"Without the event (and still followed)": prognosis.event_free},
+}
+"""By kind of target, then by title: what else its metrics show."""
+
+
+def further(
+    result: Result, table: dict[str, dict[str, Callable[[Any], Any]]]
+) -> dict[str, Callable[[Evaluation], Any]]:
+    """By title, each of the table's views of the result's targets: from an evaluation, or None if that lacks it."""
+
+    def view(target: str, draw: Callable[[Any], Any], evaluation: Evaluation) -> Any:
+        found = evaluation.model.metrics.get(target, {}).get(result.model.main_side)
+        return found and draw(found)
+
+    return {
+        title: partial(view, target, draw)
+        for target, readout in result.readouts().items()
+        for title, draw in table.get(readout.kind, {}).items()
+    }
 
 
 def confusion_grid(result: Result, curve: Curve, cutoff: float) -> Grid:
     table, case, control = curve.confusion(cutoff), result.about.case_name, result.about.control_name
-    counts = [f"{count:,.4g}" if count < 1000 else f"{count:,.0f}" for count in vars(table).values()]
+    counts = list(map(count_text, vars(table).values()))
     rows = [
         [case, *counts[:2], f"sensitivity {table.sensitivity:.0%}"],
         [control, *counts[2:], f"specificity {table.specificity:.0%}"],
