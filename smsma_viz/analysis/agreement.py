@@ -25,7 +25,9 @@ def check_blocks(result: Solution, study: Study) -> None:
 def coded_as(result: Solution, cohort: Cohort) -> Cohort:
     """With the groups numbered as the model's, whichever of them these people are in."""
     readouts = result.readouts()
-    coded = {name: each.coded_as(readouts[name]) for name, each in cohort.targets.items() if name in readouts}
+    coded = {
+        name: each.coded_as(readouts[name], level_key) for name, each in cohort.targets.items() if name in readouts
+    }
     return replace(cohort, targets=cohort.targets | coded)
 
 

@@ -20,8 +20,8 @@ from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.targets.target import Readout
 
 Component = int | str
-"""A number from 1; or the components summed as they predict ``"diagnosis"``, ``"outcome"``, ``"risk"``, or among several
-groups a contrast such as ``"AD against CN"``."""
+"""A number from 1; or the components summed as they predict ``"diagnosis"``, ``"outcome"``, ``"risk"``, or among
+several groups a contrast such as ``"AD against CN"``."""
 
 LAYERS = ("weights", "loadings", "stability")
 Finding = TypeVar("Finding")

@@ -96,7 +96,7 @@ class Solver:
 
     def lead(self, contrasts: np.ndarray) -> np.ndarray:
         """The next component's z: the blend of these columns that is clearest in what is left of Y."""
-        return leading_contrast(contrasts, lambda each: sum(block.outer(each) for block in self.y.blocks))
+        return leading_contrast(contrasts, lambda each: np.sum([block.outer(each) for block in self.y.blocks], axis=0))
 
     def search(self, x: Updatable, y: Updatable, z: np.ndarray, start: np.ndarray) -> Component:
         """The best component from the usual start and any further, seeded ones."""

@@ -1,5 +1,6 @@
 """Three or more groups, ordered or not: multinomial regression, judged by each group's ROC curve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +10,6 @@ from scipy.special import logsumexp
 from smsma_viz.core.privacy import LEAST_GROUP, is_small
 from smsma_viz.core.records import Record
 from smsma_viz.model.fit import ratio
-from smsma_viz.tables.cells import level_key
 from smsma_viz.targets.binary import LEAST_PER_CLASS
 from smsma_viz.targets.intervals import Estimate, bootstrap_draws, estimate_share
 from smsma_viz.targets.logistic import inverse_sd
@@ -92,7 +92,7 @@ class Groups(Target):
             for pair, (one, other) in pairs(self.levels).items()
         }
 
-    def coded_as(self, readout: Readout) -> Self:
+    def coded_as(self, readout: Readout, level_key: Callable[[str], str]) -> Self:
         if not isinstance(readout, Multinomial):
             return self
         places = {level_key(name): place for place, name in enumerate(readout.groups)}
@@ -131,7 +131,7 @@ class Groups(Target):
         areas = np.ma.masked_invalid(
             [
                 auc(_log_odds(linear[known], group), members[known, group], counts[:, known])
-                for group in np.flatnonzero(members.any(axis=0))
+                for group in np.flatnonzero(members.any(axis=0)).tolist()
             ]
         )
         return areas.reshape(-1, len(counts)).mean(axis=0).filled(np.nan)

@@ -1,6 +1,7 @@
 """What a kind of outcome provides: a `Target`, the `Readout` that it learns, and the `Metrics` that judge it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Self
 
@@ -171,8 +172,11 @@ class Target(Supervisor, ABC):
         items, weights = self.supervision(rows)
         return {name: items @ weights}
 
-    def coded_as(self, readout: Readout) -> Self:
-        """A second cohort's target, in the codes of the study that this readout comes from."""
+    def coded_as(self, readout: Readout, level_key: Callable[[str], str]) -> Self:
+        """A second cohort's target, in the codes of the study that this readout comes from.
+
+        `level_key` gives what the spellings of one group share.
+        """
         return self
 
     def strata(self) -> np.ndarray:
