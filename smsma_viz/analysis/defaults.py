@@ -6,7 +6,7 @@ from typing import Any
 
 from smsma_viz.evaluation.choice import starting_values
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.settings import SIDES, Settings
+from smsma_viz.model.settings import CHOOSABLE, SIDES, Settings
 
 USUAL_COMPONENTS = 5
 """Where there is nothing to choose by: RBF-sPLS, which has its own tuning, and one side with no outcome."""
@@ -57,3 +57,10 @@ def open_settings(problem: Problem, layers: list[dict[str, Any]]) -> tuple[Setti
         most = stated.get("n_components", min(USUAL_COMPONENTS, settings.n_components, *widths))
         settings = replace(settings, n_components=most, chosen=None)
     return Settings.from_dict(settings.to_dict()), stated["chosen"]
+
+
+def reopened(problem: Problem, settings: Settings) -> Settings:
+    """These settings with all that the data can choose marked again, at its starting value."""
+    unstated = {*CHOOSABLE, "lambda_x", "lambda_y", "chosen"}
+    stated = {key: value for key, value in settings.to_dict().items() if key not in unstated}
+    return open_settings(problem, layered({}, stated))[0]

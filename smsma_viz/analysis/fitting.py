@@ -56,7 +56,7 @@ def resolve(
     marks = merged_marks(earlier, opened.chosen)
     if not choose:
         return replace(opened, chosen=marks), test_size
-    if "test_size" in given:  # An earlier choice may have seen this test set.
+    if "test_size" in given and "chosen" not in given:  # An earlier choice may have seen this test set.
         opened = replace(opened, chosen=marks)
     with reporting(progress) as report:
         found = workspace.choose(opened, test_size, report)

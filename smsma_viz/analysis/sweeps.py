@@ -14,16 +14,23 @@ from smsma_viz.model.settings import Settings
 def at_mu(result: Result, mu: float) -> Settings:
     """The result's settings with this pull on the main side, and none on the other."""
     on_y = result.model.main_side == "y"
-    return replace(result.settings, mu_xz=0.0 if on_y else mu, mu_yz=mu if on_y else 0.0)
+    return _stated(replace(result.settings, mu_xz=0.0 if on_y else mu, mu_yz=mu if on_y else 0.0), "mu")
 
 
 def at_sparsity(result: Result, settings: Settings, factor: float) -> Settings:
-    """`settings` with every block keeping `factor` times as many features as it does by default."""
+    """`settings` with every block keeping `factor` times as many features as the choice from the data starts at."""
+    usual = result.live("Trying other settings").problem.usual
     for name, block in result.model.blocks.items():
         names, size = result.model.names(block.side), block.n_features
-        count = min(max(round(factor * result.space(name).usual_kept()), 1), size)
+        count = min(max(round(factor * usual[name]), 1), size)
         settings = settings.with_sparsity(block.side, names, name, "keep", count)
-    return settings
+    return _stated(settings, "keep")
+
+
+def _stated(settings: Settings, kind: str) -> Settings:
+    """A value that happens to equal the chosen one must not be chosen again in the folds."""
+    marks = {name: value for name, value in (settings.chosen or {}).items() if not name.startswith(kind)}
+    return replace(settings, chosen=marks)
 
 
 def sweep(result: Result, candidates: Sequence[Settings], step: str, progress: Progress) -> Iterator[Evaluation]:

@@ -8,6 +8,7 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.model.settings import Settings, Side
 
 LAMBDA_STEPS = 200
+COUNT_STOPS = 160
 
 
 def with_mu(settings: Settings, moved: str, value: float, main_side: Side) -> Settings:
@@ -42,15 +43,57 @@ def kept_text(result: Result, block: str, component: Component) -> str:
 
 def lambda_step(result: Result, block: str) -> float:
     """A round step, `LAMBDA_STEPS` of which pass the lambda that leaves one feature."""
-    largest = max(result.summary.blocks[block].lambda_largest.max(), lambda_of(result, result.settings, block), 1e-6)
+    largest = max(result.summary.blocks[block].lambda_largest.max(), lambda_of(result, block), 1e-6)
     unit = 10 ** np.floor(np.log10(largest / LAMBDA_STEPS) - 1)
     return float(f"{np.ceil(largest / LAMBDA_STEPS / unit) * unit:.2g}")
 
 
-def lambda_of(result: Result, settings: Settings, block: str) -> float:
-    """The lambda that is set, or that a count of features came to in this result."""
-    side = result.model.blocks[block].side
+def lambda_of(result: Result, block: str) -> float:
+    """The lambda that is set, or a round one that keeps about as many features as the count that is set."""
+    settings, side = result.settings, result.model.blocks[block].side
     if settings.of("keep", side, block) is None:
         return float(settings.of("lambda", side, block) or 0)
     used = result.summary.blocks[block].lambda_used
-    return float(np.median(used[used > 0])) if used.any() else 0.0
+    return float(f"{np.median(used[used > 0]):.3g}") if used.any() else 0.0
+
+
+def count_stops(n_features: int) -> list[int]:
+    """From all the features down to one, in even ratios."""
+    return np.unique(np.geomspace(1, n_features, COUNT_STOPS).round().astype(int))[::-1].tolist()
+
+
+def is_chosen(settings: Settings, name: str, block: str | None = None) -> bool:
+    marks = settings.chosen or {}
+    return name in marks and (block is None or block in marks[name])
+
+
+def is_all_chosen(result: Result, settings: Settings) -> bool:
+    """Whether nothing that the data could choose is stated."""
+    model = result.model
+    if settings.is_rbf_spls or not (model.outcome or len(model.sides) == 2):
+        return True
+    pulls_both = settings.mu_xz and settings.mu_yz
+    has_mu = model.outcome is None or (is_chosen(settings, f"mu_{model.main_side}z") and not pulls_both)
+    has_counts = all(is_chosen(settings, f"keep_{each.side}", name) for name, each in model.blocks.items())
+    return has_mu and has_counts and is_chosen(settings, "n_components")
+
+
+def as_python(result: Result) -> str:
+    """A program that gives this very fit."""
+    live, usual = result.live("Writing the fit as Python"), Settings().to_dict()
+    values = {name: value for name, value in result.settings.to_dict().items() if value != usual.get(name)}
+    arguments = ["study", "settings"]
+    if live.test_size or live.study.model.get("test_size"):
+        arguments.append(f"test_size={live.test_size!r}")
+    if chosen := values.pop("chosen", None):
+        arguments.append(f"chosen={chosen!r}")
+    return "\n".join(
+        [
+            "import smsma_viz as sv",
+            'study = sv.Study.from_toml("study.toml")',
+            "settings = sv.Settings(",
+            *(f"    {name}={value!r}," for name, value in values.items()),
+            ")",
+            f"result = sv.fit({', '.join(arguments)})",
+        ]
+    )

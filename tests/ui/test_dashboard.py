@@ -80,7 +80,7 @@ def test_the_first_screen_fits_and_shows_what_was_planted(page):
     }
     assert {"L", "R", "less signal in AD"} <= set(drawn(page, "brain", "labels", "text")[0])
     shown(page, "Synthetic data")
-    shown(page, "Descriptive only")
+    shown(page, "Values marked “chosen” come from the data")
     page.set_viewport_size({"width": 1366, "height": 768})
     until(page, lambda: page.evaluate("document.documentElement.scrollWidth") <= 1366)
     right, bottom = place_in(page, "roc", 1, 0)

@@ -10,3 +10,4 @@ from smsma_viz.ui.kit.job_bar import JobBar
 from smsma_viz.ui.kit.jobs import explained, off_loop, soon
 from smsma_viz.ui.kit.part import Observed, Painter, Part, is_served
 from smsma_viz.ui.kit.slider import Slider
+from smsma_viz.ui.kit.snippet import Snippet

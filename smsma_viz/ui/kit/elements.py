@@ -38,6 +38,7 @@ th[colspan]:not(:empty) span {{ display: block; border-bottom: 1px solid {palett
 thead th, td.words:first-child, .prose td {{ white-space: pre-line; }}
 .prose td {{ vertical-align: top; }}
 td {{ border-top: 1px solid #e9edf0; }}
+tr.faded td {{ color: #8d979f; }}
 tr[tabindex] {{ cursor: pointer; }}
 tr[tabindex]:hover {{ background: #f2f6f9; }}
 tr[tabindex][aria-selected=true] {{ background: #dcebf5; font-weight: 600; }}
@@ -70,7 +71,7 @@ class Text(JSComponent):
 class TextTable(JSComponent):
     """Shows a `Grid`. A click or Enter on a row calls `on_pick` with its number."""
 
-    content = param.Dict({"header": [], "rows": [], "groups": []})
+    content = param.Dict({"header": [], "rows": [], "groups": [], "faded": []})
     selected = param.Integer(-1)
     pickable = param.Boolean(False)
     n_words = param.Integer(1, doc="The leading columns that hold words, which align left.")
@@ -92,7 +93,7 @@ class TextTable(JSComponent):
       const mark = () => [...table.tBodies[0].rows].forEach((row, n) => { row.ariaSelected = n === model.selected })
       const show = () => {
         table.replaceChildren()
-        const {header, rows, groups} = model.content, head = table.createTHead(), body = table.createTBody()
+        const {header, rows, groups, faded} = model.content, head = table.createTHead(), body = table.createTBody()
         const above = head.insertRow()
         for (const [title, span] of groups) {
           const cell = above.appendChild(document.createElement("th"))
@@ -103,6 +104,7 @@ class TextTable(JSComponent):
         rows.forEach((cells, n) => {
           const row = body.insertRow()
           fill(row, "td", cells)
+          row.classList.toggle("faded", faded.includes(n))
           if (!model.pickable) return
           row.tabIndex = 0
           row.onclick = () => model.send_msg(n)
@@ -126,4 +128,5 @@ class TextTable(JSComponent):
 
     def show(self, grid: Grid | None) -> None:
         grid = grid or Grid([], [])
-        self.content = {"header": grid.header, "rows": grid.rows, "groups": list(map(list, grid.groups))}
+        groups = list(map(list, grid.groups))
+        self.content = {"header": grid.header, "rows": grid.rows, "groups": groups, "faded": grid.faded}

@@ -26,6 +26,8 @@ class Job:
     def __init__(self, step: str, may_run: Event, changed: Callable[[], None]) -> None:
         self.latest = (step, 0, 0)
         """The step, the units done and their total; a total of 0 is unknown."""
+        self.is_forgotten = False
+        """Whether the user has moved on since it failed."""
         self.outcome: Future = Future()
         self.outcome.add_done_callback(lambda _: changed())
         self._may_run, self._changed, self._ticked = may_run, changed, 0.0
@@ -80,9 +82,13 @@ class Jobs(dict[str, Job]):
     def is_running(self, name: str) -> bool:
         return name in self and not self[name].outcome.done()
 
+    def forget_failures(self) -> None:
+        for name in filter(self.error, list(self)):
+            self[name].is_forgotten = True
+
     def error(self, name: str) -> str:
         job = self.get(name)
-        failure = job.outcome.exception() if job and job.outcome.done() else None
+        failure = job.outcome.exception() if job and job.outcome.done() and not job.is_forgotten else None
         return str(failure) if isinstance(failure, InputError) else ""
 
 

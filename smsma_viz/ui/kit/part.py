@@ -13,6 +13,8 @@ from smsma_viz.core.threads import serial_blas
 from smsma_viz.ui.compat.notebook import sent_together
 from smsma_viz.ui.kit.jobs import Jobs, explained
 
+FADED = "0.3"
+
 
 class Observed:
     """A state, with its background jobs. Its listeners are called after every change, on any thread."""
@@ -21,7 +23,7 @@ class Observed:
         self.listeners: list[Callable[[], None]] = []
         self.jobs = Jobs(self.changed)
         self.notice = ""
-        """Why the user's last action failed."""
+        """Why the user's last action failed. The next one clears it."""
 
     def listen(self, listener: Callable[[], None]) -> None:
         self.listeners.append(listener)
@@ -37,8 +39,14 @@ class Observed:
             listener()
 
     def fail(self, error: InputError) -> None:
-        if str(error) != self.notice:
-            self.notice = str(error)
+        self._set_notice(str(error))
+
+    def dismiss(self, *_: object) -> None:
+        self._set_notice("")
+
+    def _set_notice(self, notice: str) -> None:
+        if notice != self.notice:
+            self.notice = notice
             self.changed()
 
 
@@ -70,6 +78,7 @@ class Part(Generic[Source]):
 
         def edited(event: Any) -> None:
             if edit and not self._syncing:
+                self.state.dismiss()
                 try:
                     edit(event.new)
                 except InputError as error:
@@ -79,6 +88,9 @@ class Part(Generic[Source]):
             widget.param.watch(edited, "value")
         self._steps.append(lambda: self.sync(widget, **{name: value() for name, value in shows.items()}))
         return widget
+
+    def fade(self, layout: Any, is_outdated: Callable[[], bool]) -> Any:
+        return self.bind(layout, styles=lambda: layout.styles | {"opacity": FADED if is_outdated() else "1"})
 
     def sync(self, widget: Any, **values: Any) -> None:
         """Set a widget's parameters, without that counting as the user's edit."""

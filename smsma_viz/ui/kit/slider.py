@@ -11,6 +11,8 @@ from smsma_viz.views.palette import PRIMARY
 THUMB = f"appearance: none; width: 13px; height: 13px; border: 0; border-radius: 50%; background: {PRIMARY};"
 CSS = f"""
 label {{ {FONT} display: block; font-size: 13px; font-weight: 500; line-height: 1.45; white-space: nowrap; }}
+i {{ float: right; font-size: 11px; font-style: normal; padding: 1px 7px; border-radius: 9px; background: #e3edf4; }}
+i:empty {{ display: none; }}
 input {{ appearance: none; display: block; width: 100%; height: 20px; margin: 0; cursor: pointer;
   background: linear-gradient(to right, {PRIMARY} var(--filled), #aac3d4 0) center / 100% 2px no-repeat; }}
 input::-webkit-slider-thumb {{ {THUMB} }}
@@ -19,7 +21,7 @@ input::-moz-range-thumb {{ {THUMB} }}
 
 
 class Slider(JSComponent):
-    """Shows `value` to as many decimals as `step` has, or with `percent` as a percentage."""
+    """Shows `value` in full, with at least as many decimals as `step` has, or with `percent` as a percentage."""
 
     label = param.String()
     value = param.Number(0)
@@ -27,6 +29,9 @@ class Slider(JSComponent):
     end = param.Number(1)
     step = param.Number(0.01)
     percent = param.Boolean(False)
+    stops = param.List(doc="The whole numbers at its notches, from left to right, in place of even steps.")
+    prefix = param.String(doc="What stands before the value.")
+    tag = param.String(doc="A word about the value, at the right.")
     answered = param.Integer(0, doc="The count of the page's moves that `value` takes into account.")
 
     _stylesheets = [CSS]
@@ -34,24 +39,35 @@ class Slider(JSComponent):
     export function render({model}) {
       const label = document.createElement("label"), figure = document.createElement("b")
       const input = Object.assign(document.createElement("input"), {type: "range", ariaLabel: model.label})
-      label.append(`${model.label}: `, figure, input)
+      const tag = document.createElement("i"), stops = model.stops
+      label.append(tag, `${model.label}: `, figure, input)
       const digits = Math.max(0, -Math.floor(Math.log10(model.step) + 1e-9))
-      let moves = model.answered
+      let moves = model.answered, first = null
+      const written = value => {
+        if (model.percent) return `${Math.round(100 * value)}%`
+        return value.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits + 6})
+      }
       const caption = value => {
-        input.ariaValueText = figure.textContent = model.percent ? `${Math.round(100 * value)}%` : value.toFixed(digits)
-        input.style.setProperty("--filled", `${100 * (value - model.start) / (model.end - model.start)}%`)
+        input.ariaValueText = figure.textContent = model.prefix + written(value)
+        input.style.setProperty("--filled", `${100 * (input.value - input.min) / (input.max - input.min)}%`)
       }
       const show = () => {
+        tag.textContent = model.tag
         if (model.answered < moves) return
-        Object.assign(input, {min: model.start, max: model.end, step: model.step, value: model.value})
+        const gaps = stops.map(stop => Math.abs(stop - model.value))
+        const even = {min: model.start, max: model.end, step: model.step, value: model.value}
+        const notched = {min: 0, max: stops.length - 1, value: gaps.indexOf(Math.min(...gaps))}
+        Object.assign(input, stops.length ? notched : even)
         caption(model.value)
       }
+      input.onpointerdown = input.onfocus = () => { first = null }
       input.oninput = () => {
-        caption(input.valueAsNumber)
-        model.send_msg([input.valueAsNumber, ++moves])
+        const value = stops.length ? stops[input.value] : input.valueAsNumber
+        caption(value)
+        model.send_msg([value, ++moves, first ??= moves])
       }
       // Deferred, so that a value and its count, which arrive one after the other, are read together.
-      model.on(["value", "end", "answered"], () => queueMicrotask(show))
+      model.on(["value", "end", "tag", "answered"], () => queueMicrotask(show))
       show()
       return label
     }"""
@@ -61,9 +77,13 @@ class Slider(JSComponent):
         super().__init__(
             label=label, start=start, end=end, step=step, **{"margin": 0, "value": start} | sizing | options
         )
+        self.gesture = ""
+        """The same for all the moves of one drag, or of one run of keys."""
 
     def _handle_msg(self, move: list[float]) -> None:
         """A message is neither echoed nor delayed, as a changed property would be."""
-        value, count = move
+        value, count, first = move
         if count > self.answered:
-            self.param.update(value=min(max(value, self.start), self.end), answered=count)
+            value = min(max(value, self.start), self.end)
+            self.gesture = f"{self.name} {first}"
+            self.param.update(value=value, answered=count)

@@ -10,6 +10,7 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Slider, Text, field
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import shorten
+from smsma_viz.views.controls import lambda_of
 
 PENALTIES = {"Lasso": "lasso", "Hard threshold": "hard", "SCAD": "scad", "MCP": "mcp"}
 DEFLATIONS = {
@@ -51,7 +52,7 @@ class Advanced(Part[State]):
         def edit(value: Any) -> None:
             if value is not None:
                 changes: dict[str, Any] = {name: value} | ({"eta": None} if name == "penalty" else {})
-                self.state.ask(replace(self.state.settings, **changes), name)
+                self.state.ask(replace(self.state.settings, **changes), getattr(widget, "gesture", ""))
 
         self.bind(widget, edit, value=lambda: getattr(self.state.settings, "penalty_shape" if name == "eta" else name))
         return kit.stack(widget, Text(HINTS[name], "hint"), gap=2)
@@ -61,8 +62,7 @@ class Advanced(Part[State]):
         side, n_features = model.blocks[block].side, model.blocks[block].n_features
 
         def set_keep(count: int | None) -> None:
-            used = float(state.result.summary.blocks[block].lambda_used[0])
-            kind, value = ("keep", count) if count else ("lambda", used)
+            kind, value = ("keep", count) if count else ("lambda", lambda_of(state.result, block))
             state.ask(state.settings.with_sparsity(side, model.names(side), block, kind, value))
 
         def put(kind: str, value: Any) -> None:

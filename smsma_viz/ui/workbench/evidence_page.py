@@ -1,5 +1,7 @@
 """How far to believe the fit."""
 
+from typing import Any
+
 import panel_material_ui as mui
 
 from smsma_viz.analysis.evidence import evidence
@@ -9,7 +11,8 @@ from smsma_viz.analysis.tables import variables
 from smsma_viz.analysis.validation import reveal
 from smsma_viz.analysis.verdict import judge
 from smsma_viz.ui import kit
-from smsma_viz.ui.kit import Canvas, JobBar, Part, Slider, Text, TextTable, card, field, heading
+from smsma_viz.ui.kit import Canvas, Part, Slider, Text, TextTable, card, field, heading
+from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import performance
 from smsma_viz.views.chart import message
@@ -34,43 +37,38 @@ class Runner(Part[State]):
             "by": field(mui.Select, "Hold out", 220, options={"A tenth at a time": ""} | sites),
             "seed": field(mui.IntInput, "Seed", 110, value=0, start=0),
         }
-        self._examined: Result | None = None
-        run = kit.button("Run the tests", self._start, "contained")
-        self.bind(run, disabled=lambda: state.jobs.is_running("evidence") and self._examined is state.result)
-        back = kit.button("Go back to them", lambda: state.show(self._examined or state.result), size="small")
-        moved = kit.toolbar(Text("The latest tests belong to earlier settings.", sizing_mode=None), back)
-        self.bind(moved, visible=lambda: self._examined not in (None, state.result))
-        bar = self.add(JobBar(state, "evidence"))
-        self.layout = kit.stack(kit.toolbar(run, *self._options.values()), bar, moved, gap=4)
+        run = kit.button("Run the tests", self.start, "contained")
+        self.bind(run, disabled=lambda: state.jobs.is_running("evidence") and not state.is_outdated("evidence"))
+        origin = self.add(Origin(state, "evidence", "The latest tests were run"))
+        self.layout = kit.stack(kit.toolbar(run, *self._options.values()), origin, gap=4)
 
-    def _start(self) -> None:
-        self._examined = result = self.state.result
-        self.state.fitter.keep(result)
+    def start(self) -> None:
         options = {name: widget.value for name, widget in self._options.items() if widget.value}
-        self.state.jobs.start("evidence", lambda progress: evidence(result, **options, progress=progress))
+        self.state.examine("evidence", lambda result, progress: evidence(result, **options, progress=progress))
 
 
 class SetAsideCard(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        first = state.fitter.request.test_size
-        options = TEST_SIZES if first in TEST_SIZES.values() else TEST_SIZES | {f"{first:.0%}": first}
-        size = field(mui.Select, "Set aside", 210, options=options)
-        self.bind(size, lambda share: state.refit(test_size=share), value=lambda: state.fitter.request.test_size)
         table = self.draw(
             TextTable("test-set"),
             lambda: (state.result, state.result.findings.test),
             lambda result, test: test and performance.predictor_grid(result, test),
         )
+        hint = "Moving sliders is model selection. Set a test set aside first, and reveal it once, at the end."
+        self.layout = card(heading("Test set", hint), *(self._actions() if state.study else ()), table, basis=380)
+
+    def _actions(self) -> list[Any]:
+        state, first = self.state, self.state.fitter.request.test_size
+        options = TEST_SIZES if first in TEST_SIZES.values() else TEST_SIZES | {f"{first:.0%}": first}
+        size = field(mui.Select, "Set aside", 210, options=options)
+        self.bind(size, state.set_aside, value=lambda: state.fitter.request.test_size)
         button = kit.button("Reveal", self._reveal, "outlined", size="small")
         self.bind(button, disabled=lambda: not state.result.about.n_set_aside or state.result.findings.test is not None)
-        hint = "Moving sliders is model selection. Set a test set aside first, and reveal it once, at the end."
-        bar = self.add(JobBar(state, "reveal"))
-        self.layout = card(heading("Test set", hint), kit.toolbar(size, button), bar, table, basis=380)
+        return [kit.toolbar(size, button), self.add(Origin(state, "reveal", "A test set was revealed"))]
 
     def _reveal(self) -> None:
-        self.state.fitter.keep(result := self.state.result)
-        self.state.jobs.start("reveal", lambda _: reveal(result))
+        self.state.examine("reveal", lambda result, _: reveal(result))
 
 
 class EvidencePage(Part[State]):
@@ -91,10 +89,11 @@ class EvidencePage(Part[State]):
         confounds = self.draw(Canvas(270, "confounds"), lambda: (state.result,) if is_live else None, confound_chart)
         others = card(heading("What else the scores follow", CONFOUNDS), confounds, basis=640, grow=3)
         roc = card(heading(performance.title(result)), self._roc, basis=380)
+        test_set = self.add(SetAsideCard(state)) if is_live or result.findings.test else None
         self.layout = kit.page(
             card(self._headline, self._claims, self.add(Runner(state)) if is_live else None),
             [roc, predictors if result.summed_components else None],
-            [card(heading("By component"), self._links, basis=560), self.add(SetAsideCard(state)) if is_live else None],
+            [card(heading("By component"), self._links, basis=560), test_set],
             [calibration if state.has_diagnosis else None, others if is_live else None],
         )
 

@@ -19,6 +19,7 @@ class ExportPage(Part[State]):
         super().__init__(state)
         self._scores = kit.switch("Put each subject's ID and scores in the tables and the saved result", value=True)
         self._named = kit.switch("Put them in the report too")
+        self._scores.param.watch(lambda scores: self._named.param.update(value=False, disabled=not scores.new), "value")
         zipped = "NIfTI maps, CSV tables, a gene list, PNG, SVG and PDF figures, and the files here."
         offers = [
             ("Report", "report.html", self._report, "One file with the figures, the evidence and a methods paragraph."),
@@ -35,16 +36,15 @@ class ExportPage(Part[State]):
         self.layout = card(heading("Download the fit that is on show"), *rows, switches, gap=14)
 
     def _evaluated(self) -> Result:
-        result = self.state.result
+        self.state.dismiss()
+        result = self.state.wait()
         if self.state.study:
             any_evaluation(result, silent)
         return result
 
     def _report(self) -> bytes:
-        from smsma_viz.figures.export import check_privacy
         from smsma_viz.figures.report import report_html
 
-        check_privacy(self._scores.value, self._named.value)
         result = self._evaluated()
         return report_html(result if self._scores.value else anonymous(result), self._named.value).encode()
 
@@ -66,4 +66,4 @@ class ExportPage(Part[State]):
     def _toml(self) -> bytes:
         from smsma_viz.figures.export import study_toml
 
-        return study_toml(self.state.result, None).encode()
+        return study_toml(self.state.wait(), None).encode()

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from threading import Event, Lock, Thread
 from time import monotonic, sleep
 from typing import Protocol
@@ -11,30 +10,13 @@ from smsma_viz.analysis.fitting import fit_with
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled
-from smsma_viz.model.settings import Settings
-from smsma_viz.study.study import Study
 from smsma_viz.ui.kit.jobs import explained
+from smsma_viz.ui.workbench.request import Request
 
-MOST_KEPT = 6
+MOST_KEPT = 8
 AT_ONCE, SLOW_FIT, NEXT_PREVIEW = 0.06, 0.2, 1.5  # seconds
 WIDE = 100_000  # features; until one is timed, a fit of such a block is taken to be slow
 PAINT_PAUSE = 0.05  # seconds in which a fit leaves the processor to its preview
-
-
-@dataclass(frozen=True)
-class Request:
-    """All that decides a fit. What was made for another request than the present one is out of date."""
-
-    study: Study | None
-    """None for a saved result, which cannot be refitted."""
-    settings: Settings
-    test_size: float
-
-    @classmethod
-    def of(cls, result: Result) -> "Request":
-        if origin := result.origin:
-            return cls(origin.study, result.settings, origin.test_size)
-        return cls(None, result.settings, 0.0)
 
 
 class Audience(Protocol):
@@ -51,23 +33,27 @@ class Fitter:
 
     def __init__(self, first: Result, idle: Event, audience: Audience) -> None:
         self.first = self.result = first
-        self.request = Request.of(first)
+        self._request = Request.of(first) if first.origin else None
         self.preview: Result | None = None
         """The first components of a slow fit, shown while the rest are found."""
         self.error = ""
         """Why the latest request could not be fitted. `result` is then the last fit that worked."""
         self.idle, self._audience, self._lock = idle, audience, Lock()
-        self._kept = deque([first], MOST_KEPT)
+        self.kept = deque([first], MOST_KEPT)
         self._was_slow, self._n_quick = any(each.n_features > WIDE for each in first.model.blocks.values()), 2
+
+    @property
+    def request(self) -> Request:
+        """The latest. A saved result has none, and says so."""
+        return self._request or Request.of(self.first)
 
     def keep(self, result: Result) -> None:
         """Have its request return this very result, with the slow work that was done on it."""
-        if result not in self._kept:
-            self._kept.append(result)
+        self.kept = deque([*(each for each in self.kept if each is not result), result], MOST_KEPT)
 
     def ask(self, request: Request) -> None:
         with self._lock:
-            self.request, self._outdated = request, True
+            self._request, self._outdated = request, True
             if self.idle.is_set():
                 self.idle.clear()
                 Thread(target=self._refit, daemon=True).start()
@@ -90,15 +76,20 @@ class Fitter:
         self._audience.changed()
 
     def _fit_latest(self) -> None:
-        request = self.request
-        known = [each for each in list(self._kept) if Request.of(each) == request]
-        result = known[-1] if known else self._fit_in_view(request.settings, request.test_size)
+        asked = self.request
+        request = asked.settled()
+        with self._lock:
+            if self._request is asked:
+                self._request = request
+        known = [each for each in (self.result, *self.kept) if Request.of(each) == request]
+        result = known[-1] if known else self._fit_in_view(request)
         self._audience.prepare(result)
         self.error, self.result, self.preview = "", result, None
         self._audience.changed()
 
-    def _fit_in_view(self, settings: Settings, test_size: float) -> Result:
+    def _fit_in_view(self, request: Request) -> Result:
         """A slow fit shows its components as they finish, and once it has shown some, gives way to a newer request."""
+        settings = request.settings
         started, n_quick = monotonic(), self._n_quick if self._was_slow else settings.n_components
         due, has_shown = started + SLOW_FIT, False
 
@@ -120,4 +111,4 @@ class Fitter:
                 self._was_slow = True
                 raise Cancelled
 
-        return fit_with(self.first.live("Refitting").study, settings, test_size, watch)
+        return fit_with(request.study, settings, request.test_size, watch, request.tuning)

@@ -1,24 +1,23 @@
-"""The settings that Undo goes back to."""
+"""The requests that Undo goes back to."""
 
 from collections import deque
-from time import monotonic
 
-from smsma_viz.model.settings import Settings
+from smsma_viz.ui.workbench.request import Request
 
-ONE_GESTURE = 0.8  # seconds; changes by one control this close together are undone as one
 MOST_STEPS = 200
 
 
 class History:
     def __init__(self) -> None:
-        self.steps: deque[Settings] = deque(maxlen=MOST_STEPS)
-        self._control, self._when = "", 0.0
+        self.steps: deque[Request] = deque(maxlen=MOST_STEPS)
+        self._gesture = ""
 
-    def record(self, before: Settings, control: str) -> None:
-        if not control or control != self._control or monotonic() - self._when > ONE_GESTURE:
+    def record(self, before: Request, gesture: str) -> None:
+        """The moves of one gesture, such as a drag, are undone as one."""
+        if not gesture or gesture != self._gesture:
             self.steps.append(before)
-        self._control, self._when = control, monotonic()
+        self._gesture = gesture
 
-    def back(self) -> Settings:
-        self._control = ""
+    def back(self) -> Request:
+        self._gesture = ""
         return self.steps.pop()

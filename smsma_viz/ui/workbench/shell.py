@@ -26,6 +26,7 @@ from smsma_viz.views.palette import PRIMARY
 
 DATA = "Data"
 BELOW = (0, 0, 8, 0)
+IN_SIGHT = {"position": "sticky", "top": "8px", "z-index": "10"}
 BODY = {
     "flex": "1 0 auto",
     "background": f"linear-gradient(to right, #fff 299px, {kit.LINE} 299px 300px, transparent 300px)",
@@ -55,7 +56,7 @@ class Workbench(Part[State]):
             "Genome": GenomePage if state.genotypes else None,
             "Subjects": SubjectsPage,
             "Compare": ComparePage if state.study else None,
-            "Tune": TunePage if state.study else None,
+            "Tune": TunePage if state.study or state.result.findings.tuning else None,
             "Evidence": EvidencePage,
             "Patient": lambda state: PatientPage(state, root),
             "Export": ExportPage,
@@ -63,10 +64,12 @@ class Workbench(Part[State]):
         self._makers, self._data_step = {name: make for name, make in pages.items() if make}, data_step
         self._built: dict[str, Part] = {}
         self._tabs = mui.TabMenu(
-            items=[*self._makers, DATA], active=0, margin=0, sx=TABS, variant="scrollable", styles={"min-width": "0"}
+            items=[*self._makers, DATA], margin=0, sx=TABS, variant="scrollable", styles={"min-width": "0"}
         )
-        self._tabs.param.watch(state.changed, "active")
-        self._error, self._main, self._data = Text(kind="error", margin=BELOW), kit.stack(gap=0), kit.stack()
+        self._tabs.param.watch(lambda event: self.open(self._tabs.items[event.new or 0]), "active")
+        self.bind(self._tabs, active=lambda: self._tabs.items.index(state.page))
+        self._error, self._data = Text(kind="error", margin=BELOW, styles=IN_SIGHT), kit.stack()
+        self._main = self.fade(kit.stack(gap=0), lambda: bool(state.fitter.error))
         notes = self.bind(Text(kind="warning", margin=BELOW), text=lambda: " ".join(state.result.notes))
         sidebar = kit.page(self.add(Sidebar(state)))
         sidebar.param.update(width=300, sizing_mode=None, styles={"padding": "14px 20px", "flex": "0 0 300px"})
@@ -77,7 +80,8 @@ class Workbench(Part[State]):
         self.layout = [header(state.result.about.title or "smsma_viz", subtitle, self._tabs), self._body, self._data]
 
     def open(self, name: str) -> None:
-        self._tabs.active = self._tabs.items.index(name)
+        self.state.dismiss()
+        self.state.page = name
 
     def _refresh_page(self, name: str) -> None:
         super().refresh()
@@ -89,7 +93,7 @@ class Workbench(Part[State]):
         self._built[name].refresh()
 
     def refresh(self) -> None:
-        state, name = self.state, self._tabs.items[self._tabs.active or 0]
+        state, name = self.state, self.state.page
         fault = f"{state.error} The views still show the last fit that worked." if state.fitter.error else state.error
         try:
             kit.explained(lambda: self._refresh_page(name))

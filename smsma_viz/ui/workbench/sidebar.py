@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from smsma_viz.analysis.verdict import side_name
-from smsma_viz.model.settings import Side
+from smsma_viz.model.settings import Settings, Side
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Slider, Text, icons
 from smsma_viz.ui.workbench.advanced import Advanced
@@ -16,6 +16,8 @@ from smsma_viz.views.chart import shorten
 from smsma_viz.views.methods import methods
 
 MOST_COMPONENTS = 10
+CHOSEN = "chosen"
+ABOUT_CHOSEN = "Values marked “chosen” come from the data. Move a slider to set your own."
 
 
 class Sidebar(Part[State]):
@@ -28,21 +30,26 @@ class Sidebar(Part[State]):
             self.layout = kit.stack(kit.heading("A saved result"), Text(note), Text(methods(result), "hint"), gap=8)
             return
         undo = kit.button("Undo", state.undo, icon=icons.UNDO, size="small")
-        reset = kit.button("Reset", lambda: state.ask(state.fitter.first.settings), icon=icons.RESET, size="small")
+        reset = kit.button("Reset", lambda: state.show(state.fitter.first), icon=icons.RESET, size="small")
         status = self.bind(kit.filler(Text(kind="line"), 40), text=lambda: "Fitting…" if state.fitting else "")
         count = self._slider(
             Slider("Components", MOST_COMPONENTS, 1, start=1),
-            lambda count: state.ask(replace(state.settings, n_components=round(count)), "count"),
+            lambda count: replace(state.settings, n_components=round(count)),
             lambda: state.settings.n_components,
-            lambda: "How many separate patterns to look for.",
+            "n_components",
         )
+        choose = kit.button("Let the data choose", state.leave_to_the_data, size="small")
+        self.bind(choose, visible=lambda: not controls.is_all_chosen(state.result, state.settings))
         self._fold = kit.Fold("Advanced", on_open=self._open_advanced)
         self.layout = kit.stack(
+            self.bind(Text(kind="hint"), text=lambda: ABOUT_CHOSEN if state.fitter.first.settings.chosen else ""),
             self._method(),
             self._supervision() if state.has_outcome else None,
             kit.stack(kit.heading("Sparsity (larger λ keeps less)"), *map(self._sparsity, result.blocks()), gap=8),
-            count,
+            self._hinted(count, hint=lambda: "How many separate patterns to look for."),
             kit.toolbar(self.bind(undo, disabled=lambda: not state.history.steps), reset, status, gap=4),
+            choose,
+            self.bind(kit.Snippet("Copy as Python"), text=lambda: controls.as_python(state.result)),
             self._fold.button,
             self._fold.body,
             gap=12,
@@ -53,25 +60,36 @@ class Sidebar(Part[State]):
             self._fold.objects = (self.add(Advanced(self.state)),)
             self.refresh()
 
-    def _slider(self, slider: Slider, move: Callable, value: Callable, hint: Callable) -> Any:
-        """A slider above its hint. It grows to hold a value that was set in another way."""
-        self.bind(slider, move, end=lambda: max(slider.end, value()), value=value)
-        return kit.stack(slider, self.bind(Text(kind="hint"), text=hint), gap=0)
+    def _slider(
+        self, slider: Slider, moved: Callable[[Any], Settings], value: Callable[[], float], *setting: str
+    ) -> Slider:
+        """It grows to hold a value that was set in another way, and says when its `setting` was chosen."""
+        state = self.state
+        return self.bind(
+            slider,
+            lambda new: state.ask(moved(new), slider.gesture),
+            end=lambda: max(slider.end, value()),
+            value=value,
+            tag=lambda: CHOSEN if controls.is_chosen(state.settings, *setting) else "",
+        )
+
+    def _hinted(self, *sliders: Slider, hint: Callable[[], str]) -> Any:
+        return kit.stack(*sliders, self.bind(Text(kind="hint"), text=hint), gap=0)
 
     def _method(self) -> Any:
         """RBF-sPLS is offered where it was made for: table columns against images."""
-        state, supervised, model = self.state, self.state.settings, self.state.result.model
+        state, model = self.state, self.state.result.model
         if not (state.tables and state.images and (model.names("x"), model.names("y")) == (state.tables, state.images)):
             return None
 
         def pick(is_rbf: bool) -> None:
-            nonlocal supervised
+            earlier = [each for each in state.history.steps if not each.settings.is_rbf_spls]
             if is_rbf:
-                supervised = state.settings
-                state.ask(replace(supervised, deflation="regression", mu_xz=0, mu_yz=0))
+                state.ask(replace(state.settings, deflation="regression", mu_xz=0, mu_yz=0, chosen=None))
+            elif earlier:
+                state.go_to(earlier[-1])
             else:
-                mu_xz, mu_yz = supervised.mu_xz, supervised.mu_yz
-                state.ask(replace(state.settings, deflation="canonical", mu_xz=mu_xz, mu_yz=mu_yz))
+                state.ask(replace(state.settings, deflation="joint"))
 
         hints = {True: "Predict the images from the variables.", False: "Link both sides, guided by the outcome."}
         mode = self.bind(kit.choice({"SMSMA": False, "RBF-sPLS": True}), pick, value=lambda: state.settings.is_rbf_spls)
@@ -87,12 +105,11 @@ class Sidebar(Part[State]):
             return f"Pulls {names[side]} toward the outcome.\n{share}"
 
         def slider(mu: str, hint: Callable[[], str]) -> Any:
-            def move(value: float) -> None:
-                state.ask(controls.with_mu(state.settings, mu, value, model.main_side), mu)
+            def moved(value: float) -> Settings:
+                return controls.with_mu(state.settings, mu, value, model.main_side)
 
-            return self._slider(
-                Slider(f"μ {mu.upper()}", 1, 0.01), move, lambda: round(getattr(state.settings, f"mu_{mu}"), 6), hint
-            )
+            name, bare = f"mu_{mu}", Slider(f"μ {mu.upper()}", 1, 0.01)
+            return self._hinted(self._slider(bare, moved, lambda: getattr(state.settings, name), name), hint=hint)
 
         balance = kit.switch("Balance: make each μ a true share")
         self.bind(
@@ -104,13 +121,22 @@ class Sidebar(Part[State]):
         return self.bind(group, visible=lambda: not state.settings.is_rbf_spls)
 
     def _sparsity(self, block: str) -> Any:
+        """In the unit in which it is set, as no one lambda gives the fit that a count of features does."""
         state, model, step = self.state, self.state.result.model, controls.lambda_step(self.state.result, block)
-        side = model.blocks[block].side
-        return self._slider(
-            Slider(f"λ {shorten(block, 20)}", round(step * controls.LAMBDA_STEPS, 12), step),
-            lambda value: state.ask(
-                state.settings.with_sparsity(side, model.names(side), block, "lambda", value), block
-            ),
-            lambda: controls.lambda_of(state.scene.result, state.settings, block),
-            lambda: controls.kept_text(state.scene.result, block, state.scene.component),
+        side, n_features, label = model.blocks[block].side, model.blocks[block].n_features, f"λ {shorten(block, 20)}"
+
+        def count() -> int | None:
+            return state.settings.kept(side, block, n_features)
+
+        def moved(kind: str, value: float) -> Settings:
+            return state.settings.with_sparsity(side, model.names(side), block, kind, value)
+
+        by_count = Slider(label, n_features, 1, start=1, stops=controls.count_stops(n_features), prefix="keep ")
+        by_lambda = Slider(label, round(step * controls.LAMBDA_STEPS, 12), step)
+        self._slider(by_count, partial(moved, "keep"), lambda: count() or n_features, f"keep_{side}", block)
+        self._slider(by_lambda, partial(moved, "lambda"), lambda: state.settings.of("lambda", side, block) or 0, "")
+        self.bind(by_count, visible=lambda: count() is not None)
+        self.bind(by_lambda, visible=lambda: count() is None)
+        return self._hinted(
+            by_count, by_lambda, hint=lambda: controls.kept_text(state.scene.result, block, state.scene.component)
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import param
 
-from smsma_viz.analysis.fitting import fit, resolve
+from smsma_viz.analysis.fitting import fit, fit_with
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result
@@ -18,8 +18,10 @@ from smsma_viz.model.settings import Settings
 from smsma_viz.study.study import Study
 from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui.kit.part import Observed
-from smsma_viz.ui.workbench.fitter import Fitter, Request
+from smsma_viz.ui.workbench.fitter import Fitter
 from smsma_viz.ui.workbench.history import History
+from smsma_viz.ui.workbench.request import Request
+from smsma_viz.ui.workbench.work import Examination, Sweep, Tuning, Work
 from smsma_viz.views.brain import BrainMap, Look, Position
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes
@@ -52,16 +54,19 @@ class State(param.Parameterized, Observed):
     candidates = param.List(item_type=str, doc="The genes to mark.")
     locus = param.Parameter(None, doc="The block and SNP index of the regional plot.")
     pinned = param.Parameter(None, doc="A result to compare with.")
+    page = param.String("Overview", doc="The page that is open.")
 
     def __init__(self, source: Study | Result, **settings: Any) -> None:
         if isinstance(source, Result) and settings:
-            live = source.live("Changing the settings")
-            source = fit(live.study, source.settings, **dict[str, Any](test_size=live.test_size) | settings)
+            asked = Request.of(source).changed(**settings).settled()
+            source = fit_with(asked.study, asked.settings, asked.test_size, tuning=asked.tuning)
         result = source if isinstance(source, Result) else fit(source, **settings)
         param.Parameterized.__init__(self, candidates=list(candidate_genes(result)))
         Observed.__init__(self)
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
-        self.study = self.fitter.request.study
+        self.study = result.origin.study if result.origin else None
+        self.works: dict[str, Work] = {"tune": Tuning(result=result)} if result.findings.tuning else {}
+        """The latest of each name; its job has the same name."""
         self.images, self.genotypes, self.tables = (
             shown_as(result, each) for each in ("brain", "manhattan", "weights")
         )
@@ -74,7 +79,7 @@ class State(param.Parameterized, Observed):
     @property
     def settings(self) -> Settings:
         """What the controls ask for."""
-        return self.fitter.request.settings
+        return self.fitter.request.settings if self.study else self.result.settings
 
     @property
     def result(self) -> Result:
@@ -90,9 +95,14 @@ class State(param.Parameterized, Observed):
         return not self.fitter.idle.is_set()
 
     @property
+    def is_behind(self) -> bool:
+        """Whether `result` is not what the controls ask for."""
+        return self.study is not None and Request.of(self.result) != self.fitter.request
+
+    @property
     def stale(self) -> bool:
         """Whether the ROC on show belongs to other settings."""
-        return self.evaluated is not self.result or self.fitting or bool(self.fitter.error)
+        return self.evaluated is not self.result or self.is_behind
 
     @property
     def scene(self) -> Scene:
@@ -123,19 +133,23 @@ class State(param.Parameterized, Observed):
         return self._scene(result, component, layer, tuple(self.candidates), bootstraps=id(selection))
 
     def copy(self) -> "State":
-        """An independent state that shows the same."""
-        other = State(self.result.unexamined())
-        other.fitter.first, other.history.steps = self.fitter.first, self.history.steps.copy()
+        """An independent state that shows the same, and goes on with the same work."""
+        other = State(self.result)
+        other.fitter.first, other.fitter.kept = self.fitter.first, self.fitter.kept
+        other.history.steps = self.history.steps.copy()
         other.param.update({name: value for name, value in self.param.values().items() if name != "name"})
-        if not self.fitter.error:
-            other.refit(settings=self.settings)
+        if self.study and not self.fitter.error:
+            other._submit(self.fitter.request)
+        for name, work in list(self.works.items()):
+            if self.jobs.is_running(name):
+                other.start(name, work.copy())
+            else:
+                other.works[name] = work
         return other
 
     def update(self, **changes: Any) -> Result:
         """Change some settings, as in `fit`, and return the new result."""
-        study, test_size = self.result.live("Changing the settings").study, self.fitter.request.test_size
-        settings, test_size = resolve(study, self.settings, {"test_size": test_size} | changes, None)
-        self.ask(settings, test_size=test_size)
+        self._step(self.fitter.request.changed(**changes))
         return self.wait()
 
     def wait(self) -> Result:
@@ -145,26 +159,65 @@ class State(param.Parameterized, Observed):
             raise InputError(self.fitter.error)
         return self.result
 
-    def ask(self, settings: Settings, control: str = "", **more: Any) -> None:
-        """Refit, in a way that `undo` takes back. `control` names the slider, whose drag counts as one step."""
-        if settings != self.settings:
-            self.history.record(self.settings, control)
-        self.refit(settings=settings, **more)
+    def ask(self, settings: Settings, gesture: str = "") -> None:
+        """Refit in the background. `undo` takes back all the moves of one `gesture` at once."""
+        self._step(self.fitter.request.with_settings(settings), gesture)
 
-    def refit(self, **changes: Any) -> None:
-        """Change fields of the `Request`, and fit it in the background."""
-        if (request := replace(self.fitter.request, **changes)) != self.fitter.request:
-            self._submit(request)
+    def set_aside(self, test_size: float) -> None:
+        """Nothing else changes the test set: not Undo, nor going back to earlier work."""
+        self._submit(self.fitter.request.with_test_size(test_size))
+
+    def leave_to_the_data(self) -> None:
+        self._step(self.fitter.request.left_to_the_data())
 
     def undo(self) -> None:
         if self.history.steps:
-            self.refit(settings=self.history.back())
+            self._submit(self.history.back().with_test_size(self.fitter.request.test_size))
 
     def show(self, result: Result) -> None:
-        """Move the controls to a result that was fitted elsewhere."""
+        """Move the controls to a result that was fitted earlier."""
         self.fitter.keep(result)
-        self.ask(result.settings, test_size=Request.of(result).test_size)
-        self._submit(self.fitter.request)  # The same request may now stand for another result.
+        self.go_to(Request.of(result))
+
+    def go_to(self, earlier: Request) -> None:
+        self._step(earlier.with_test_size(self.fitter.request.test_size))
+
+    def start(self, name: str, work: Work) -> None:
+        """Do slow work in the background, on the fit that the controls ask for."""
+
+        def run(progress: Progress) -> None:
+            work.result = start = work.result or self.wait()
+            self.fitter.keep(start)
+            if better := work.run(start, progress):
+                progress("Done", 1, 1)  # It may have been cancelled.
+                work.result = better
+                if Request.of(start) == self.fitter.request:
+                    self.show(better)
+
+        self.works[name] = work
+        self.jobs.start(name, run)
+
+    def examine(self, name: str, analyse: Callable[[Result, Progress], object]) -> None:
+        """`start`, for an analysis that adds to the fit's findings."""
+        self.start(name, Examination(analyse))
+
+    def swept(self, name: str) -> tuple[Evaluation, ...]:
+        """What the `Sweep` of this name has found so far."""
+        work = self.works.get(name)
+        return work.found if isinstance(work, Sweep) else ()
+
+    def is_outdated(self, name: str) -> bool:
+        """Whether the work of this name was done on other settings, or other people, than the fit on show."""
+        work = self.works.get(name)
+        return bool(work and work.result and (self.fitter.error or not work.holds_for(self.result)))
+
+    def can_return_to(self, name: str) -> bool:
+        result = self.works[name].result if name in self.works else None
+        return bool(result and result.origin and result.origin.test_size == self.fitter.request.test_size)
+
+    def return_to(self, name: str) -> None:
+        if result := self.works[name].result:
+            self.show(result)
 
     def choose(self, component: Component) -> None:
         self.param.update(positions={}, component=component)
@@ -198,8 +251,16 @@ class State(param.Parameterized, Observed):
         elif self.study and self.listeners and not self.fitter.error:
             self.jobs.start("roc", work, ROC_DELAY)
 
+    def _step(self, request: Request, gesture: str = "") -> None:
+        before = self.fitter.request
+        if request.settings != before.settings or request.tuning is not before.tuning:
+            self.history.record(before, gesture)
+        self._submit(request)
+
     def _submit(self, request: Request) -> None:
+        """Even the present request, as it may now stand for another result that was kept."""
         self.notice = ""
         self.jobs.cancel("roc")
+        self.jobs.forget_failures()
         self.fitter.ask(request)
         self.changed()
