@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from smsma_viz.core.privacy import LEAST_GROUP
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.contents import TableFile
-from smsma_viz.study.diagnosis import CONTROLS
+from smsma_viz.discovery.events import event_columns, guess_event
+from smsma_viz.study.diagnosis import CONTROLS, FEWEST_GROUPS, MOST_GROUPS, in_order
 from smsma_viz.tables.cells import level_key
 from smsma_viz.tables.evidence import CLOSE, rank_id_columns
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.key_columns import sounds_like_id
 
-MOST_LEVELS = 8
 COMPLETE_SHARE = 0.9
 MOST, FEW = 0.5, 0.2
 """Shares of a group that have a score."""
@@ -23,7 +24,7 @@ EVEN_RATIO = 0.75
 DIAGNOSES = ["dx", "diagnos[a-z]*", "diag", "case", "gruppe", "groupe", "grupo", "disease", "affection"]
 # These are whole names, as an age group or a marital status is no diagnosis.
 OTHER_DIAGNOSES = re.compile(
-    r"((study|research|clinical|patient|subject|participant|cognitive)[_.]?)?(group|status)|pheno(type|1)?"
+    r"((study|research|clinical|patient|subject|participant|cognitive)[_.]?)?(group|status)|pheno(type|1)?|subtype"
     r"|autism|asd|adhd|dementia|schizophrenia|depression|epilepsy"
 )
 OUTCOMES = [
@@ -42,6 +43,7 @@ CASES = [
     "asd|autism",
     "mci|mild cognitive impairment",
 ]
+NO_GROUP = re.compile(r"-\d+|9+|others?|unknown|unclear|uncertain|undetermined|unclassified|pending|excluded|\?+")
 
 
 def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str | None, int]:
@@ -75,7 +77,7 @@ def diagnosis_columns(columns: Iterable[str]) -> list[str]:
 
 def role_columns(columns: Sequence[str]) -> list[str]:
     """The columns that sound like a diagnosis, an outcome or a covariate, and so are no features."""
-    return [*diagnosis_columns(columns), *named(columns, [*OUTCOMES, *AGES, *SEXES])]
+    return [*diagnosis_columns(columns), *named(columns, [*OUTCOMES, *AGES, *SEXES]), *event_columns(list(columns))]
 
 
 def levels(cells: pd.Series) -> list[str]:
@@ -83,9 +85,17 @@ def levels(cells: pd.Series) -> list[str]:
 
 
 def guess_classes(cells: pd.Series) -> Record:
+    """`levels` where three or more groups are large enough to tell apart; else `guess_two_classes`."""
+    sizes = cells.value_counts()
+    named = [level for level in in_order(cells) if not NO_GROUP.fullmatch(level_key(level))]
+    large = [cell_text(level) for level in named if sizes[level] >= LEAST_GROUP]
+    return {"levels": large} if len(large) >= FEWEST_GROUPS and len(named) <= MOST_GROUPS else guess_two_classes(cells)
+
+
+def guess_two_classes(cells: pd.Series) -> Record:
     """`case` and `control`, or `case_at_least` for a scale. Empty where only the user can tell."""
     found = {level_key(level): level for level in levels(cells)}
-    if len(found) > MOST_LEVELS and cells.dtype.kind == "f":
+    if len(found) > MOST_GROUPS and cells.dtype.kind == "f":
         return {"case_at_least": float(cells[cells > cells.min()].quantile(0.5, interpolation="lower"))}
     case, control = (
         next((found[key] for name in names for key in found if re.fullmatch(name, key)), None)
@@ -101,7 +111,7 @@ def guess_classes(cells: pd.Series) -> Record:
 
 
 def guess_roles(frame: pd.DataFrame) -> Record:
-    """The diagnosis with its classes, the outcome and the covariates, as keys of [clinical]."""
+    """The diagnosis with its classes, any event, the outcome and the covariates, as keys of [clinical]."""
     roles: Record = {}
     groups = [frame]
     candidates = groupings(frame)
@@ -110,9 +120,11 @@ def guess_roles(frame: pd.DataFrame) -> Record:
     for name in candidates:
         if guessed := _coded_classes(frame, name) or guess_classes(frame[name]):
             roles = {"diagnosis": name} | guessed
-            is_case = frame[name].map(cell_text).isin(guessed["case"])
-            groups = [frame[is_case], frame[~is_case & frame[name].notna()]]
+            spelled = frame[name].dropna().map(cell_text)
+            keys = spelled.isin(guessed["case"]) if "case" in guessed else spelled[spelled.isin(guessed["levels"])]
+            groups = [rows for _, rows in frame.groupby(keys)]
             break
+    roles |= guess_event(frame)
     for name in named(frame.select_dtypes("number"), OUTCOMES):
         # Those who lack the outcome are left out, so a test that mostly patients took would leave few controls.
         shares = [rows[name].notna().mean() for rows in groups]
@@ -130,7 +142,7 @@ def guess_roles(frame: pd.DataFrame) -> Record:
 
 def groupings(frame: pd.DataFrame) -> list[str]:
     """The columns that could be the diagnosis, the likeliest first."""
-    return [name for name in diagnosis_columns(frame) if 2 <= frame[name].nunique() <= MOST_LEVELS]
+    return [name for name in diagnosis_columns(frame) if 2 <= frame[name].nunique() <= MOST_GROUPS]
 
 
 def _coded_classes(frame: pd.DataFrame, name: str) -> Record:

@@ -15,6 +15,7 @@ from smsma_viz.targets.follow_up import YEARS
 from smsma_viz.targets.survival import Survival
 
 UNITS = {"days?": DAYS["d"], "weeks?|wks?": DAYS["w"], "months?|mos?|mths?": DAYS["m"], "years?|yrs?|age": DAYS["y"]}
+DATE, NAMED_RANK = re.compile("(?<!up)date"), 2
 SHORTEST_MONTHS = 5  # so that a six-month visit may come early; over less, a change per year is mostly noise
 LATER_VISIT = "a later visit: predictions start from a person's first"
 
@@ -102,10 +103,10 @@ def _years(table: Table, stated: str | bool) -> tuple[pd.Series, str]:
                 "clinical.change_per_year",
             )
         return years, name
-    clocks = {name: _in_years(rows.frame[name]) for name in rows.frame if _clock_rank(name) is not None}
+    clocks = {name: _in_years(rows.frame[name]) for name in rows.frame if is_time_column(name)}
     named = pd.Series(map(_named_years, rows.visits or []), rows.frame.index, float)
     ranked = [(_clock_rank(name), name, years) for name, years in clocks.items() if years is not None]
-    for _, name, years in sorted([*ranked, (2, "the visits' names", named)], key=lambda each: each[0] or 0):
+    for _, name, years in sorted([*ranked, (NAMED_RANK, "the visits' names", named)], key=lambda each: each[0]):
         if _is_clock(years, rows):
             return years, name
     raise InputError(
@@ -115,14 +116,16 @@ def _years(table: Table, stated: str | bool) -> tuple[pd.Series, str]:
     )
 
 
-def _clock_rank(name: str) -> int | None:
+def is_time_column(name: str) -> bool:
+    """Whether its name speaks of a date, or states a unit of time."""
+    return bool(DATE.search(name_key(name)) or years_per_unit(name))
+
+
+def _clock_rank(name: str) -> int:
     """Lower is more exact. Ages are often whole years, so they come after the visits' names."""
-    key = name_key(name)
-    if "date" in key:
-        return None if "update" in key else 0
-    if years_per_unit(name) is None:
-        return None
-    return 3 if re.search("(?<![a-z])age(?![a-z])", key) else 1
+    if DATE.search(name_key(name)):
+        return 0
+    return NAMED_RANK + 1 if re.search("(?<![a-z])age(?![a-z])", name_key(name)) else 1
 
 
 def _in_years(cells: pd.Series) -> pd.Series | None:

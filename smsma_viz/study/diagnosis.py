@@ -71,6 +71,12 @@ def in_order(cells: pd.Series, labels: Mapping[float, str] | None = None) -> lis
     return sorted(found, key=lambda level: (codes.get(level, np.inf), stage(level)))
 
 
+def without_empty_groups(diagnosis: Groups, rows: np.ndarray) -> Groups:
+    """Without the groups that none of these rows is in, if enough are left."""
+    present = [name for name, count in diagnosis.take(rows).counts().items() if count]
+    return diagnosis.with_levels(present, str) if len(present) >= FEWEST_GROUPS else diagnosis
+
+
 def check_groups(diagnosis: Binary | Groups, subjects: list[str]) -> None:
     """Stop where a group has too few of these subjects, who are the target's rows."""
     for name, code in diagnosis.listed_groups.items():

@@ -11,11 +11,12 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
-from smsma_viz.study.diagnosis import check_groups
+from smsma_viz.study.diagnosis import check_groups, without_empty_groups
 from smsma_viz.tables.evidence import Reading
 from smsma_viz.tables.ids import Ids, weigh_ids
 from smsma_viz.tables.key_columns import is_running_number
 from smsma_viz.tables.links import link, person_codes
+from smsma_viz.targets.groups import Groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,9 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
         reasons = [f"not in {listing(absent)}"] if absent else []
         if reasons := reasons + lacking.get(row, []):
             dropped[row] = "; ".join(reasons)
+    if training and roles.levels is None and isinstance(clinical.diagnosis, Groups):
+        analysed = clinical.rows([row for row in rows if row not in dropped])
+        clinical = replace(clinical, diagnosis=without_empty_groups(clinical.diagnosis, analysed))
     people = readings[0].ids
     return Matching(
         name,

@@ -93,11 +93,13 @@ class Groups(Target):
         }
 
     def coded_as(self, readout: Readout, level_key: Callable[[str], str]) -> Self:
-        if not isinstance(readout, Multinomial):
-            return self
-        places = {level_key(name): place for place, name in enumerate(readout.groups)}
+        return self.with_levels(readout.groups, level_key) if isinstance(readout, Multinomial) else self
+
+    def with_levels(self, levels: list[str], level_key: Callable[[str], str]) -> Self:
+        """Whoever is in none of these is then in no group."""
+        places = {level_key(name): place for place, name in enumerate(levels)}
         codes = np.array([*(places.get(level_key(name), np.nan) for name in self.levels), np.nan])
-        return replace(self, values=codes[self.strata().astype(int)], levels=tuple(readout.groups))
+        return replace(self, values=codes[self.strata().astype(int)], levels=tuple(levels))
 
     def strata(self) -> np.ndarray:
         return np.nan_to_num(self.values, nan=len(self.levels))

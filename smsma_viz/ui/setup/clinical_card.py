@@ -1,6 +1,7 @@
 """The set-up's clinical table: its ID, the outcome, the diagnosis, covariates and how it is read."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -8,17 +9,22 @@ import pandas as pd
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.discovery.draft import Draft
-from smsma_viz.discovery.roles import guess_classes, levels
+from smsma_viz.discovery.events import guess_time, unclear_values
+from smsma_viz.discovery.roles import guess_classes, guess_two_classes, levels
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.modalities.finder import Outline
+from smsma_viz.study.course import is_time_column
+from smsma_viz.study.diagnosis import FEWEST_GROUPS, MOST_GROUPS
 from smsma_viz.tables.grid import EXCEL_SUFFIXES, cell_text
 from smsma_viz.ui import kit
 from smsma_viz.ui.setup.flow import Flow
 from smsma_viz.ui.setup.form import Form
 
 NONE = "(none)"
-CLASS_KEYS = ("case", "case_at_least", "control")
+TWO_CLASS_KEYS = ("case", "case_at_least", "control")
+EVENT_KEYS = ("event", "event_value", "time")
+COMPARISONS = {"All the groups": "groups", "Cases with controls": "cases"}
 WEIGHTS = {
     "As given here": "given",
     "Learned from the diagnosis in every fit": "learned",
@@ -28,6 +34,9 @@ ANCESTRY = {"None": 0} | {str(count): count for count in range(1, 11)}
 HINTS = {
     "outcome": "The score that guides the fit. Pick several for a weighted sum; with none, the diagnosis serves.",
     "diagnosis": "The groups to tell apart, or a score to cut in two.",
+    "levels": "In their order. If empty, all.",
+    "event": "Whether it happened, such as conversion.",
+    "time": "To the event, or else to the last contact.",
     "control": "If empty, everyone else.",
     "covariates": "Their effect is removed from every modality.",
     "site": "The centre or scanner. Its effect is removed too.",
@@ -56,7 +65,7 @@ class ClinicalCard(Form):
         )
         visit = self.menu("Visit", "visit", lambda: self._columns.visits, "All visits", width=130, value=self._visit)
         self.bind(visit, visible=lambda: len(self._columns.visits) > 1 or "visit" in self.table)
-        roles = [self._outcome(), self._weight_row, self._diagnosis()]
+        roles = [self._outcome(), self._weight_row, self._diagnosis(), self._event()]
         roles.append(kit.row(self.several("Covariates", "covariates", self._names, width=260)))
         n_usual = len(self.fields)
         self._fold = kit.Fold("More options", *self._rare())
@@ -117,6 +126,7 @@ class ClinicalCard(Form):
             if len(names) < 2:
                 self.table.pop("outcome_weights_from", None)
                 self.put("outcome", names[0] if names else None)
+                self.put("change_per_year", self.table.get("change_per_year") if names else None)
             elif isinstance(before, dict):
                 self.put("outcome", {name: before.get(name, 1.0) for name in names})
             else:  # Scales differ in range and direction, so a plain sum would be a poor default.
@@ -129,14 +139,22 @@ class ClinicalCard(Form):
             self.put("outcome", dict.fromkeys(names(), 1.0) if source == "given" else names())
             self.put("outcome_weights_from", source if source == "others" else None)
 
-        def numeric() -> list[str]:
-            return list(self._columns.frame.select_dtypes("number"))
+        def changes() -> dict[str, Any]:
+            timed = {f"Its change per year, by {name}": name for name in self._names() if is_time_column(name)}
+            return {"Its change per year": True} | timed
 
+        change = self.menu("Predict", "change_per_year", changes, "Its value at the visit", width=220)
+        self.bind(change, visible=lambda: "change_per_year" in self.table or bool(names() and self._columns.visits[1:]))
         weights = self.menu(
             "Weights", "outcome_weights_from", lambda: WEIGHTS, width=260, value=source, edit=set_source
         )
         self.bind(weights, visible=lambda: isinstance(self.table.get("outcome"), list | dict))
-        return kit.row(self.several("Outcome", "outcome", numeric, width=260, value=names, edit=set_names), weights)
+        return kit.row(
+            self.several("Outcome", "outcome", self._numeric, width=260, value=names, edit=set_names), weights, change
+        )
+
+    def _numeric(self) -> list[str]:
+        return list(self._columns.frame.select_dtypes("number"))
 
     def _weighted(self) -> list[str]:
         return list(outcome) if isinstance(outcome := self.table.get("outcome"), dict) else []
@@ -147,33 +165,83 @@ class ClinicalCard(Form):
         form.refresh()
         kit.fill(self._weight_row, *fields)
 
-    def _cells(self) -> pd.Series:
-        frame, wanted = self._columns.frame, self.table.get("diagnosis", "")
+    def _cells(self, key: str = "diagnosis") -> pd.Series:
+        frame, wanted = self._columns.frame, self.table.get(key, "")
         try:
             return frame[find_columns([wanted], frame, patterns=False)[0]]
         except InputError:
             return pd.Series([], dtype=object)
 
+    def _values(self, label: str, key: str, of: str, visible: Callable[[], bool], width: int = 150) -> Any:
+        """A choice among the values of the column that the key `of` names."""
+
+        def chosen() -> list[str]:
+            return [cell_text(level) for level in as_list(self.table.get(key, []))]
+
+        return self.several(label, key, lambda: levels(self._cells(of)), width=width, value=chosen, visible=visible)
+
     def _diagnosis(self) -> Any:
+        cutting = False  # whether cases were asked for, though none may be named yet
+
+        def set_classes(classes: Record) -> None:
+            for key in (*TWO_CLASS_KEYS, "levels"):
+                self.put(key, classes.get(key))
+
         def set_column(name: str) -> None:
-            for key in CLASS_KEYS:
-                self.table.pop(key, None)
+            nonlocal cutting
             self.put("diagnosis", name)
-            self.table.update(guess_classes(self._cells()))
+            set_classes(guess_classes(self._cells()))
+            cutting = False
 
-        def classes(label: str, key: str) -> Any:
-            def chosen() -> list[str]:
-                return [cell_text(level) for level in as_list(self.table.get(key, []))]
+        def set_comparison(choice: str) -> None:
+            nonlocal cutting
+            cutting = choice == "cases"
+            set_classes(
+                guess_two_classes(self._cells()) if cutting else {"levels": guess_classes(self._cells()).get("levels")}
+            )
 
-            menu = self.several(label, key, lambda: levels(self._cells()), width=150, value=chosen)
-            return self.bind(menu, visible=lambda: "diagnosis" in self.table and "case_at_least" not in self.table)
+        def has_several() -> bool:
+            return "levels" in self.table or FEWEST_GROUPS <= self._cells().nunique() <= MOST_GROUPS
+
+        def comparison() -> str:
+            return (
+                "groups" if has_several() and not cutting and self.table.keys().isdisjoint(TWO_CLASS_KEYS) else "cases"
+            )
+
+        def has_cases() -> bool:
+            return "diagnosis" in self.table and "case_at_least" not in self.table and comparison() == "cases"
 
         return kit.row(
             self.menu("Diagnosis", "diagnosis", self._names, NONE, width=220, edit=set_column),
-            classes("Cases", "case"),
-            classes("Controls", "control"),
+            self.menu(
+                "Compare", "compare", lambda: COMPARISONS, value=comparison, edit=set_comparison, visible=has_several
+            ),
+            self._values("Groups", "levels", "diagnosis", lambda: comparison() == "groups", 260),
+            self._values("Cases", "case", "diagnosis", has_cases),
+            self._values("Controls", "control", "diagnosis", has_cases),
             self.number("Cases score at least", "case_at_least", visible=lambda: "case_at_least" in self.table),
         )
+
+    def _has_event(self) -> bool:
+        return not self.table.keys().isdisjoint(EVENT_KEYS)
+
+    def _set_event(self, name: str) -> None:
+        time = self.table.get("time")
+        for key in EVENT_KEYS:
+            self.table.pop(key, None)
+        if name:
+            self.table.update({"event": name} | ({"time": time} if time else guess_time(self._columns.frame, name)))
+
+    def _event(self) -> Any:
+        def is_unclear() -> bool:
+            return "event_value" in self.table or bool(unclear_values(self._cells("event")))
+
+        row = kit.row(
+            self.menu("Event", "event", self._names, NONE, width=220, edit=self._set_event),
+            self._values("The event is", "event_value", "event", is_unclear),
+            self.menu("Time", "time", self._numeric, NONE, width=220),
+        )
+        return self.bind(row, visible=self._has_event)
 
     def _rare(self) -> list[Any]:
         def codes() -> str:
@@ -187,6 +255,14 @@ class ClinicalCard(Form):
                 self.menu("Site", "site", sites, "Automatic"),
                 self.menu("Families", "groups", self._header, NONE),
                 self.menu("Ancestry components", "ancestry", lambda: ANCESTRY, "Automatic"),
+                self.menu(
+                    "Time to an event",
+                    "new_event",
+                    self._names,
+                    NONE,
+                    edit=self._set_event,
+                    visible=lambda: not self._has_event(),
+                ),
             ),
             kit.row(
                 self.text("Codes for a missing value", "missing", _typed_codes, value=codes),
