@@ -100,13 +100,15 @@ def summary(result: Result) -> dict[str, Any]:
         "n_features": {name: space.n_features for name, space in result.spaces.items()},
         "n_components": result.n_components,
         "auc": evaluation.auc if evaluation else {},
+        "concordance": evaluation.concordance if evaluation else {},
         "auc_interval": evaluation.auc_interval if evaluation else {},
         "outcome_r": evaluation.outcome_r if evaluation else {},
         "q2": None if evaluation is None or evaluation.q2 is None else evaluation.q2.tolist(),
         "protocol": evaluation and evaluation.protocol and asdict(evaluation.protocol),
         "p_values": permutations
         and {"outcome": permutations.outcome, "association": permutations.association.tolist()},
-        "test_set": findings.test and {"auc": findings.test.auc, "outcome_r": findings.test.outcome_r},
+        "test_set": findings.test
+        and {name: getattr(findings.test, name) for name in ("auc", "concordance", "outcome_r")},
         "verdict": judge(result).headline,
         "n_settings_tried": result.n_tried,
         "notes": [*result.notes, *empty_map_notes(result)],
@@ -141,6 +143,8 @@ def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "scores.csv", result.scores
     if findings.evaluation:
         yield "evaluation.csv", findings.evaluation.table
+        if confusion := findings.evaluation.confusion:
+            yield "confusion.csv", confusion[result.model.main_side]
     if findings.tuning:
         yield "tuning.csv", trial_table(findings.tuning)
     for block, stem in file_stems(result.blocks()).items():
@@ -161,7 +165,7 @@ def _write_tables(result: Result, folder: Path) -> None:
 
 def _write_component(result: Result, folder: Path, component: Component) -> None:
     stems = file_stems(result.blocks())
-    suffix = component if isinstance(component, str) else f"component{component}"
+    suffix = file_stems(result.summed_components)[component] if isinstance(component, str) else f"component{component}"
     for block, anatomy in backdrop(result).anatomies.items():
         name = f"{stems[block]}_{suffix}"
         (folder / "maps").mkdir(exist_ok=True)

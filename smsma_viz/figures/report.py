@@ -15,6 +15,8 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.verdict import judge
 from smsma_viz.figures import plot
+from smsma_viz.figures.render import stacked
+from smsma_viz.targets.multinomial import THE_REST
 from smsma_viz.views import components, methods, performance
 from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
@@ -32,17 +34,20 @@ def report_html(result: Result, subjects: bool = False) -> str:
     """`subjects` adds a table of IDs and scores."""
     give_scan(result)
     findings, first = result.findings, components.first_component(result)
-    evaluation, side = findings.evaluation, result.model.main_side
+    evaluation = findings.evaluation
     figures, tables = [], {}
     if evaluation:
-        figures = [plot.roc(result), *([plot.calibration(result)] if side in evaluation.model.curves else [])]
+        figures = [plot.roc(result), *further_figures(result).values()]
         tables[f"Held out: {evaluation.protocol}"] = performance.predictor_grid(result, evaluation)
+        further = performance.further(result, performance.FURTHER_GRIDS)
+        tables |= {title: grid for title, view in further.items() if (grid := view(evaluation))}
     if (compared := findings.compared) and not (evaluation and evaluation.baselines):
         tables[f"With baselines: {compared.protocol}"] = performance.predictor_grid(result, compared)
     if findings.test:
         tables["Test set"] = performance.predictor_grid(result, findings.test)
     tables["By component"] = performance.link_grid(result)
-    others = [k for k in range(1, min(result.n_components, MOST_COMPONENTS) + 1) if k != first]
+    others: list[Component] = [name for name in result.summed_components if name.endswith(THE_REST)]
+    others += [k for k in range(1, min(result.n_components, MOST_COMPONENTS) + 1) if k != first]
     page = Environment(loader=PackageLoader("smsma_viz", "figures"), autoescape=True).get_template("report.html")
     return page.render(
         about=result.about,
@@ -64,6 +69,13 @@ def report_html(result: Result, subjects: bool = False) -> str:
         versions=", ".join([*(f"{name} {version(name)}" for name in LIBRARIES), f"Python {platform.python_version()}"]),
         scores=_scores(result) if subjects else None,
     )
+
+
+def further_figures(result: Result) -> dict[str, Figure]:
+    """By title: what the latest evaluation shows beside its first chart."""
+    evaluation, views = result.findings.evaluation, performance.further(result, performance.FURTHER_CHARTS)
+    charts = {title: evaluation and view(evaluation) for title, view in views.items()}
+    return {title: stacked({title: chart}, 4.8, 4.6) for title, chart in charts.items() if chart}
 
 
 def _first_section(result: Result, component: Component) -> dict[str, Any]:

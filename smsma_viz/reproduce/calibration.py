@@ -11,13 +11,14 @@ import pandas as pd
 
 from smsma_viz.analysis import fitting
 from smsma_viz.analysis.evidence import permutation_test
+from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.evaluation.held_out import predict_rows
 from smsma_viz.evaluation.permutation import permute
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.reproduce.protocols import as_problem, refitted
-from smsma_viz.simulate import confounded
+from smsma_viz.simulate import confounded, designs
 from smsma_viz.simulate.raw_pet import raw_pet_study
 from smsma_viz.simulate.scenarios import Scenario, draw
 from smsma_viz.study import cache
@@ -64,6 +65,12 @@ UNDECLARED_CASES: dict[str, confounded.Maker] = {
     "raw PET, undeclared": raw_pet_study,
 }
 """Studies with nothing to find. They go from files and tables through `sv.fit`, with no setting stated."""
+DESIGN_CASES: dict[str, confounded.Maker] = {
+    "three groups that differ in age": designs.three_groups,
+    "time to an event, drop-out follows Y": designs.time_to_event,
+    "change per year, level and drop-out follow Y": designs.change_per_year,
+}
+"""The same for other kinds of outcome, whose held-out intervals are judged too."""
 AUC_CASES = {
     "noise outcome": Case(Scenario(links=(0.9,)), settings=replace(SETTINGS, mu_yz=0.8)),
     "noise outcome, families": Case(Scenario(links=(0.9,), families=True), settings=replace(SETTINGS, mu_yz=0.8)),
@@ -84,7 +91,10 @@ def rejections(cases: dict[str, Case], replicates: int, rng: np.random.Generator
             tests.append((f"association {k + 1}", k < len(links), p))
             if p > LEVEL:
                 break  # a link that this component missed is still there for the next to find
-        rows += [{"case": name, "test": test, "effect": effect, "p": p} for test, effect, p in tests]
+        rows += [
+            {"case": name, "test": test, "effect": effect, "rejected": p is not None and p <= LEVEL}
+            for test, effect, p in tests
+        ]
         progress("Calibrating the permutation tests", done, len(cases) * replicates)
     return _rates(rows)
 
@@ -99,14 +109,19 @@ def undeclared_rejections(
             result = fitting.fit(make(Path(folder), N_SUBJECTS, rng), progress=silent)
         found = permutation_test(result, N_PERMUTATIONS, int(rng.integers(2**32)), 1, silent)
         tests = zip(("outcome", "association 1"), (found.outcome, *found.association), strict=False)
-        rows += [{"case": name, "test": test, "effect": False, "p": p} for test, p in tests]
+        rows += [
+            {"case": name, "test": test, "effect": False, "rejected": p is not None and p <= LEVEL} for test, p in tests
+        ]
+        if name in DESIGN_CASES:
+            metrics = evaluate(result, n_folds=5, progress=silent).model.headline["y"]
+            is_above = metrics.estimate.low > metrics.chance
+            rows.append({"case": name, "test": "held-out interval above chance", "effect": False, "rejected": is_above})
         progress("Calibrating with nothing declared", done, len(cases) * replicates)
     return _rates(rows)
 
 
 def _rates(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows).assign(rejected=lambda table: table["p"] <= LEVEL)
-    by_test = table.groupby(["case", "test", "effect"], sort=False)["rejected"]
+    by_test = pd.DataFrame(rows).groupby(["case", "test", "effect"], sort=False)["rejected"]
     return by_test.agg(rejected="mean", rejected_se="sem").reset_index()
 
 

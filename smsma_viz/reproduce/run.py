@@ -88,7 +88,8 @@ def calibrate(
     with _running(folder, CALIBRATION_TABLES, replicates, seed) as staging, reporting(progress) as report:
         for_tests, for_intervals, for_undeclared = np.random.default_rng(seed).spawn(3)
         declared = calibration.rejections(calibration.TEST_CASES, replicates, for_tests, report)
-        undeclared = calibration.undeclared_rejections(calibration.UNDECLARED_CASES, replicates, for_undeclared, report)
+        studies = calibration.UNDECLARED_CASES | calibration.DESIGN_CASES
+        undeclared = calibration.undeclared_rejections(studies, replicates, for_undeclared, report)
         intervals = calibration.coverage(calibration.AUC_CASES, replicates, for_intervals, report)
         for name, table in zip(CALIBRATION_TABLES, (pd.concat([declared, undeclared]), intervals), strict=True):
             table.round(DECIMALS).to_csv(staging / name, index=False)

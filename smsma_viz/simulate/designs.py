@@ -38,7 +38,11 @@ def change_per_year(folder: Path, n: int, rng: np.random.Generator) -> Study:
     n_visits = np.clip(np.rint(4 - frailty / 2 + rng.standard_normal(n)), 2, len(MONTHS))
     person, visit = np.nonzero(np.arange(len(MONTHS)) < n_visits[:, None])
     score = 26 - 2 * frailty[person] + rng.normal(-1, 1, n)[person] * MONTHS[visit] / 12 + rng.normal(0, 1, len(person))
-    clinical = {"id": np.array(subject_ids(n))[person], "visit": [f"m{each:02}" for each in MONTHS[visit]], "MMSE": score}
+    clinical = {
+        "id": np.array(subject_ids(n))[person],
+        "visit": [f"m{each:02}" for each in MONTHS[visit]],
+        "MMSE": score,
+    }
     return _study(frailty, clinical, rng, outcome="MMSE", change_per_year=True)
 
 

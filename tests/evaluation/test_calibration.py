@@ -9,6 +9,7 @@ from smsma_viz.core.progress import silent
 from smsma_viz.reproduce import calibrate
 from smsma_viz.reproduce.calibration import (
     AUC_CASES,
+    DESIGN_CASES,
     TEST_CASES,
     UNDECLARED_CASES,
     coverage,
@@ -50,5 +51,5 @@ def test_a_noise_outcome_has_a_chance_auc_under_heavy_supervision():
 
 def test_the_tables_cover_every_case(tmp_path):
     tests, intervals = map(pd.read_csv, calibrate(tmp_path, replicates=2, progress=silent))
-    assert list(tests["case"].unique()) == [*TEST_CASES, *UNDECLARED_CASES]
+    assert list(tests["case"].unique()) == [*TEST_CASES, *UNDECLARED_CASES, *DESIGN_CASES]
     assert list(intervals["case"].unique()) == list(AUC_CASES)

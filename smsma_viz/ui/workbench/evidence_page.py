@@ -15,7 +15,7 @@ from smsma_viz.ui.kit import Canvas, Part, Slider, Text, TextTable, card, field,
 from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import performance
-from smsma_viz.views.chart import message
+from smsma_viz.views.chart import Chart, message
 from smsma_viz.views.subjects import confound_chart
 
 MARKS = {True: "✔", False: "✘", None: "•"}
@@ -76,16 +76,25 @@ class EvidencePage(Part[State]):
         super().__init__(state)
         result, is_live = state.result, state.study is not None
         self._headline, self._claims = Text(kind="headline", css_classes=["verdict"]), Text()
-        self._roc, self._calibration = Canvas(290, "baselines"), Canvas(290, "calibration")
+        self._roc = Canvas(290, "baselines")
         self._confusion, self._predictors, self._links = TextTable("confusion"), TextTable(), TextTable()
         self._no_baselines = Text("Run the tests to add the simpler predictors.", "hint")
         cutoff = self.bind(Slider("Call a case from a probability of", 0.95, 0.05, 0.05, value=0.5), state.changed)
         self.follow(lambda: (state.result, evaluation_of(state.result), round(cutoff.value, 2)), self._show)
         calls = [cutoff, self._confusion] if state.has_diagnosis else []
+        for title in performance.further(result, performance.FURTHER_GRIDS):
+            calls += [heading(title), self._further(TextTable("further"), performance.FURTHER_GRIDS, title, None)]
         predictors = card(
             heading("Against simpler predictors"), self._predictors, self._no_baselines, *calls, basis=430
         )
-        calibration = card(heading("Calibration"), self._calibration, basis=260)
+        charts = [
+            card(
+                heading(title),
+                self._further(Canvas(290, "calibration"), performance.FURTHER_CHARTS, title, self._waiting()),
+                basis=300,
+            )
+            for title in performance.further(result, performance.FURTHER_CHARTS)
+        ]
         confounds = self.draw(Canvas(270, "confounds"), lambda: (state.result,) if is_live else None, confound_chart)
         others = card(heading("What else the scores follow", CONFOUNDS), confounds, basis=640, grow=3)
         roc = card(heading(performance.title(result)), self._roc, basis=380)
@@ -94,7 +103,7 @@ class EvidencePage(Part[State]):
             card(self._headline, self._claims, self.add(Runner(state)) if is_live else None),
             [roc, predictors if result.summed_components else None],
             [card(heading("By component"), self._links, basis=560), test_set],
-            [calibration if state.has_diagnosis else None, others if is_live else None],
+            [*charts, others if is_live else None],
         )
 
     def refresh(self) -> None:
@@ -104,11 +113,18 @@ class EvidencePage(Part[State]):
         self._claims.text = "\n".join(f"{MARKS[claim.holds]} {claim.text}" for claim in verdict.claims)
         self._links.show(performance.link_grid(self.state.result))
 
+    def _waiting(self) -> Chart:
+        return message("Cross-validating…" if self.state.study else "Not saved with this result.")
+
+    def _further(self, pane: Any, table: dict, title: str, waiting: Chart | None) -> Any:
+        def view(result: Result, evaluation: Evaluation | None) -> Any:
+            return (evaluation and performance.further(result, table)[title](evaluation)) or waiting
+
+        return self.draw(pane, lambda: (self.state.result, evaluation_of(self.state.result)), view)
+
     def _show(self, result: Result, evaluation: Evaluation | None, cutoff: float) -> None:
         curve = evaluation.model.curves.get(result.model.main_side) if evaluation else None
-        waiting = message("Cross-validating…" if self.state.study else "Not saved with this result.")
-        self._roc.show(performance.headline_chart(result, evaluation, True, cutoff) if evaluation else waiting)
-        self._calibration.show(performance.calibration(curve) if curve else waiting)
+        self._roc.show(performance.headline_chart(result, evaluation, True, cutoff) if evaluation else self._waiting())
         self._predictors.show(performance.predictor_grid(result, evaluation) if evaluation else None)
         self._no_baselines.visible = self.state.study is not None and not (evaluation and evaluation.baselines)
         self._confusion.show(performance.confusion_grid(result, curve, cutoff) if curve else None)
