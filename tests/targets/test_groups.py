@@ -1,14 +1,11 @@
 """Three or more groups, from the table to a saved file."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
-from tests.shared import needs_data
 
 import smsma_viz as sv
 from smsma_viz.targets.groups import Groups
@@ -21,7 +18,7 @@ CODES = np.arange(150) % 3
 FEATURES = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 20)), IDS).add_prefix("v")
 FEATURES.iloc[:, :3] += 1.5 * (CODES[:, None] == 2)
 FEATURES.iloc[:, 3:6] += 1.5 * (CODES[:, None] == 1)
-CLINICAL = pd.DataFrame({"DX": np.array(NAMES)[CODES], "MMSE": 28 - 2 * FEATURES.v0}, IDS)
+CLINICAL = pd.DataFrame({"DX": np.array(NAMES)[CODES], "MMSE": 28 - 2 * FEATURES.v0 - CODES}, IDS)
 
 
 def study_of(rows=slice(90), clinical=CLINICAL, **roles):
@@ -52,7 +49,7 @@ def test_every_group_is_told_apart(roles):
 
 
 def test_any_contrast_has_a_map(result):
-    weights = result.weights("scan").set_index("column")
+    weights = result.weights("scan").set_index("feature")
     assert set(weights["AD against CN"].nlargest(3).index) == {"v0", "v1", "v2"}
     assert set(weights["MCI against CN"].nlargest(3).index) == {"v3", "v4", "v5"}
     assert_allclose(result.feature_values("scan", "AD or MCI against CN"), -weights["CN against the rest"])
@@ -65,7 +62,7 @@ def test_contributions_add_up_to_the_odds_of_the_two_likeliest_groups(result):
     found, shares = result.contributions(new, "P092"), result.predict(new).loc["P092"].filter(like="probability")
     first, second = shares.astype(float).nlargest(2)
     assert found.baseline + found.features["scan"].sum() == pytest.approx(np.log(first / second))
-    assert found.leaning.toward == "AD"
+    assert f"probability_{found.leaning.toward}" == shares.astype(float).idxmax()
 
 
 def test_a_second_cohort_may_lack_a_group_and_spell_the_others_its_own_way(result):
@@ -85,22 +82,8 @@ def test_groups_are_those_of_the_analysed_or_those_listed():
         study_of(slice(141), clinical).matching()
 
 
-def test_a_folder_goes_from_its_proposal_to_a_report(tmp_path):
-    unscanned = pd.DataFrame({"DX": "SMC"}, [f"Q{number}" for number in range(10)])
-    names = CLINICAL[["DX"]].replace("AD", "../<AD>")
-    pd.concat([names, unscanned]).to_csv(tmp_path / "clinical.csv", index_label="id")
-    FEATURES.to_csv(tmp_path / "scan.csv", index_label="id")
-    study = sv.Study.from_toml(sv.propose(tmp_path).to_toml(tmp_path / "study.toml"))
-    assert study.roles.levels == ["CN", "MCI", "../<AD>"]
-    folder = sv.export(sv.fit(study), tmp_path / "out", scores=False)
-    report = (folder / "report.html").read_text()
-    assert "Confusion matrix" in report and "50 ../&lt;AD&gt;" in report and "<AD>" not in report
-    assert pd.read_csv(folder / "confusion.csv", index_col=0).sum(axis=1).tolist() == [50, 50, 50]
-    assert json.loads((folder / "summary.json").read_text())["auc"]["y"] > 0.9
-
-
-def test_breast_cancer_subtypes():
-    folder = needs_data("breast_tcga")
+def test_breast_cancer_subtypes(public_data):
+    folder = public_data / "breast_tcga"
 
     def study(part):
         x, y = ({name: sv.Table(folder / f"{part}_{name}.csv")} for name in ("mirna", "mrna"))

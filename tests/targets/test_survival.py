@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from tests.shared import needs_data
 
 import smsma_viz as sv
 from smsma_viz.targets import cox
@@ -93,8 +92,8 @@ def test_arrays_and_other_codes_give_the_same_study():
     assert_allclose(sv.Study(y=X, time=TIME, event=EVENT > 0).cohort().targets["risk"].values, TARGET.values)
 
 
-def test_adrenal_cancer_survival():
-    folder = needs_data("tcga_acc_survival")
+def test_adrenal_cancer_survival(public_data):
+    folder = public_data / "tcga_acc_survival"
     roles = sv.propose(folder).roles
     assert (roles.time, roles.event) == ("days", "event")
     rna = sv.Table(folder / "RNASeq2GeneNorm.csv")
