@@ -18,7 +18,8 @@ from smsma_viz.model.settings import Side
 MOST_COMPONENTS = 10
 PENALTIES = np.logspace(-4, 1, 16)
 """Of the ridge, as shares of the largest variance that unit weights reach."""
-# A gain is n log(error without / error with), for n people or families. Noise passes the first in about 1 study of 20.
+# A gain is n log(error without / error with), for n people or families times the response's independent columns.
+# Noise passes the first in about 1 study of 20.
 ANY_GAIN = 6.5  # for anything to hold
 LEAST_GAIN = 0.25  # for one more component
 REMEMBERED = 16  # sparsities
@@ -36,7 +37,7 @@ class Direct:
         trained = (found.scores * folds.training[..., None]).swapaxes(1, 2)
         self._squares, self._products = trained @ found.scores, trained @ by_fold
         self._found, self._response, self._folds = found, folds.held_out(by_fold), folds
-        self.size = found.scores.shape[-1]
+        self.size, self._rank = found.scores.shape[-1], int(np.linalg.matrix_rank(response))
         largest = ratio(*(np.einsum("fkk->k", each) for each in (self._squares, found.overlap))).max()
         self._penalty = min(largest * PENALTIES, key=lambda each: self._errors(self.size, each).sum())
 
@@ -62,7 +63,9 @@ class Direct:
 
     def gain(self, size: int) -> float:
         without, errors = self.errors(0).sum(), self.errors(size)
-        return len(errors) * float(np.log(without / max(errors.sum(), 1e-12 * without))) if without else 0.0
+        return (
+            self._rank * len(errors) * float(np.log(without / max(errors.sum(), 1e-12 * without))) if without else 0.0
+        )
 
     def _errors(self, size: int, penalty: float) -> np.ndarray:
         left = self._response - self._folds.held_out(self._by_fold(size, penalty))
