@@ -13,8 +13,9 @@ from smsma_viz.evaluation.scan.tails import Tail, surprise
 
 STRETCH = 256
 """Neighbouring features, which are shuffled together. Their largest score allows for the LD among them."""
-FEWEST_SHUFFLED, SHUFFLES, MOST_PRODUCTS = 500, 8, 10**11
+FEWEST_SHUFFLED, SHUFFLES, MOST_PRODUCTS = 500, 8, 15 * 10**10
 """Stretches to shuffle: at least so many, and more until the block has had `SHUFFLES` or the products are spent."""
+R_STEPS = 20_000
 
 Part = list[tuple[slice, tuple[int, ...] | None]]
 """Stretches, each with the seed of its shuffle, if any."""
@@ -64,6 +65,11 @@ class Scores:
     @property
     def threshold(self) -> float:
         return self.of_stretch.threshold(self.n_tests)
+
+    def passing_r(self, df: int) -> float:
+        """The correlation with one feature of Y from which an X feature passes."""
+        r = np.linspace(0, 1, R_STEPS + 1)
+        return float(r[min(int(self.scorer.of_one_feature(r, df).searchsorted(self.threshold)), R_STEPS)])
 
 
 def score_block(

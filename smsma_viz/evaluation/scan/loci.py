@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from smsma_viz.evaluation.scan.tails import LEVEL, Tail, surprise
 NEARBY = 250_000  # base pairs
 LINKED = 0.1**0.5  # the correlation from which two features belong to one locus
 ONE_PEAK = 0.3  # the same for the capped features of a smooth block of Y
-N_SHUFFLES = 999
+WITHIN_REACH = 3.5
+"""Standard errors. A feature that came this near to passing could have done so, and counts as a rival."""
+N_SHUFFLES, N_SAMPLED = 999, 256
 MOST_PAIRS = 200_000
 """Shared equally among the loci."""
 
@@ -60,34 +63,58 @@ class WholeY:
         return is_peak
 
 
+@dataclass(frozen=True)
+class _Support:
+    """The null of a locus's marginal effects. Capping mixes features, so only these may name one."""
+
+    largest: Tail
+    single: Tail
+    df: int
+
+    @classmethod
+    def learn(cls, leads: np.ndarray, ranked: np.ndarray, sample: ScanSample, seed: int) -> Self:
+        shuffled = np.vstack([sample.shuffled(leads[[k % len(leads)]], (seed, k)) for k in range(N_SHUFFLES)])
+        largest = Tail.fit(surprise(largest_product(shuffled, ranked) ** 2, sample.df))
+        some = np.random.default_rng(seed).permutation(np.flatnonzero(ranked.any(axis=1)))[:N_SAMPLED]
+        return cls(largest, largest.of(surprise((ranked[some] @ shuffled.T).ravel() ** 2, sample.df)), sample.df)
+
+    def among(self, r: np.ndarray, n_rivals: np.ndarray | int) -> np.ndarray:
+        """The p of a marginal r, corrected for its rivals or, if that costs less, for all of Y."""
+        statistics = surprise(r**2, self.df)
+        return np.minimum(self.largest.corrected(statistics, 1), self.single.corrected(statistics, n_rivals))
+
+
 def find_hits(block: Block, scores: Scores, y: WholeY, sample: ScanSample, seed: int) -> tuple[Hits, Hits]:
     """The loci, and their pairs."""
     passing = np.flatnonzero(scores.values > scores.threshold)
     passing = passing[np.argsort(-scores.values[passing], kind="stable")]
-    x = sample.adjusted(sample.read(block.values, passing))
+    if not len(passing):
+        none = _hits(np.zeros((0, 5)), block, y, sample)
+        return none, none
+    x = np.vstack([sample.adjusted(sample.read(block.values, passing[chunk])) for chunk in chunks(len(passing))])
     loci = _clumps(block, passing, x)
-    leads = np.array([members[0] for members in loci], int)
-    support = _support(x[leads], y.ranked, sample, seed)
-
-    def p_feature(r: np.ndarray) -> np.ndarray:
-        return support.corrected(surprise(r**2, sample.df), 1)
-
-    by_locus, by_pair = [np.zeros((0, 5))], [np.zeros((0, 5))]
+    support = _Support.learn(x[[members[0] for members in loci]], y.ranked, sample, seed)
+    passing_r = scores.passing_r(sample.df)
+    by_locus, by_pair = [], []
     for number, members in enumerate(loci):
         checkpoint.get()()
-        member, evidence, own = _best_members(x[members], y)
-        score = scores.scorer.of_one_feature(evidence, sample.df)
-        named = np.flatnonzero(score > scores.threshold)
-        named = named[p_feature(own[named]) <= LEVEL]
-        named = named[np.argsort(-np.abs(own[named]), kind="stable")]
-        named = named[y.peaks(named)][: max(MOST_PAIRS // len(loci), 1)]
-        pairs = (passing[members[member[named]]], named, scores.corrected(score[named]), p_feature(own[named]))
-        by_pair.append(np.column_stack([np.full(len(named), number), *pairs]))
+        member, evidence, own, n_rivals = _best_members(x[members], y, passing_r - WITHIN_REACH / sample.df**0.5)
+        named = np.flatnonzero(evidence > passing_r)
+        p_feature = support.among(own[named], n_rivals[member[named]])
+        order = np.argsort(-np.abs(own[named]), kind="stable")
+        order = order[p_feature[order] <= LEVEL]
+        order = order[y.peaks(named[order])][: max(MOST_PAIRS // len(loci), 1)]
+        named = named[order]
+        p_corrected = scores.corrected(scores.scorer.of_one_feature(evidence[named], sample.df))
+        pairs = (np.full(len(named), number), passing[members[member[named]]], named, p_corrected, p_feature[order])
+        by_pair.append(np.column_stack(pairs))
 
         lead, r = passing[members[0]], np.abs(y.ranked @ x[members[0]])
-        p = float(p_feature(r.max()))
-        placed = (r.argmax(), p) if p <= LEVEL else (UNPLACED, np.nan)
-        by_locus.append(np.array([[number, lead, placed[0], scores.corrected(scores.values[lead]), placed[1]]]))
+        placed = (r.argmax(), support.among(r.max(), len(r)))
+        if len(own_pairs := np.flatnonzero(member[named] == 0)):
+            placed = (named[own_pairs[0]], p_feature[order[own_pairs[0]]])
+        feature, p = placed if placed[1] <= LEVEL else (UNPLACED, np.nan)
+        by_locus.append(np.array([[number, lead, feature, scores.corrected(scores.values[lead]), p]]))
     return _hits(np.vstack(by_locus), block, y, sample), _hits(np.vstack(by_pair), block, y, sample)
 
 
@@ -108,25 +135,22 @@ def _clumps(block: Block, passing: np.ndarray, x: np.ndarray) -> list[np.ndarray
     return loci
 
 
-def _support(leads: np.ndarray, ranked: np.ndarray, sample: ScanSample, seed: int) -> Tail:
-    """The null of a lead's largest marginal effect. Capping mixes features, so only this may name one."""
-    shuffled = [sample.shuffled(leads[[k % len(leads)]], (seed, k)) for k in range(N_SHUFFLES if len(leads) else 0)]
-    largest = largest_product(np.vstack(shuffled), ranked) if shuffled else np.zeros(N_SHUFFLES)
-    return Tail.fit(surprise(largest**2, sample.df))
+def _best_members(x: np.ndarray, y: WholeY, rival_r: float) -> tuple[np.ndarray, ...]:
+    """For each feature of Y: the row of `x` with the largest capped or marginal r, that size, and its marginal r.
 
-
-def _best_members(x: np.ndarray, y: WholeY) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each feature of Y: the row of `x` with the largest capped or marginal r, that size, and its marginal r."""
-    every = np.arange(len(y.ranked))
+    Last, for each row of `x`: how many features reach `rival_r`.
+    """
+    every, n_rivals = np.arange(len(y.ranked)), np.zeros(len(x), int)
     member, evidence, own = np.zeros(len(every), int), np.zeros(len(every)), np.zeros(len(every))
     for chunk in chunks(len(x)):
         marginal, capped = y.ranked @ x[chunk].T, y.capped @ x[chunk].T
+        n_rivals[chunk] = np.count_nonzero(np.maximum(np.abs(marginal), np.abs(capped)) >= rival_r, axis=0)
         sizes = np.maximum(np.abs(marginal), capped * np.sign(marginal))
         best = sizes.argmax(axis=1)
         gains = every[sizes[every, best] > evidence]
         member[gains] = chunk.start + best[gains]
         evidence[gains], own[gains] = sizes[gains, best[gains]], marginal[gains, best[gains]]
-    return member, evidence, own
+    return member, evidence, own, n_rivals
 
 
 def _hits(table: np.ndarray, block: Block, y: WholeY, sample: ScanSample) -> Hits:

@@ -61,6 +61,7 @@ class Probes:
 
     @classmethod
     def of(cls, ranked: np.ndarray, sample: ScanSample, n_x: int, seed: int) -> Self:
+        """`n_x` rows, shuffled ones included, are going to meet them."""
         rng = np.random.default_rng(seed)
 
         def normal(rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.core.threads import serial_blas
-from smsma_viz.evaluation.scan.links import score_block
+from smsma_viz.evaluation.scan.links import FEWEST_SHUFFLED, STRETCH, score_block
 from smsma_viz.evaluation.scan.loci import Block, WholeY, find_hits
 from smsma_viz.evaluation.scan.outcomes import scan_target
 from smsma_viz.evaluation.scan.probes import Probes, ranked_features
@@ -60,7 +60,8 @@ def _links(
     ranked = ranked_features((block.values for block in y_blocks), sample)
     if not ranked.any():
         return {}
-    probes = Probes.of(ranked, sample, sum(len(blocks[name].values) for name in problem.x), seed)
+    sizes = [len(blocks[name].values) for name in problem.x]
+    probes = Probes.of(ranked, sample, sum(size + min(size, STRETCH) * FEWEST_SHUFFLED for size in sizes), seed)
     whole_y, links = WholeY(y_blocks, ranked, probes.features), {}
     for name in problem.x:
         scores = score_block(blocks[name].values, probes, sample, len(problem.x), seed, name, progress)

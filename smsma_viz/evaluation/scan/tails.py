@@ -8,8 +8,8 @@ from scipy.optimize import brentq
 from scipy.special import log_ndtr
 
 LEVEL = 0.05
-COUNTED = 25
-"""The null values that must lie above a statistic for its p to be their share."""
+FEWEST_COUNTED, COUNTED_SHARE = 25, 0.1
+"""The null values, and their share of those fitted, that must lie above a statistic for its p to be counted."""
 SCALES = (0.5, 1000.0)
 """The limits of a tail's scale, which is 1 for an exact -log p."""
 ROUNDING = 1e-4
@@ -58,7 +58,7 @@ class Tail:
     @property
     def start(self) -> float:
         """Where counting ends."""
-        return float(self.values[-COUNTED])
+        return float(self.values[-max(FEWEST_COUNTED, int(COUNTED_SHARE * self.n_fitted))])
 
     def log_p(self, statistics: np.ndarray) -> np.ndarray:
         """The natural logarithm of p."""
@@ -68,7 +68,7 @@ class Tail:
         beyond = np.maximum(statistics - self.start, 0) / self.scale
         return counted - self.n_fitted * np.log1p(beyond / self.n_fitted)
 
-    def corrected(self, statistics: np.ndarray, n_tests: int) -> np.ndarray:
+    def corrected(self, statistics: np.ndarray, n_tests: np.ndarray | int) -> np.ndarray:
         """Bonferroni's p, where each of `n_tests` has this distribution."""
         return np.minimum(np.exp(self.log_p(statistics)) * n_tests, 1)
 
