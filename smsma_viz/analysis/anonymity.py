@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from smsma_viz.analysis.coarsening import coarse_findings
+from smsma_viz.analysis.coarsening import coarse_findings, scan_without
 from smsma_viz.analysis.detached import details_of
 from smsma_viz.analysis.ledger import Ledger
 from smsma_viz.analysis.live import Live
@@ -75,7 +75,12 @@ def _without_small_groups(result: Result, live: Live) -> Result:
         name: np.outer(~block.features, ~(block.loadings | small.components)) for name, block in small.blocks.items()
     }
     loadings = {name: np.where(shown[name], result.details.loadings[name], 0) for name in shown}
-    selection = result.findings.selection
+    selection, scan = result.findings.selection, result.findings.scan
+    if scan and any(block.features.any() for block in small.blocks.values()):
+        rows = {
+            name: result.spaces[name].describe(each.features[:, None], ["rare"]) for name, each in small.blocks.items()
+        }
+        scan = scan_without(scan, {name: each["rare"].to_numpy(bool) for name, each in rows.items()})
     return replace(
         result,
         model=model,
@@ -87,7 +92,7 @@ def _without_small_groups(result: Result, live: Live) -> Result:
         details=replace(details_of(result), loadings=loadings, ranges=ranges, patterns=_patterns(result, small)),
         origin=None,
         shareable=True,
-        ledger=Ledger(replace(result.findings, selection=selection and _selection(selection, small))),
+        ledger=Ledger(replace(result.findings, scan=scan, selection=selection and _selection(selection, small))),
     )
 
 

@@ -9,6 +9,8 @@ from smsma_viz.analysis.ledger import Findings
 from smsma_viz.analysis.records import About, Evaluation
 from smsma_viz.core.privacy import LEAST_GROUP, MOST_VISITS
 from smsma_viz.evaluation.held_out import Performance
+from smsma_viz.evaluation.scan.records import Hits, Scanned
+from smsma_viz.evaluation.scan.sample import Effects
 
 
 def coarse_findings(findings: Findings, about: About) -> Findings:
@@ -34,3 +36,31 @@ def _evaluation(evaluation: Evaluation, least: int) -> Evaluation:
 
     baselines = evaluation.baselines and coarse(evaluation.baselines)
     return replace(evaluation, model=coarse(evaluation.model), baselines=baselines)
+
+
+def scan_without(found: Scanned, hidden: dict[str, np.ndarray]) -> Scanned:
+    """Without the effects of these features: by block, a mask of the scan's rows."""
+
+    def effects(of: Effects, mask: np.ndarray) -> Effects:
+        return replace(of, **{name: np.where(mask, np.nan, getattr(of, name)) for name in ("effect", "se", "r")})
+
+    def hits(of: Hits, block: str) -> Hits:
+        in_y = np.concatenate([hidden[name] for name in found.y_blocks])
+        return replace(of, effects=effects(of.effects, hidden[block][of.x] | in_y[of.y]))
+
+    links = {
+        name: replace(each, loci=hits(each.loci, name), pairs=hits(each.pairs, name))
+        for name, each in found.links.items()
+    }
+    outcomes = {
+        target: {
+            name: replace(
+                each,
+                effects=effects(each.effects, hidden[name]),
+                p_corrected=np.where(hidden[name], np.nan, each.p_corrected),
+            )
+            for name, each in blocks.items()
+        }
+        for target, blocks in found.outcomes.items()
+    }
+    return replace(found, links=links, outcomes=outcomes)

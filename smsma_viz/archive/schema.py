@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from smsma_viz.analysis import ledger, ranges, records, roster
 from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, FilePart, Record, require, sets, shape
+from smsma_viz.archive.scan_schema import ScanPart
 from smsma_viz.evaluation import combination, criteria, held_out, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
@@ -274,6 +275,7 @@ class FindingsPart(FilePart):
     selection: SelectionPart | None = None
     tuning: TuningPart | None = None
     test: EvaluationPart | None = None
+    scan: ScanPart | None = None
     n_tried: int
     n_tried_with_test_set: int
 

@@ -48,7 +48,8 @@ def target_samples(problem: Problem) -> dict[str, tuple[np.ndarray, ScanSample]]
         if is_known.sum() <= FEWEST_DF or any(np.array_equal(values[is_known], each) for each, _ in found.values()):
             continue
         sample = ScanSample.of(problem, problem.rows[is_known])
-        if sample.df >= FEWEST_DF and not sample.is_rare(values[None, is_known])[0]:
+        row = values[None, is_known].astype(float)
+        if sample.df >= FEWEST_DF and not sample.is_rare(row)[0] and sample.adjusted(row).any():
             found[name] = values[is_known], sample
     return found
 

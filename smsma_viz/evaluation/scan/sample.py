@@ -1,12 +1,13 @@
 """The subjects that are scanned, and ordinary regression among them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
-from smsma_viz.core.privacy import LEAST_GROUP, people_of, rare_features
+from smsma_viz.core.privacy import LEAST_GROUP, NEARLY_ALL, people_of, rare_features, rests_on_few
 from smsma_viz.evaluation.resampling import group_codes
 from smsma_viz.evaluation.shuffling import Shuffler
 from smsma_viz.model.design import Design
@@ -87,6 +88,11 @@ class ScanSample:
     def df(self) -> int:
         return len(self.rows) - len(self.nuisance)
 
+    @cached_property
+    def few_rows(self) -> int:
+        """The most rows that a group too small to describe can have."""
+        return (LEAST_GROUP - 1) * int(np.bincount(self.people).max())
+
     def read(self, block: Features, features: Any) -> np.ndarray:
         """These subjects' values. A feature that rests on too few people to test, or to share, is all 0."""
         values = block[features].take(self.rows, axis=1)
@@ -95,14 +101,17 @@ class ScanSample:
 
     def is_rare(self, values: np.ndarray) -> np.ndarray:
         # One count clears nearly every SNP, which `rare_features` would examine person by person.
-        few, n = (LEAST_GROUP - 1) * np.bincount(self.people).max(), len(self.rows)
+        few, n = self.few_rows, len(self.rows)
         n_like_first = np.count_nonzero(values == values[:, :1], axis=1)
         rare = (n_like_first <= few) | (n_like_first >= n - few) | np.isnan(values.sum(axis=1))
         rare[rare] = rare_features(values[rare], np.arange(n), self.people)
         return rare
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
-        """Each row less its regression on the covariates among those who have it; the others get 0."""
+        """Each row less its regression on the covariates among those who have it; the others get 0.
+
+        So does a whole row that is left to a few people, such as one wild scan: its slopes would be their data.
+        """
         means = values.mean(axis=1, keepdims=True)
         left, nuisance = values - means, self.nuisance.astype(values.dtype)
         if len(gapped := np.flatnonzero(np.isnan(means))):
@@ -116,7 +125,12 @@ class ScanSample:
             grams = np.stack([known @ (self.nuisance * row).T for row in self.nuisance], axis=1)
             slopes = np.linalg.solve(grams + RIDGE * np.eye(len(nuisance)), (given @ self.nuisance.T)[..., None])
             left[gapped] = known * (given - slopes[..., 0] @ self.nuisance)
-        left[(dots(left, left) <= EXPLAINED * before) | (values == values[:, :1]).all(axis=1)] = 0
+        after = dots(left, left)
+        left[(after <= EXPLAINED * before) | (values == values[:, :1]).all(axis=1)] = 0
+        shares = left**2 / np.where(after > 0, after, 1)[:, None]
+        for row in np.flatnonzero(dots(shares, shares) > NEARLY_ALL**2 / self.few_rows):  # No other can be.
+            if rests_on_few(left[row], self.people):
+                left[row] = 0
         return left
 
     def adjusted(self, values: np.ndarray) -> np.ndarray:
