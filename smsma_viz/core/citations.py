@@ -8,3 +8,4 @@ RBF_SPLS = (
     "Yoshida H, Kawaguchi A, Tsuruya K (2013). Radial basis function-sparse partial least squares for application to "
     "brain imaging data. Computational and Mathematical Methods in Medicine 2013:591032."
 )
+CEREBRA = "Default region names: Manera AL and others (2020). CerebrA. Scientific Data 7:237."

@@ -1,10 +1,11 @@
 """Errors that a user can act on, and the phrases they share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 
 LARGEST_COUNT = 2**63 - 1
+MOST_LISTED = 50
 
 
 class InputError(ValueError):
@@ -22,6 +23,15 @@ def check_count(name: str, value: object, least: int, most: int = LARGEST_COUNT)
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         span = f"from {least} to {most:,}" if most < LARGEST_COUNT else f"from {least} up"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def refuse(faults: Sequence[str], remedy: str = "", plural: str = "images") -> None:
+    """Raise one `InputError` with a line for each file at fault, if there is any."""
+    if not faults:
+        return
+    heading = [f"{len(faults):,} {plural} cannot be used:"] if len(faults) > 1 else []
+    rest = [f"... and {len(faults) - MOST_LISTED:,} more."] if len(faults) > MOST_LISTED else []
+    raise InputError("\n".join([*heading, *faults[:MOST_LISTED], *rest, remedy]).strip())
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -12,8 +12,8 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.finder import Finder, FolderSearch, Offer, union
+from smsma_viz.modalities.patterns import list_files
 from smsma_viz.modalities.registry import KINDS, finder_type
-from smsma_viz.modalities.volumes.pattern import list_files
 from smsma_viz.tables.grid import TABLE_SUFFIXES, read_grid
 from smsma_viz.tables.key_columns import default_id_column, other_id_columns
 

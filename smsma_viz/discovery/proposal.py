@@ -14,8 +14,8 @@ from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measure
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.finder import Offer
+from smsma_viz.modalities.patterns import ADNI_ID, ANY_FILE, SUBJECT, files_by_subject, session_of
 from smsma_viz.modalities.registry import source_type
-from smsma_viz.modalities.volumes.pattern import ADNI_ID, SUBJECT, files_by_subject, session_of
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
 from smsma_viz.tables.sites import site_columns
@@ -210,7 +210,7 @@ def _follow_session(draft: Draft) -> None:
         by_scan = f"{folders.replace(SUBJECT, '*')}/{name.replace(f'{SUBJECT}_ses-*', SUBJECT)}"
         if (session := visit_key(session_of(block.pattern))) in visits:
             draft.clinical["visit"] = visits[session]
-        elif any(visit_key(session_of(label)) in visits for label in files_by_subject(Path(by_scan))):
+        elif any(visit_key(session_of(label)) in visits for label in files_by_subject(Path(by_scan), ANY_FILE)):
             block.table[block.kind] = by_scan  # Each name now gives its person and its session.
             draft.clinical.pop("visit", None)
         else:

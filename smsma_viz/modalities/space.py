@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Literal, Self
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from smsma_viz.core.records import Record
 PictureName = Literal["brain", "manhattan", "weights"]
 """The function of ``sv.plot``, and the view of the dashboard, that shows a block."""
 MOST_KEPT, DENSE_UP_TO = 20, 12
+SHARE_KEPT = 0.05
+"""Of basis functions, to begin with."""
 
 
 class Space(ABC):
@@ -65,6 +68,17 @@ class Space(ABC):
     def describe_briefly(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
         """For export, where a very long table may omit its rows of zeros."""
         return self.describe(weights, columns)
+
+    def brain_map(self, values: np.ndarray, interpolated: bool) -> Any:
+        """For the picture ``"brain"``: a value per feature, laid out as the input was.
+
+        Basis functions give their composite function, or if `interpolated` the local mean of their values.
+        """
+        raise NotImplementedError
+
+    def save_map(self, values: np.ndarray, interpolated: bool, stem: Path) -> None:
+        """`brain_map` in the field's format, as files whose names begin with `stem`."""
+        raise NotImplementedError
 
     def find(self, names: Sequence[str]) -> np.ndarray:
         """Indices of the features with these names."""

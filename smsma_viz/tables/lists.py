@@ -1,9 +1,11 @@
 """Short text lists that tools write with or without a heading: genes, atlas names, the subjects of a 4-D image."""
 
 import csv
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, listing
 from smsma_viz.tables.grid import read_text
 
 MOST_BYTES = 50_000_000
@@ -22,6 +24,17 @@ def read_rows(path: Path) -> list[tuple[int, list[str]]]:
     if not filled:
         raise InputError(f"{path} is empty or is not text. Save it as CSV or plain text.")
     return filled
+
+
+def read_subjects(listed: Path | Sequence[str], stack: Path) -> list[str]:
+    """The subject of each map in the file `stack`, as given or from a text file."""
+    rows = read_rows(listed) if isinstance(listed, Path) else [(0, [str(subject)]) for subject in listed]
+    if wide := [number for number, cells in rows if any(cells[1:])]:
+        raise InputError(f"{listed} has more than an ID on line {listing(wide)}. Give one subject ID on each line.")
+    subjects = [cells[0] for _, cells in rows]
+    if repeated := [subject for subject, count in Counter(subjects).items() if count > 1]:
+        raise InputError(f"The subjects of {stack} repeat: {listing(repeated)}. Give each volume its own ID.")
+    return subjects
 
 
 def find_column(headings: list[str], names: tuple[str, ...], default: int = -1) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 from nibabel.affines import apply_affine, voxel_sizes
 
 from smsma_viz.modalities.volumes.atlas import Atlas, cerebra, white_matter
+from smsma_viz.tables.sides import sided
 
 REGION, WHITE_MATTER, UNLABELLED = range(3)
 """The kinds of place."""
@@ -85,7 +86,3 @@ def place_name(kind: int, region: str) -> str:
         return region
     what, relation = KINDS[kind]
     return what + relation + region if region else what
-
-
-def sided(name: str, side: str) -> str:
-    return f"{name} ({side})" if side else name

@@ -1,8 +1,17 @@
 import pytest
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.modalities import patterns
+from smsma_viz.modalities.volumes.image_file import IMAGE_FILES
 from smsma_viz.modalities.volumes.images import Images
-from smsma_viz.modalities.volumes.pattern import find_patterns, match_pattern
+
+
+def find_patterns(folder, ids=()):
+    return patterns.find_patterns(patterns.list_files(folder), folder, IMAGE_FILES, ids)
+
+
+def match_pattern(pattern):
+    return patterns.match_pattern(pattern, IMAGE_FILES)
 
 
 @pytest.fixture

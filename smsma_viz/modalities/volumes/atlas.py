@@ -13,13 +13,12 @@ from nibabel.affines import apply_affine
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.volumes.image_file import open_volume
 from smsma_viz.tables.lists import find_column, pick, read_rows
+from smsma_viz.tables.sides import SIDE_HEADINGS, SIDES, split_side
 
-TEMPLATE = "datasets/data/mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"
+TEMPLATE = "mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"
 LARGEST_LABEL = 2**24  # Whole numbers are exact in float32 up to here.
 LABEL_HEADINGS = ("label", "index", "id", "value", "number")
 NAME_HEADINGS = ("name", "region", "label name", "label_name", "label")
-SIDE_HEADINGS = ("side", "hemisphere", "hemi")
-SIDES = {"l": "left", "lh": "left", "left": "left", "r": "right", "rh": "right", "right": "right"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +92,14 @@ def white_matter() -> Atlas:
 
 
 def _nilearn_template(kind: str) -> tuple[np.ndarray, np.ndarray]:
+    return read_volume(nilearn_file(TEMPLATE.format(kind)))
+
+
+def nilearn_file(name: str) -> Path:
+    """A file that nilearn bundles."""
     nilearn = find_spec("nilearn")  # Importing it would take seconds.
     assert nilearn and nilearn.origin
-    return read_volume(Path(nilearn.origin).parent / TEMPLATE.format(kind))
+    return Path(nilearn.origin).parent / "datasets" / "data" / name
 
 
 def read_volume(path: str | PathLike[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -119,16 +123,8 @@ def _read_regions(path: Path) -> dict[int, tuple[str, str]]:
         if not re.fullmatch(r"\d{1,9}", label) or not name or int(label) in regions:
             faulty.append(number)
         else:
-            regions[int(label)] = (name, SIDES.get(side.lower(), "")) if side else _split_side(name)
+            regions[int(label)] = (name, SIDES.get(side.lower(), "")) if side else split_side(name)
     if faulty or not regions:
         where = f" on line {listing(faulty)}" if faulty else ""
         raise InputError(f"{path} lacks a new label and its name{where}. Expected the columns label and name.")
     return regions
-
-
-def _split_side(name: str) -> tuple[str, str]:
-    words = re.split(r"[\s_.-]+", name)
-    marks = [word for word in words if word.lower() in SIDES]
-    if len(marks) != 1 or len(words) == 1:
-        return name, ""
-    return " ".join(word for word in words if word not in marks), SIDES[marks[0].lower()]

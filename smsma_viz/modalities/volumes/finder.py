@@ -9,8 +9,10 @@ from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, counted
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.finder import MOST_OF_A_KIND, Finder, FolderSearch, Offer, Option, Outline, Shorten
+from smsma_viz.modalities.patterns import files_by_subject, find_patterns
 from smsma_viz.modalities.source import FEWEST_SUBJECTS
 from smsma_viz.modalities.volumes.image_file import (
+    IMAGE_FILES,
     SUFFIXES,
     SURFACE_SUFFIXES,
     ImageFile,
@@ -18,7 +20,6 @@ from smsma_viz.modalities.volumes.image_file import (
     open_image,
     parts,
 )
-from smsma_viz.modalities.volumes.pattern import files_by_subject, find_patterns
 from smsma_viz.modalities.volumes.proposal import ImageOffer, choose_images, image_name
 from smsma_viz.tables.lists import read_rows
 
@@ -39,7 +40,7 @@ class ImageFinder(Finder):
     def search(cls, search: FolderSearch) -> Self:
         surfaces = [path for path in search.files if path.name.lower().endswith(SURFACE_SUFFIXES)]
         notes = [f"Not used: {fault}" for fault in _headers(surfaces[:1], search.root)[1]]
-        patterns = list(find_patterns(search.folder, search.ids))[:MOST_OF_A_KIND]
+        patterns = list(find_patterns(search.files, search.folder, IMAGE_FILES, search.ids))[:MOST_OF_A_KIND]
         offers, scans = [], set()
         for done, pattern in enumerate(patterns):
             search.progress("Grouping images", done, len(patterns))
@@ -102,7 +103,7 @@ class ImageFinder(Finder):
 
 def _image_set(pattern: Path, root: Path) -> tuple[ImageOffer, dict[str, Path], str]:
     """The offer, its files and, if none of those tried is a volume that can be read, the reason."""
-    members = {subject: min(paths) for subject, paths in files_by_subject(pattern).items()}
+    members = {subject: min(paths) for subject, paths in files_by_subject(pattern, IMAGE_FILES).items()}
     headers, faults = _headers(list(members.values())[:: len(members) // HEADERS_SAMPLED + 1], root)
     # One odd file must not hide a good set: loading names it.
     alike = [[other for other in headers if other.n_volumes == 1 and other.grid.matches(one.grid)] for one in headers]

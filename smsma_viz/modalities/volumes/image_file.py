@@ -14,6 +14,7 @@ from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.modalities.patterns import FileType
 from smsma_viz.modalities.volumes.voxel_grid import ALIGNED, UNSTATED, VoxelGrid
 
 SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".hdr", ".img.gz", ".img", ".mgz", ".mgh")
@@ -28,7 +29,7 @@ WIDEST_FIELD_MM = 3000
 
 def image_suffix(name: str) -> str:
     """The ending that marks `name` as an image, as it is spelled there, or ``""``."""
-    return next((name[-len(suffix) :] for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
+    return IMAGE_FILES.ending(name)
 
 
 def parts(path: Path) -> list[Path]:
@@ -37,6 +38,9 @@ def parts(path: Path) -> list[Path]:
         return [path]
     names = {part: Path(holder.filename) for part, holder in nib.Spm2AnalyzeImage.filespec_to_file_map(path).items()}
     return [names["header"], names["image"], *([names["mat"]] if names["mat"].exists() else [])]
+
+
+IMAGE_FILES = FileType("image", SUFFIXES, lambda path: parts(path)[0])
 
 
 def refuse_surface_format(path: Path) -> None:

@@ -1,7 +1,6 @@
 """The files of one block of images: whose they are, and whether they share a grid."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +9,18 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from smsma_viz.core.errors import InputError, listing
-from smsma_viz.modalities.volumes.image_file import ImageFile, open_image, open_volume, refuse_surface_format
-from smsma_viz.modalities.volumes.pattern import SUBJECT, find_patterns, match_pattern
-from smsma_viz.modalities.volumes.stream import Volume, damaged, refuse
+from smsma_viz.core.errors import InputError, listing, refuse
+from smsma_viz.modalities.patterns import SUBJECT, find_patterns, list_files, match_pattern
+from smsma_viz.modalities.volumes.image_file import (
+    IMAGE_FILES,
+    ImageFile,
+    open_image,
+    open_volume,
+    refuse_surface_format,
+)
+from smsma_viz.modalities.volumes.stream import Volume, damaged
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED, VoxelGrid, commonest, resample
-from smsma_viz.tables.lists import read_rows
+from smsma_viz.tables.lists import read_subjects
 
 HEADERS_SAMPLED = 12
 OTHER_GRID_REMEDY = (
@@ -37,7 +42,7 @@ class ImageSet:
         """Each subject's file."""
         refuse_surface_format(self.path)
         if (SUBJECT in str(self.path)) == (self.subjects is not None):
-            found = find_patterns(self.path) if self.path.is_dir() else {}
+            found = find_patterns(list_files(self.path), self.path, IMAGE_FILES) if self.path.is_dir() else {}
             offers = listing(f"{pattern} ({count:,} images)" for pattern, count in found.items())
             raise InputError(
                 f"Cannot tell whose images {self.path} holds. Give either a pattern with {SUBJECT} where the ID "
@@ -45,10 +50,8 @@ class ImageSet:
                 "or one 4-D file with subjects = its list of IDs."
             )
         if self.subjects is None:
-            return match_pattern(self.path)
-        subjects = _read_subjects(self.subjects) if isinstance(self.subjects, Path) else self.subjects
-        if repeated := [subject for subject, count in Counter(subjects).items() if count > 1]:
-            raise InputError(f"The subjects of {self.path} repeat: {listing(repeated)}. Give each volume its own ID.")
+            return match_pattern(self.path, IMAGE_FILES)
+        subjects = read_subjects(self.subjects, self.path)
         n_volumes = open_image(self.path).n_volumes
         if n_volumes != len(subjects):
             raise InputError(
@@ -118,13 +121,6 @@ class ImageSet:
         if not voxels.any():
             raise InputError(f"{path} marks no voxel of the images. Give an image that is not 0 inside the region.")
         return voxels
-
-
-def _read_subjects(path: Path) -> list[str]:
-    rows = read_rows(path)
-    if wide := [number for number, cells in rows if any(cells[1:])]:
-        raise InputError(f"{path} has more than an ID on line {listing(wide)}. Give one subject ID on each line.")
-    return [cells[0] for _, cells in rows]
 
 
 def _unoriented(grids: dict[Path, VoxelGrid], others: Sequence[VoxelGrid]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal, Self, get_args
 
 import nibabel as nib
@@ -9,19 +10,17 @@ import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 
-from smsma_viz.core.citations import RBF_SPLS
+from smsma_viz.core.citations import CEREBRA, RBF_SPLS
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.space import Space
+from smsma_viz.modalities.likeness import outliers
+from smsma_viz.modalities.space import SHARE_KEPT, Space
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.mask import Content
-from smsma_viz.modalities.volumes.quality import outliers
 from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 
 Normalisation = Literal["global", "region"] | None
 DIVISORS = {"global": "global mean", "region": "reference region's mean"}
-SHARE_KEPT = 0.05
-ATLAS = "Default region names: Manera AL and others (2020). CerebrA. Scientific Data 7:237."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,6 +97,12 @@ class ImageSpace(Space):
         """A volume as a float32 image with the shape, storage order and affine of the input files."""
         return self.grid.to_image(volume)
 
+    def brain_map(self, values: np.ndarray, interpolated: bool) -> nib.Nifti1Image:
+        return self.to_image(self.spread(values, interpolated))
+
+    def save_map(self, values: np.ndarray, interpolated: bool, stem: Path) -> None:
+        self.brain_map(values, interpolated).to_filename(f"{stem}.nii.gz")
+
     def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
         places = pd.DataFrame(apply_affine(self.affine, self.knots).round(3), columns=["x", "y", "z"])
         return pd.concat([places.add_suffix("_mm"), pd.DataFrame(weights, columns=list(columns))], axis=1)
@@ -112,12 +117,12 @@ class ImageSpace(Space):
         return f"{self.n_features:,} {what} in a mask ({self.mask_rule}){scaling}{root}"
 
     def citations(self) -> list[str]:
-        return [RBF_SPLS, ATLAS] if self.in_mni else [RBF_SPLS]
+        return [RBF_SPLS, CEREBRA] if self.in_mni else [RBF_SPLS]
 
     def unusual(self, quality: Record) -> np.ndarray:
-        return np.flatnonzero(
-            outliers(quality["similarity"], quality["global_mean"], self.content, bool(self.normalise))
-        )
+        if self.content == "lesions":
+            return super().unusual(quality)
+        return outliers(quality, is_signed=self.content == "signed", has_units=not self.normalise)
 
     def without_individuals(self) -> Self:
         """Outside the mask a mean image may be one person's skull, and anywhere it may be one person's lesion."""

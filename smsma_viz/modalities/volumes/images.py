@@ -9,18 +9,18 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, refuse
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
+from smsma_viz.modalities.likeness import likeness
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.modalities.volumes.basis import RadialBasis, check_spacing
 from smsma_viz.modalities.volumes.image_file import image_suffix, parts
 from smsma_viz.modalities.volumes.image_set import ImageSet
 from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
 from smsma_viz.modalities.volumes.mask import Content, ImageSurvey, Mask, automatic_mask
-from smsma_viz.modalities.volumes.quality import likeness
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
-from smsma_viz.modalities.volumes.stream import Measures, Reducer, Volume, refuse, stream
+from smsma_viz.modalities.volumes.stream import Measures, Reducer, Volume, stream
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
 
 BRAIN_SHARE_OF_GRID = 0.4
@@ -220,10 +220,12 @@ def _finish(
     global_mean, region_mean, missing_voxels, _, total = map(np.array, zip(*measures, strict=True))
     if space.normalise:
         divide(scans, values, region_mean)
+    # Features shrink toward the mask's edge in everyone alike; as local means they show the image instead.
+    whole = space.basis.reduce(space.mask).astype(float)
     quality = {
         "global_mean": global_mean,
         "missing_voxels": missing_voxels,
-        "similarity": likeness(values, space.basis, space.mask),
+        "similarity": likeness(lambda subject: values[:, subject] / whole, len(scans)),
     }
     if space.content == "lesions":
         quality["lesion_volume"] = total.clip(0) * space.grid.voxel_size.prod() / CUBIC_MM_PER_ML

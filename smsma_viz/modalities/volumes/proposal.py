@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from smsma_viz.modalities.finder import Offer
+from smsma_viz.modalities.patterns import STEP_PREFIX, SUBJECT, TISSUE_PREFIX, session_of
 from smsma_viz.modalities.volumes.image_file import image_suffix
-from smsma_viz.modalities.volumes.pattern import STEP_PREFIX, SUBJECT, TISSUE_PREFIX, session_of
 from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
 from smsma_viz.tables.visits import in_time_order
 

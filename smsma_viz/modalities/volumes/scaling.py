@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, refuse
+from smsma_viz.modalities.patterns import TISSUE_PREFIX
 from smsma_viz.modalities.volumes.image_space import Normalisation
-from smsma_viz.modalities.volumes.pattern import TISSUE_PREFIX
-from smsma_viz.modalities.volumes.stream import Volume, refuse
+from smsma_viz.modalities.volumes.stream import Volume
 
 Kind = Literal["calibrated", "amyloid", "raw", "unknown"]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, refuse
 from smsma_viz.core.memory import available_memory
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.workers import Workers
@@ -21,7 +21,6 @@ from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid, resample
 WORKER_BYTES_PER_VOXEL = 56
 FILES_PER_TASK = 25
 UNPACKED_PER_TASK = 4
-MOST_LISTED = 50
 ON_WORKERS = "The Dask workers read the images, so each needs the files at the same paths."
 
 
@@ -143,15 +142,6 @@ def stream(
 def damaged(scans: Sequence[Volume], grid: VoxelGrid) -> list[str]:
     """What is wrong with each scan whose voxels cannot be read."""
     return _work(grid, False, list(scans), None).faults
-
-
-def refuse(faults: Sequence[str], remedy: str = "") -> None:
-    """Raise one `InputError` with a line for each image at fault, if there is any."""
-    if not faults:
-        return
-    heading = [f"{len(faults):,} images cannot be used:"] if len(faults) > 1 else []
-    rest = [f"... and {len(faults) - MOST_LISTED:,} more."] if len(faults) > MOST_LISTED else []
-    raise InputError("\n".join([*heading, *faults[:MOST_LISTED], *rest, remedy]).strip())
 
 
 def _batches(scans: Sequence[Volume], workers: int) -> Iterator[list[Volume]]:

@@ -4,13 +4,13 @@ import glob
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 from smsma_viz.core.errors import InputError, listing
-from smsma_viz.modalities.volumes.image_file import SUFFIXES, image_suffix, parts
 
 SUBJECT = "{subject}"
 ADNI_ID = r"\d{3}_S_\d{4,5}"
@@ -27,25 +27,41 @@ Sets = dict[str, set[tuple[str, str]]]
 """By pattern, less its ending: each file's subject and ending."""
 
 
-def match_pattern(pattern: Path) -> dict[str, Path]:
-    """Each subject's file, sorted by subject. A .hdr and .img pair is given by its header."""
-    found = files_by_subject(pattern)
+@dataclass(frozen=True)
+class FileType:
+    noun: str
+    endings: tuple[str, ...]
+    """Among them ``""``, if a pattern may name files with any ending."""
+    first_part: Callable[[Path], Path] = Path
+    """The file that stands for several, such as the header of a pair."""
+
+    def ending(self, name: str) -> str:
+        """As it is spelled in `name`."""
+        return next((name[len(name) - len(each) :] for each in self.endings if name.lower().endswith(each)), "")
+
+
+ANY_FILE = FileType("file", ("",))
+
+
+def match_pattern(pattern: Path, kind: FileType) -> dict[str, Path]:
+    """Each subject's file, sorted by subject."""
+    found = files_by_subject(pattern, kind)
     if not found:
-        raise InputError(f"No image matches {pattern}. Check the folder, the name and its ending.")
+        raise InputError(f"No {kind.noun} matches {pattern}. Check the folder, the name and its ending.")
     repeated = [f"{subject} ({listing(sorted(paths), 3)})" for subject, paths in found.items() if len(paths) > 1]
     if repeated:
         raise InputError(
-            f"{pattern} matches more than one image for a subject: {listing(repeated)}. "
+            f"{pattern} matches more than one {kind.noun} for a subject: {listing(repeated)}. "
             "Spell out more of the name, such as its prefix or the session, or move the extra files away, "
             "so that each subject has one."
         )
     return {subject: paths.pop() for subject, paths in found.items()}
 
 
-def files_by_subject(pattern: Path) -> dict[str, set[Path]]:
+def files_by_subject(pattern: Path, kind: FileType) -> dict[str, set[Path]]:
     text = pattern.as_posix()
     # Either half finds a pair, so that a missing half is noticed. A final .* is the ending, never part of the ID.
-    endings = SUFFIXES if text.endswith(".*") else (".hdr", ".img")
+    endings = kind.endings if text.endswith(".*") else (".hdr", ".img")
     text = re.sub(r"\.(hdr|img|\*)$", "\0", text)
     pieces = re.split(r"(\{subject\}|\*+|\0)", text)
     if len(pieces) // 2 > MOST_WILDCARDS:
@@ -56,8 +72,8 @@ def files_by_subject(pattern: Path) -> dict[str, set[Path]]:
     found: dict[str, set[Path]] = defaultdict(set)
     for path in map(Path, glob.glob(wildcards)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
         match = next(filter(None, (reading.fullmatch(path.as_posix()) for reading in readings)), None)
-        if match and image_suffix(path.name) and not path.is_dir():
-            found[match["subject"]].add(parts(path)[0])
+        if match and path.name.lower().endswith(kind.endings) and not path.is_dir():
+            found[match["subject"]].add(kind.first_part(path))
     return dict(sorted(found.items()))
 
 
@@ -68,31 +84,30 @@ def _expression(pieces: list[str], subject: str, endings: tuple[str, ...]) -> re
     return re.compile("".join(terms), re.IGNORECASE if os.name == "nt" else 0)
 
 
-def find_patterns(folder: Path, ids: Collection[str] = ()) -> dict[Path, int]:
-    """Patterns for the sets of two or more images under `folder`, with their numbers of subjects, largest first.
+def find_patterns(files: Iterable[Path], folder: Path, kind: FileType, ids: Collection[str] = ()) -> dict[Path, int]:
+    """Patterns for the sets of two or more of these files, with their numbers of subjects, largest first.
 
     `ids` are IDs known from elsewhere, which help to tell where a name's ID begins and ends.
-    Hidden files, and folders behind symbolic links, are passed over.
     """
-    headers = {parts(path)[0] for path in list_files(folder) if image_suffix(path.name)}
+    headers = {kind.first_part(path) for path in files if path.name.lower().endswith(kind.endings)}
     images = sorted(path.relative_to(folder).as_posix() for path in headers)
     known = {label.casefold() for label in ids}
     stems = {found[1] for label in known if (found := re.match(r"([a-z]+)[_-]?\d", label))}
-    readings = [_readings(image, known, stems) for image in images]
+    readings = [_readings(image.removesuffix(kind.ending(image)), known, stems) for image in images]
     votes = Counter(pattern for options in readings for pattern, _ in options[:-1])
     sets: Sets = defaultdict(set)
     for image, options in zip(images, readings, strict=True):
         shared = [option for option in options[:-1] if votes[option[0]] > 1]
         pattern, subject = max(shared, key=lambda option: votes[option[0]], default=options[-1])
-        sets[pattern].add((subject, image_suffix(image)))
+        sets[pattern].add((subject, kind.ending(image)))
     sets = _joined(sets, _any_run, partial(_none_has, 1))
     sets = _joined(sets, _any_session, partial(_none_has, NEARLY_ALL))
     sets = _joined(sets, lambda pattern: _any_run(_any_session(pattern)), partial(_none_has, NEARLY_ALL))
     for depth in range(max((pattern.count("/") for pattern in sets), default=0)):
         sets = _joined(sets, partial(_any_folder, depth), partial(_are_groups, known))
     sizes = {}
-    for pattern, files in sets.items():
-        subjects, endings = map(set, zip(*files, strict=True))
+    for pattern, members in sets.items():
+        subjects, endings = map(set, zip(*members, strict=True))
         sizes[folder / (pattern + (min(endings) if len(endings) == 1 else ".*"))] = len(subjects)
     return {pattern: size for pattern, size in sorted(sizes.items(), key=lambda item: (-item[1], item[0])) if size > 1}
 
@@ -148,7 +163,7 @@ def _are_groups(known: set[str], subjects: dict[str, set[str]]) -> bool:
 
 
 def list_files(folder: Path) -> list[Path]:
-    """The files under `folder`, shallow ones first, but none that is hidden or one of Excel's locks."""
+    """The files under `folder`, shallow ones first, but none that is hidden, behind a link or one of Excel's locks."""
     found: list[Path] = []
     n_seen = 0
     for parent, folders, names in os.walk(folder):
@@ -172,8 +187,8 @@ def _prefix(name: str, stems: set[str]) -> str:
 
 
 def _readings(image: str, known: set[str], stems: set[str]) -> list[tuple[str, str]]:
-    """Patterns (less the ending) that could have named this file, each with its ID. The last is the last resort."""
-    folders, slash, name = image.removesuffix(image_suffix(image)).rpartition("/")
+    """Patterns that could have given this name (less its ending), each with its ID. The last is the last resort."""
+    folders, slash, name = image.rpartition("/")
     prefix = _prefix(name, stems)
     name = name.removeprefix(prefix)
 
