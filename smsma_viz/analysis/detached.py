@@ -26,14 +26,22 @@ def details_of(result: Result) -> Details:
             name: {block: result.feature_values(block, name, "loadings").astype(np.float32) for block in model.blocks}
             for name in result.summed_components
         },
-        {subset_key(model, names): result.predictors(names) for names in _subsets(model) if model.design.overall},
+        {subset_key(model, *choice): result.predictors(*choice) for choice in _combined(result)},
     )
 
 
 def _subsets(model: Model) -> list[list[str]]:
-    subsets = []
-    for names in map(model.names, model.sides):
-        most = len(names)
-        sizes = range(1, most + 1) if most <= ALL_SUBSETS_UP_TO else (1, most - 1, most)
-        subsets += [list(subset) for size in sizes for subset in combinations(names, size)]
-    return subsets
+    return [subset for side in model.sides for subset in _choices(model.names(side))]
+
+
+def _choices(names: list[str]) -> list[list[str]]:
+    most = len(names)
+    sizes = range(1, most + 1) if most <= ALL_SUBSETS_UP_TO else (1, most - 1, most)
+    return [list(subset) for size in sizes for subset in combinations(names, size)]
+
+
+def _combined(result: Result) -> list[tuple[list[str], bool]]:
+    """The choices of blocks that are stacked, with the covariates or without."""
+    model = result.model
+    alone = [(names, False) for names in _subsets(model) if model.design.overall]
+    return alone + [(names, True) for names in _choices(list(model.blocks)) if result.combines]

@@ -1,26 +1,29 @@
 """Cross-validation of a result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.live import Live
-from smsma_viz.analysis.records import Evaluation, Protocol
+from smsma_viz.analysis.records import Evaluation, HeldOut, Protocol
 from smsma_viz.analysis.result import Result, check_result
 from smsma_viz.core.errors import InputError, check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines
 from smsma_viz.evaluation.criteria import held_out_q2
-from smsma_viz.evaluation.held_out import measure, predict_fold
+from smsma_viz.evaluation.held_out import Pool, Predictions, measure, predict_fold
+from smsma_viz.evaluation.ladder import COMBINED, COVARIATES, climb, predict_ladder
 from smsma_viz.evaluation.resampling import folds, held_out_by, resample, without
 from smsma_viz.evaluation.tuning import Search, search_settings
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.settings import Settings
+from smsma_viz.model.settings import SIDES, Settings
 
 MOST_REPEATS = 1000
+DECIMALS = 12
 
 
 def evaluate(
@@ -44,7 +47,8 @@ def evaluate(
     by : str, optional
         A clinical column, such as the site, whose levels are left out in turn instead.
     baselines : bool
-        Also try covariates alone, no supervision and ridge regression, on the same folds.
+        On the same folds, also try no supervision, ridge regression, and the ladder from the covariates alone to
+        the ``combined`` prediction. The evaluation then has ``gains``.
     seed : int
     """
     check_result(result)
@@ -87,26 +91,81 @@ def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress:
     protocol = replace(asked, n_folds=len(splits[0]), tuned=tuning is not None)
     held_out = [rows for split in splits for rows in split]
 
-    def alone() -> Evaluation:
-        plans = [(rows, settings) for rows in held_out]
+    def plans() -> list[tuple[np.ndarray, Settings]]:
         if tuning:
-            plans = list(_tuned_plans(problem, held_out, tuning.search, report))
-        model = measure(problem, splits, list(resample(predict_fold, problem, plans, "Cross-validating", report)))
+            return list(_tuned_plans(problem, held_out, tuning.search, report))
+        return [(rows, settings) for rows in held_out]
+
+    def evaluation(by_side: list[Predictions]) -> Evaluation:
         q2 = None
         if settings.deflation == "regression" and problem.x and problem.y:
-            q2 = held_out_q2(problem, settings, plans[: protocol.n_folds], report)[: result.n_components]
-        return Evaluation(protocol, len(problem.rows), model, None, q2)
+            q2 = held_out_q2(problem, settings, planned()[: protocol.n_folds], report)[: result.n_components]
+        columns = _actual(problem, splits[0]) | _predicted(problem, splits[0], by_side, SIDES[::-1])
+        found = HeldOut([live.cohort.subjects[row] for row in problem.rows], columns)
+        return Evaluation(protocol, len(problem.rows), measure(problem, splits, by_side), None, q2, held_out=found)
+
+    def alone() -> Evaluation:
+        return evaluation(list(resample(predict_fold, problem, planned(), "Cross-validating", report)))
 
     def compared() -> Evaluation:
+        by_fold = list(resample(predict_ladder, problem, planned(), "Cross-validating", report))
+        by_side, by_rung = [each[0] for each in by_fold], [each[1] for each in by_fold]
         start = tuning.search.start if tuning else settings  # The tuned settings have seen every fold.
-        found = list(resample(predict_baselines, problem, [(rows, start) for rows in held_out], "Baselines", report))
-        return replace(evaluation, baselines=measure(problem, splits, found))
+        simpler = list(resample(predict_baselines, problem, [(rows, start) for rows in held_out], "Baselines", report))
+        known = result.recall("evaluation", protocol, lambda: evaluation(by_side))
+        return _with_baselines(known, problem, splits, by_side, by_rung, simpler)
 
+    planned = partial(result.recall, "plans", protocol, plans)
     with reporting(progress) as report:
-        evaluation = result.recall("evaluation", protocol, alone)
         if baselines and problem.targets:
-            result.recall("compared", protocol, compared)
-    return result.ledger.get("compared", protocol) or evaluation
+            return result.recall("compared", protocol, compared)
+        return result.ledger.get("compared", protocol) or result.recall("evaluation", protocol, alone)
+
+
+def _with_baselines(
+    evaluation: Evaluation,
+    problem: Problem,
+    splits: list[list[np.ndarray]],
+    by_side: list[Predictions],
+    by_rung: list[Predictions],
+    simpler: list[Predictions],
+) -> Evaluation:
+    rungs, baselines = measure(problem, splits, by_rung), measure(problem, splits, simpler)
+    for name, found in baselines.metrics.items():
+        # Where the sides predict an adjusted target, the rungs' curves cannot stand beside theirs.
+        if COVARIATES in rungs.metrics[name] and not problem.targets[name].is_adjusted:
+            baselines.metrics[name] = {COVARIATES: rungs.metrics[name][COVARIATES], **found}
+    assert evaluation.held_out
+    columns = evaluation.held_out.columns | _predicted(problem, splits[0], by_rung, (COVARIATES, COMBINED))
+    ladder = climb(Pool(problem, splits), rungs, by_rung, by_side, simpler)
+    return replace(
+        evaluation, baselines=baselines, ladder=ladder, held_out=replace(evaluation.held_out, columns=columns)
+    )
+
+
+def _actual(problem: Problem, split: list[np.ndarray]) -> dict[str, list]:
+    """Each subject's fold, and each target that is one number."""
+    (fold,) = Pool(problem, [split])(np.full(len(rows), number) for number, rows in enumerate(split, 1))
+    columns = {"fold": fold.tolist()}
+    for name, target in problem.targets.items():
+        if (values := target.values[problem.rows]).size == len(problem.rows):
+            columns[f"actual_{name}"] = values.ravel().tolist()
+    return columns
+
+
+def _predicted(
+    problem: Problem, split: list[np.ndarray], predictions: list[Predictions], keys: Iterable[str]
+) -> dict[str, list]:
+    """The columns of `predict` from these sides or rungs. All but the main side's begin with their name."""
+    columns = {}
+    for key in keys:
+        pairs = zip(split, predictions, strict=False)
+        if not (by_fold := [pd.DataFrame(each.columns[key], rows) for rows, each in pairs if each.columns.get(key)]):
+            continue
+        # Rounded, so that predictions which tie in the ROC curve tie here.
+        table = pd.concat(by_fold, join="inner").reindex(problem.rows).infer_objects().round(DECIMALS)
+        columns |= table.add_prefix("" if key == problem.main_side else f"{key}_").to_dict("list")
+    return columns
 
 
 def _by_column(live: Live, name: str) -> list[np.ndarray]:

@@ -38,7 +38,8 @@ class Live:
         self.display = study.display
         chains = self.workspace.chains(test_size, fit.settings.scale)
         self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, chains, fit))
-        self.combinations = OnDemand(partial(_combination, Combiner(chains, fit)))
+        self.combiner = Combiner(chains, fit)
+        self.combinations = OnDemand(partial(combination, self.combiner))
 
     @property
     def test_rows(self) -> np.ndarray:
@@ -71,7 +72,7 @@ def _readout(chains: Chains, fit: Fit, key: str) -> dict[str, Readout]:
     return _taught(fit, learn_readouts(chains, fit, _names(fit.model, key)))
 
 
-def _combination(combiner: Combiner, key: str) -> dict[str, Any]:
+def combination(combiner: Combiner, key: str) -> dict[str, Any]:
     return _taught(combiner.fit, combiner.predictors(_names(combiner.fit.model, key), key.endswith("+")))
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -17,12 +19,13 @@ from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor, only_from
+from smsma_viz.evaluation.ladder import COMBINED
 from smsma_viz.evaluation.readouts import side_scores
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.study import Study
-from smsma_viz.targets.logistic import probability
+from smsma_viz.targets.logistic import Logistic, probability
 from smsma_viz.targets.target import Leaning
 
 UNREVEALED = "in the test set, which has not been revealed"
@@ -179,12 +182,10 @@ class Scored:
     def terms(self, predictor: SidePredictor) -> np.ndarray:
         return predictor.terms(self.result.model, self.projections, self.design)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, prevalence: float | None = None) -> pd.DataFrame:
         model = self.result.model
         table = score_table({str(side): each for side, each in model.scores(self.projections).items()}, self.subjects)
-        if scaler := model.outcome:
-            for each in self.predictors(self.main_side).values():
-                table = table.assign(**each.readout.columns(self.terms(each), scaler, each.removed(self.design)))
+        table = table.assign(**self._predicted(prevalence))
         table.loc[list(self.refused)] = np.nan
         table.attrs = {
             "blocks": self.names[self.main_side],
@@ -194,6 +195,31 @@ class Scored:
             "notes": self.notes,
         }
         return table
+
+    def _predicted(self, prevalence: float | None) -> dict[str, np.ndarray]:
+        result, columns = self.result, {}
+        offset, ways = prevalence_offset(result, prevalence), {"": (self.predictors(self.main_side), self.design)}
+        if result.combines:
+            design = self.design if prevalence is None else self._design_at_no_site()
+            ways[f"{COMBINED}_"] = result.predictors(list(chain(*self.names.values())), covariates=True), design
+        for prefix, (predictors, design) in ways.items():
+            for each in predictors.values():
+                assert result.model.outcome
+                is_moved = isinstance(each.readout, Logistic)
+                readout, used = (each.readout.shifted(offset), design) if is_moved else (each.readout, self.design)
+                terms = each.terms(result.model, self.projections, used)
+                found = readout.columns(terms, result.model.outcome, each.removed(used))
+                columns |= {prefix + name: values for name, values in found.items()}
+        return columns
+
+    def _design_at_no_site(self) -> np.ndarray:
+        """A stated prevalence takes the place of the share of cases that each site happened to recruit."""
+        covariates, space, design = (
+            covariates_of(self.cohort)[self.rows],
+            self.result.covariate_space,
+            self.result.model.design,
+        )
+        return design.columns(np.where(space.is_site, design.mean, covariates)) if space else self.design
 
     @property
     def notes(self) -> list[str]:
@@ -278,3 +304,14 @@ class Scored:
         rest = logit - baseline - sum(each.sum() for each in features.values())
         has_overall = model.design.of_blocks(predictor.blocks).any()
         return Contributions(logit, baseline, features, leaning, {OVERALL: rest} if has_overall else {})
+
+
+def prevalence_offset(result: Solution, prevalence: float | None) -> float:
+    """What turns the log odds at the study's share of cases into those at this one."""
+    if prevalence is None:
+        return 0.0
+    if not isinstance(result.headline, Logistic):
+        raise InputError("A prevalence needs a model of cases against controls.")
+    if not isinstance(prevalence, Real) or not 0 < prevalence < 1:
+        raise InputError(f"prevalence must be a share between 0 and 1, such as 0.15, not {prevalence!r}.")
+    return float(np.log(prevalence / (1 - prevalence) * result.about.n_controls / result.about.n_cases))

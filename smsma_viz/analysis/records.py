@@ -1,7 +1,7 @@
 """What a result knows beside its model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,15 @@ import pandas as pd
 
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
+from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.held_out import Performance
+from smsma_viz.evaluation.ladder import Ladder
 from smsma_viz.study.cohort import Confounding
 from smsma_viz.targets.groups import GroupCurves
 from smsma_viz.targets.intervals import Estimate
-from smsma_viz.targets.target import Readout
+from smsma_viz.targets.target import Metrics, Readout
 
 BASELINES = {
     "covariates": "Covariates alone",
@@ -81,6 +83,14 @@ class Protocol:
         return folds + repeats + (", tuned in each fold" if self.tuned else "")
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """The predictions of single subjects, from the first repeat of the folds."""
+
+    subjects: list[str]
+    columns: dict[str, list]
+
+
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """Performance on subjects whom the model never saw. The dicts are by side.
@@ -106,6 +116,8 @@ class Evaluation:
     q2: np.ndarray | None = None
     blocks: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    ladder: Ladder | None = None
+    held_out: HeldOut | None = None
 
     @property
     def auc(self) -> dict[str, float]:
@@ -141,15 +153,45 @@ class Evaluation:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row per side and baseline: AUC and r, each with its interval, and any `blocks`."""
+        """A row per side, baseline and rung of the ladder: AUC and r, each with its interval, and any `blocks`."""
+        estimates = [
+            (target, name, metrics.estimate)
+            for performance in filter(None, (self.model, self.baselines))
+            for target, found in performance.metrics.items()
+            for name, metrics in found.items()
+        ]
+        for target, found in self.ladder.rungs.items() if self.ladder else ():
+            estimates += [(target, name, estimate) for name, estimate in found.items()]
         rows: dict[str, dict[str, float]] = {}
-        for performance in filter(None, (self.model, self.baselines)):
-            for by_predictor in performance.metrics.values():
-                for name, metrics in by_predictor.items():
-                    row, label, each = rows.setdefault(name, {}), metrics.label.lower(), metrics.estimate
-                    row |= {label: each.value, f"{label}_low": each.low, f"{label}_high": each.high}
+        for target, name, each in estimates:
+            label = self.kind(target).label.lower()
+            rows.setdefault(name, {}).update({label: each.value, f"{label}_low": each.low, f"{label}_high": each.high})
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("predictor")
         return table.assign(blocks=[" + ".join(self.blocks[side]) for side in rows]) if self.blocks else table
+
+    @property
+    def gains(self) -> pd.DataFrame:
+        """Paired differences between rows of `table`, with 95% intervals, among the `subjects` who have what is added."""
+        if self.ladder is None:
+            raise InputError("Gains need an outcome and the baselines: use sv.evaluate(result, baselines=True).")
+        rows = [
+            (each.predictor, each.against, " + ".join(each.adds), self.kind(each.target).label.lower())
+            + (*astuple(each.difference), each.n_subjects)
+            for each in self.ladder.gains
+        ]
+        columns = ["predictor", "against", "adds", "measure", "difference", "low", "high", "subjects"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """By subject: the fold, the actual values, and the columns of `predict` from the fit without that fold."""
+        if self.held_out is None:
+            raise InputError("Only a cross-validation that was saved with its scores holds single subjects.")
+        return pd.DataFrame(self.held_out.columns, pd.Index(self.held_out.subjects, name="subject"))
+
+    def kind(self, target: str) -> Metrics:
+        """Any of this target's metrics, for their names."""
+        return next(iter(self.model.metrics[target].values()))
 
     def __repr__(self) -> str:
         lines = [f"Evaluation of {self.n_subjects:,} subjects, {self.protocol or 'never fitted'}"]

@@ -82,19 +82,23 @@ class Result(Solution):
         """Each score against each covariate, global image mean and clinical column: r, or eta for categories."""
         return tables.confounds(self)
 
-    def predict(self, study: Study, progress: Progress | None = None, *, reveal: bool = False) -> pd.DataFrame:
+    def predict(
+        self, study: Study, progress: Progress | None = None, *, reveal: bool = False, prevalence: float | None = None
+    ) -> pd.DataFrame:
         """Score new people from whichever of the model's blocks they have.
 
         The model's test set is left out until `sv.reveal` has scored it, or unless `reveal` is set.
+        `prevalence` is the share of cases among people like these; by default, probabilities assume the study's.
 
         Returns
         -------
         DataFrame
-            By subject: scores, the ``probability`` of being a case and the predicted ``outcome``. Its ``attrs``
-            hold the ``blocks`` used, ``counts`` such as absent SNPs, ``notes``, who was ``dropped`` and why, and
-            who was ``refused`` and why: those far outside the training data, whose rows are NaN.
+            By subject: scores, the ``probability`` of being a case and the predicted ``outcome``; and, where the
+            model has covariates or two sides, the same from all together, as ``combined_probability`` and so on.
+            Its ``attrs`` hold the ``blocks`` used, ``counts`` such as absent SNPs, ``notes``, who was ``dropped``
+            and why, and who was ``refused`` and why: those far outside the training data, whose rows are NaN.
         """
-        return Scored.of(self, study, progress, reveal).table()
+        return Scored.of(self, study, progress, reveal).table(prevalence)
 
     def predict_features(self, study: Study, block: str, progress: Progress | None = None) -> np.ndarray:
         """One Y block's features, subjects x features, predicted from the study's X blocks as in RBF-sPLS.

@@ -77,6 +77,13 @@ class Solution:
         """The readout of the first target."""
         return next(iter(self.readouts().values()), None)
 
+    @property
+    def combines(self) -> bool:
+        """Whether covariates or a second side can predict beside the main side."""
+        if isinstance(self.details, Details):
+            return any(key.endswith("+") for key in self.details.combinations)
+        return bool(self.headline) and (self.model.design.is_covariate.any() or len(self.model.sides) == 2)
+
     def feature_values(self, block: str, component: Component, layer: str = "weights") -> np.ndarray:
         """One value per feature. Stability is the share of bootstraps that select it, with its usual sign."""
         self.space(block)

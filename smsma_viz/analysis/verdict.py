@@ -1,9 +1,11 @@
 """The findings in plain words."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
+from smsma_viz.analysis.added_value import added_value, against_ridge
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import counted, listing
 from smsma_viz.evaluation.baselines import OVERALL
@@ -117,7 +119,12 @@ def _baselines(result: Result) -> list[Claim]:
     folds = "On the same folds"
     if result.findings.evaluation and result.findings.evaluation.protocol != evaluation.protocol:
         folds = f"By {evaluation.protocol}, where the model has {metrics.estimate.value:.2f}"
-    return [Claim(f"{folds}, the {metrics.heading} is {listing(figures)}.", None)]
+    simpler = Claim(f"{folds}, the {metrics.heading} is {listing(figures)}.", None)
+    return [
+        *starmap(Claim, added_value(result, evaluation)),
+        simpler,
+        *starmap(Claim, against_ridge(result, evaluation)),
+    ]
 
 
 def _stability(result: Result) -> list[Claim]:

@@ -19,7 +19,7 @@ OVERALL = "lesion volume"
 
 
 def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
-    """Covariates alone, the unsupervised fit, and ridge regression on the main side's features."""
+    """Any lesion volume alone, the unsupervised fit, and ridge regression on the main side's features."""
     held_out, settings = plan
     sample, side = without(problem, held_out).whole(settings.scale), problem.main_side
     try:
@@ -33,9 +33,6 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
     for name, target in targets_at(sample, sample.rows).items():
         evidence = found.evidence[name] = {}
         responses[name] = target.working_response()
-        if sample.design.is_covariate.any() and not target.is_adjusted:
-            covariates = problem.covariates[:, : -len(problem.overall) or None]
-            evidence["covariates"] = target.evidence(target.learn(covariates[sample.rows]), covariates[held_out])
         if problem.overall:
             evidence[OVERALL] = target.evidence(target.learn(overall[sample.rows]), overall[held_out])
         nothing = np.zeros((len(held_out), *responses[name].shape[1:]))
@@ -46,6 +43,10 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
         ends = np.cumsum([response[0].size for response in responses.values()])
         for evidence, columns in zip(found.evidence.values(), np.hsplit(predicted, ends[:-1]), strict=True):
             evidence["ridge"] = columns.reshape(evidence["unsupervised"].shape)
+    lacks_side = ~problem.has(problem.side(side))[held_out].any(axis=1)
+    for evidence in found.evidence.values():
+        for values in evidence.values():
+            values[lacks_side] = np.nan
     return found
 
 

@@ -1,14 +1,26 @@
 """Covariates and blocks of either side predicting together, by stacking each block's cross-fitted prediction."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
 from smsma_viz.evaluation.direct import Chains
-from smsma_viz.evaluation.readouts import direct_for, first_scores, learn_readouts, reproducing, side_scores, targets_at
+from smsma_viz.evaluation.readouts import (
+    direct_for,
+    first_scores,
+    learn_readouts,
+    reproducing,
+    side_scores,
+    targets_at,
+    teachers,
+)
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
+from smsma_viz.model.problem import Sample
 from smsma_viz.targets.target import Readout, Target
 
 
@@ -59,6 +71,13 @@ def is_combined(model: Model, covariates: bool) -> bool:
     return covariates or bool(model.design.overall)
 
 
+def by_blocks_had(has: np.ndarray, names: Sequence[str]) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """From subjects x `names`: the places of the subjects who have the same blocks, and those blocks."""
+    patterns, pattern_of = np.unique(has, axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        yield np.flatnonzero(pattern_of == number), list(compress(names, pattern))
+
+
 def only_from(
     model: Model, projections: Mapping[str, np.ndarray], design: np.ndarray, names: list[str]
 ) -> dict[str, np.ndarray]:
@@ -77,17 +96,29 @@ class Combiner:
 
     def __init__(self, chains: Chains, fit: Fit, n_components: int | None = None) -> None:
         self.chains, self.fit, self._n_components = chains, fit, n_components
+        self._model, self._sample = fit.model, fit.sample
         self._own: dict[tuple[str, str], tuple[np.ndarray, np.ndarray]] = {}
+        self._learned: dict[tuple, Mapping[str, SidePredictor]] = {}
+
+    def adjusted_as(self, model: Model, sample: Sample) -> Self:
+        """For the same weights under another coding of the covariates."""
+        other = copy(self)
+        other._model, other._sample, other._learned = model, sample, {}
+        return other
 
     def predictors(self, names: list[str], covariates: bool = False) -> Mapping[str, SidePredictor]:
         """By target: from these blocks and their overall measures. Blocks of both sides need the `covariates`."""
-        if is_combined(self.fit.model, covariates):
-            return self._combinations(names, covariates)
+        if (key := (*names, covariates)) not in self._learned:
+            is_stacked = is_combined(self.fit.model, covariates)
+            self._learned[key] = self._combinations(names, covariates) if is_stacked else self._of_side(names)
+        return self._learned[key]
+
+    def _of_side(self, names: list[str]) -> dict[str, SidePredictor]:
         readouts = learn_readouts(self.chains, self.fit, names, self._n_components)
         return {key: SidePredictor(names, readout) for key, readout in readouts.items()}
 
     def _combinations(self, names: list[str], covariates: bool) -> dict[str, Combination]:
-        model, sample, found = self.fit.model, self.fit.sample, {}
+        model, sample, found = self._model, self._sample, {}
         design, given = sample.columns[sample.rows], model.design.of_blocks(names)
         if covariates:
             given |= model.design.is_covariate
@@ -98,7 +129,10 @@ class Combiner:
             for number, name in enumerate(names):
                 slopes[number], held_out = self._own_prediction(name, key, target)
                 terms.append(held_out + side_scores(model, unadjusted, [name]) @ slopes[number])
-            found[key] = Combination(names, target.learn(np.hstack(terms)), given, slopes)
+            stacked, holding = np.hstack(terms), [name for name, each in zip(names, slopes, strict=True) if each.any()]
+            rows = teachers(self.chains.problem, target, holding, stacked.any(axis=0).sum())
+            taught = target.take(rows)
+            found[key] = Combination(names, taught.rebased(taught.learn(stacked[rows]), target.prior()), given, slopes)
         return found
 
     def _own_prediction(self, name: str, key: str, target: Target) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,12 @@
 """Held-out predictions: everything learned from the subjects is learned again in each fold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from smsma_viz.evaluation.choice import chosen_again
-from smsma_viz.evaluation.combination import Combiner
+from smsma_viz.evaluation.combination import Combiner, by_blocks_had
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.readouts import side_scores, targets_at
 from smsma_viz.evaluation.resampling import without
@@ -27,9 +27,11 @@ class Predictions:
     actual: dict[str, np.ndarray]
     """By target: its values, adjusted as in training."""
     evidence: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
-    """By target, then by side or baseline: see `Target.evidence`."""
+    """By target, then by side or baseline: see `Target.evidence`. NaN for those who have none of a side's blocks."""
     scores: dict[str, np.ndarray] = field(default_factory=dict)
     """By side, rows x components: in training standard deviations, turned to rise with the outcome in training."""
+    columns: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    """By side or rung: what `predict` would return."""
 
 
 @dataclass(frozen=True)
@@ -62,46 +64,91 @@ class Performance:
         return {name: each.bins for name, each in self.metrics.get("outcome", {}).items() if isinstance(each, Trend)}
 
 
-def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
+class Tested:
+    """Rows that a fit has not seen, each predicted from the blocks that it has."""
+
+    def __init__(self, problem: Problem, fit: Fit, rows: np.ndarray) -> None:
+        self.problem, self.fit, self.rows = problem, fit, rows
+        self.projections = fit.model.project(problem.stores(fit.model.blocks), problem.covariates, rows)
+
+    def predictions(self, combiner: Combiner, choices: Mapping[str, Sequence[str]], covariates: bool) -> Predictions:
+        """From each of these named choices of blocks, with or without the covariates."""
+        model, sample, n_rows = self.fit.model, self.fit.sample, len(self.rows)
+        removed = np.full(model.design.rank, not covariates)
+        trained = targets_at(sample, sample.rows, removed)
+        priors = {name: target.take(self.problem.rows).prior() for name, target in self.problem.targets.items()}
+        found = Predictions(
+            {name: target.values for name, target in targets_at(sample, self.rows, removed).items()},
+            {name: {key: np.full((n_rows, *np.shape(priors[name])), np.nan) for key in choices} for name in trained},
+        )
+        for key, names in choices.items():
+            columns = found.columns[key] = {}
+            for places, had in by_blocks_had(self.problem.has(names)[self.rows], names):
+                projections = {name: self.projections[name][places] for name in had}
+                design = sample.columns[self.rows[places]]
+                for name, each in combiner.predictors(had, covariates).items() if had or covariates else ():
+                    assert model.outcome
+                    terms = each.terms(model, projections, design)
+                    found.evidence[name][key][places] = trained[name].evidence(each.readout, terms)
+                    readout = trained[name].rebased(each.readout, priors[name])
+                    for column, values in readout.columns(terms, model.outcome, each.removed(design)).items():
+                        columns.setdefault(column, np.full(n_rows, np.nan, object))[places] = values
+        return found
+
+    def by_side(self, combiner: Combiner, size: int) -> Predictions:
+        """From each side's own blocks, and the first so many components."""
+        model, fit = self.fit.model, self.fit
+        sides = {str(side): model.names(side) for side in model.sides}
+        trained = {side: side_scores(model, fit.projections, names) for side, names in sides.items()}
+        turn = np.where(fit.sample.z @ trained[model.main_side] < 0, -1, 1)
+        scores = {
+            side: (side_scores(model, self.projections, names) * inverse_sd(trained[side]) * turn)[:, :size]
+            for side, names in sides.items()
+        }
+        return replace(self.predictions(combiner, sides, covariates=False), scores=scores)
+
+
+def fit_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Combiner:
+    """The fit without the plan's held-out rows."""
     held_out, settings = plan
     training = without(problem, held_out)
     chains = Chains(training, training.whole(settings.scale))
-    fit = Fit(chains.sample, chosen_again(training, settings, chains))
-    return predict_rows(problem, fit, held_out, [fit.model.n_components], chains)[0]
+    return Combiner(chains, Fit(chains.sample, chosen_again(training, settings, chains)))
 
 
-def predict_rows(
-    problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int], chains: Chains | None = None
-) -> list[Predictions]:
+def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
+    combiner = fit_fold(problem, plan)
+    return Tested(problem, combiner.fit, plan[0]).by_side(combiner, combiner.fit.model.n_components)
+
+
+def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int]) -> list[Predictions]:
     """Predictions from the first k components, for each k in `sizes`. Each side uses only its own blocks."""
-    model, sample = fit.model, fit.sample
-    projections = model.project(problem.stores(model.blocks), problem.covariates, rows)
-    trained = {side: side_scores(model, fit.projections, model.names(side)) for side in model.sides}
-    tested = {side: side_scores(model, projections, model.names(side)) for side in model.sides}
-    standardised = {side: tested[side] * inverse_sd(trained[side]) for side in model.sides}
-    turn = np.where(sample.z @ trained[model.main_side] < 0, -1, 1)
-    actual = {name: target.values for name, target in targets_at(sample, rows).items()}
-    targets, chains = targets_at(sample, sample.rows), chains or Chains(replace(problem, rows=sample.rows), sample)
-    found = []
-    for k in sizes:
-        combiner, evidence = Combiner(chains, fit, k), {name: dict[str, np.ndarray]() for name in targets}
-        for side in model.sides:
-            for name, predictor in combiner.predictors(model.names(side)).items():
-                terms = predictor.terms(model, projections, sample.columns[rows])
-                evidence[name][side] = targets[name].evidence(predictor.readout, terms)
-        found.append(Predictions(actual, evidence, {side: (standardised[side] * turn)[:, :k] for side in model.sides}))
-    return found
+    tested, chains = Tested(problem, fit, rows), Chains(replace(problem, rows=fit.sample.rows), fit.sample)
+    return [tested.by_side(Combiner(chains, fit, k), k) for k in sizes]
+
+
+class Pool:
+    """Joins the folds. `repeats` holds each repeat's held-out rows by fold, and lists of predictions follow it."""
+
+    def __init__(self, problem: Problem, repeats: list[list[np.ndarray]]) -> None:
+        self.problem, self.rows = problem, np.sort(np.concatenate(repeats[0]))
+        self.groups = self.rows if problem.groups is None else problem.groups[self.rows]
+        self._orders = np.array([np.concatenate(each).argsort() + n * len(self.rows) for n, each in enumerate(repeats)])
+
+    def __call__(self, by_fold: Iterable[np.ndarray]) -> np.ndarray:
+        """Repeats x rows, and any further axes."""
+        return np.concatenate(list(by_fold))[self._orders]
+
+    def linear(self, predictions: list[Predictions], target: str) -> dict[str, np.ndarray]:
+        """By side, baseline or rung: its linear predictor of this target."""
+        prior = self.problem.targets[target].take(self.problem.rows).prior()
+        predictors = predictions[0].evidence[target]
+        return {key: self(each.evidence[target][key] for each in predictions) + prior for key in predictors}
 
 
 def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list[Predictions]) -> Performance:
-    """Pool the folds. `repeats` holds each repeat's held-out rows by fold, and `predictions` follows it."""
-    rows = np.sort(np.concatenate(repeats[0]))
-    orders = np.array([np.concatenate(folds).argsort() + n * len(rows) for n, folds in enumerate(repeats)])
-    groups = rows if problem.groups is None else problem.groups[rows]
-
-    def pooled(by_fold: Iterable[np.ndarray]) -> np.ndarray:
-        """Repeats x rows, and any further axes."""
-        return np.concatenate(list(by_fold))[orders]
+    """Each predictor among those whom it predicts. The arguments are those of `Pool`."""
+    pooled = Pool(problem, repeats)
 
     def component(side: str, k: int) -> np.ndarray:
         # A fold that found fewer components scores 0 on the rest.
@@ -109,18 +156,21 @@ def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list
 
     first, score_outcome = predictions[0], {}
     metrics: dict[str, dict[str, Metrics]] = {}
-    for name, predictors in first.evidence.items():
-        if (target := problem.targets[name].take(rows)).is_enough():
-            actual, prior = (
-                pooled(each.actual[name] for each in predictions),
-                problem.targets[name].take(problem.rows).prior(),
-            )
-            for predictor in predictors:
-                linear = pooled(each.evidence[name][predictor] for each in predictions) + prior
-                metrics.setdefault(name, {})[predictor] = target.measure(linear, actual, groups, len(repeats[0]) > 1)
+    for name in first.evidence:
+        actual = pooled(each.actual[name] for each in predictions)
+        for predictor, linear in pooled.linear(predictions, name).items():
+            known = is_predicted(linear[0])
+            if known.any() and (target := problem.targets[name].take(pooled.rows[known])).is_enough():
+                found = target.measure(linear[:, known], actual[:, known], pooled.groups[known], len(repeats[0]) > 1)
+                metrics.setdefault(name, {})[predictor] = found
     ks = range(max((scores.shape[1] for each in predictions for scores in each.scores.values()), default=0))
     if "outcome" in first.actual:
         z = pooled(each.actual["outcome"] for each in predictions).ravel()
         score_outcome = {side: np.array([correlation(component(side, k), z)[0] for k in ks]) for side in first.scores}
     link = [correlation(component("x", k), component("y", k))[0] for k in ks] if len(first.scores) == 2 else []
     return Performance(metrics, np.array(link), score_outcome)
+
+
+def is_predicted(linear: np.ndarray) -> np.ndarray:
+    """For each row."""
+    return ~np.isnan(linear).reshape(len(linear), -1).any(axis=1)

@@ -8,13 +8,14 @@ from smsma_viz.core.threads import serial_blas
 from smsma_viz.evaluation.direct import Chains, Direct
 from smsma_viz.model.fit import Fit, ratio
 from smsma_viz.model.fitted import Model
-from smsma_viz.model.problem import Sample
+from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Side
 from smsma_viz.targets.target import Readout, Target
 
 # A component must add one of these to the direct prediction's sum of squares.
 OWN_GAIN = 3.0  # times one subject's held-out squared error
 OWN_SHARE = 0.01
+FEWEST_TEACHERS, TEACHERS_PER_TERM = 20, 5
 
 
 def side_scores(model: Model, projections: Mapping[str, np.ndarray], names: list[str]) -> np.ndarray:
@@ -43,8 +44,24 @@ def learn_readouts(chains: Chains, fit: Fit, names: list[str], n_components: int
     for name, target in targets_at(fit.sample, fit.sample.rows).items():
         direct = direct_for(chains, fit, names, target.working_response())
         slopes = reproducing(scores, direct)
-        readouts[name] = target.calibrated(scores, slopes, direct.held_out)
+        rows = teachers(chains.problem, target, names, direct.held_out.shape[1])
+        taught = target.take(rows)
+        readouts[name] = taught.calibrated(scores[rows], slopes, direct.held_out[rows])
+        if not rows.all():
+            readouts[name] = taught.rebased(readouts[name], target.prior())
     return readouts
+
+
+def teachers(problem: Problem, target: Target, names: list[str], n_terms: int) -> np.ndarray:
+    """The rows that teach a readout of these blocks: those who have them all, or if they are too few, any.
+
+    Who has a block often follows the target, so the readout must then be `rebased` on everyone's prior.
+    """
+    has = problem.has(names)[problem.rows]
+    for rows in (has.all(axis=1), has.any(axis=1)):
+        if rows.sum() >= FEWEST_TEACHERS + TEACHERS_PER_TERM * n_terms and target.take(rows).is_enough():
+            return rows
+    return np.ones(len(has), bool)
 
 
 def direct_for(chains: Chains, fit: Fit, names: list[str], response: np.ndarray) -> Direct:

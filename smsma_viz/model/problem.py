@@ -52,6 +52,8 @@ class Problem(Generic[Supervising]):
     """By block: the number of features kept, unless the user or the data say otherwise."""
     overall: list[str] = field(default_factory=list)
     """The blocks whose overall measures are the last `covariates`: see `Design`."""
+    lacking: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each block that some subjects lack: whether each does. All their values there are NaN."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Store]:
@@ -64,6 +66,11 @@ class Problem(Generic[Supervising]):
 
     def stores(self, names: Iterable[str]) -> dict[str, Store]:
         return {name: (self.x | self.y)[name] for name in names}
+
+    def has(self, names: Iterable[str]) -> np.ndarray:
+        """Stored subjects x these blocks."""
+        nobody = np.zeros(len(self.covariates), bool)
+        return ~np.array([self.lacking.get(name, nobody) for name in names], bool).reshape(-1, len(nobody)).T
 
     def whole(self, scale: bool) -> "Sample":
         """The sample of all `rows`, kept so that a refit starts from its scales and Gram matrices."""

@@ -57,6 +57,12 @@ class Adjustment(ColumnSpace):
         """The covariates that nobody can be scored without."""
         return [name for name in self.covariates if name not in self.sites and name not in self.components]
 
+    @property
+    def is_site(self) -> np.ndarray:
+        """For each of the `names`."""
+        widths = [len(self.levels[name]) - 1 if name in self.levels else 1 for name in self.columns]
+        return np.repeat([name in self.sites for name in self.columns], widths)
+
     def site_levels(self, name: str, cells: pd.Series) -> pd.Series:
         """The level of each cell; `UNKNOWN_SITE` for a site that the training subjects did not have."""
         by_key = {level_key(value): level for value, level in self.sites[name].items() if value}

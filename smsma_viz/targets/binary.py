@@ -60,9 +60,9 @@ class Binary(Target):
     def working_response(self) -> np.ndarray:
         return LOGIT_SLOPE * np.nan_to_num(self.values - np.nanmean(self.values))
 
-    def statistic(self, linear: np.ndarray) -> float:
+    def statistics(self, linear: np.ndarray, counts: np.ndarray) -> np.ndarray:
         known = ~np.isnan(self.values)
-        return auc(linear[known], self.values[known])[0] if known.any() else np.nan
+        return auc(linear[known], self.values[known], counts[:, known]) if known.any() else np.full(len(counts), np.nan)
 
     def measure(self, linear: np.ndarray, actual: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Curve:
         return roc_curve(linear, self.values, groups, cross_validated)

@@ -84,7 +84,9 @@ class Continuous(Target):
         return is_same and super().is_predicted_by(readout, scaler)
 
     def learn(self, predictors: np.ndarray) -> LeastSquares:
-        return LeastSquares(self.name, np.linalg.lstsq(predictors, self.values, rcond=1e-8)[0])
+        return LeastSquares(
+            self.name, np.linalg.lstsq(predictors - predictors.mean(axis=0), self.values, rcond=1e-8)[0]
+        )
 
     def calibrated(self, scores: np.ndarray, slopes: np.ndarray, held_out: np.ndarray) -> LeastSquares:
         return LeastSquares(self.name, slopes[:, 0])  # the ridge's penalty has set their scale already
@@ -92,8 +94,8 @@ class Continuous(Target):
     def working_response(self) -> np.ndarray:
         return self.values
 
-    def statistic(self, linear: np.ndarray) -> float:
-        return correlation(linear, self.values)[0]
+    def statistics(self, linear: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return correlation(linear, self.values, counts)
 
     def measure(self, linear: np.ndarray, actual: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Trend:
         x, y = linear.mean(axis=0), actual.mean(axis=0)

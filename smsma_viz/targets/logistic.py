@@ -1,6 +1,6 @@
 """Logistic regression that stays finite under separation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -41,6 +41,9 @@ class Logistic(Readout):
 
     def linear(self, scores: np.ndarray) -> np.ndarray:
         return self.intercept + (scores - self.centre) @ self.slopes
+
+    def shifted(self, offset: np.ndarray | float) -> Self:
+        return replace(self, intercept=self.intercept + float(offset))
 
     def columns(self, scores: np.ndarray, scaler: OutcomeScaler, design: np.ndarray) -> dict[str, np.ndarray]:
         return {"probability": probability(self.linear(scores))}

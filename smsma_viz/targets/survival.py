@@ -70,9 +70,6 @@ class Survival(Target):
         residuals = self.event - RiskSets(self.time, self.event).expected(np.zeros(len(self.values)))
         return residuals * len(residuals) / max(self.event.sum(), 1)
 
-    def statistic(self, linear: np.ndarray) -> float:
-        return self.statistics(linear, np.ones((1, len(linear))))[0]
-
     def statistics(self, linear: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return concordance(linear, self.time, self.event, counts)
 

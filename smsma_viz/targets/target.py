@@ -81,6 +81,10 @@ class Readout(Saved):
         """The linear predictor, such as the log odds."""
         return scores @ self.slopes
 
+    def shifted(self, offset: np.ndarray | float) -> Self:
+        """With this added to its linear predictor. A kind whose `Target.prior` is always 0 has no need to."""
+        return self
+
     def maps(self, target: str) -> dict[str, np.ndarray]:
         """By the name of each map: how much of each component goes into it."""
         return {target: self.slopes}
@@ -200,6 +204,11 @@ class Target(Supervisor, ABC):
         linear = readout.linear(predictors)
         return linear - self.prior() if readout.slopes.any() else np.zeros_like(linear)
 
+    def rebased(self, readout: Readout, prior: np.ndarray | float) -> Readout:
+        """A readout that these rows taught, with the same `evidence` added to another `prior`."""
+        own = self.prior() if readout.slopes.any() else readout.linear(np.zeros(len(readout.slopes)))
+        return readout.shifted(prior - own)
+
     @abstractmethod
     def learn(self, predictors: np.ndarray) -> Readout:
         """From a few predictors that have not seen this target: rows x predictors."""
@@ -215,9 +224,13 @@ class Target(Supervisor, ABC):
     def working_response(self) -> np.ndarray:
         """Centred values whose least-squares prediction stands for `evidence`."""
 
-    @abstractmethod
     def statistic(self, linear: np.ndarray) -> float:
         """How good these predictions are: larger is better, and NaN if these rows cannot tell."""
+        return self.statistics(linear, np.ones((1, len(linear))))[0]
+
+    @abstractmethod
+    def statistics(self, linear: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """The `statistic` under each row of `counts`, which is draws x rows."""
 
     @abstractmethod
     def measure(self, linear: np.ndarray, actual: np.ndarray, groups: np.ndarray, cross_validated: bool) -> Metrics:
