@@ -1,20 +1,22 @@
 """A result that gives no one person's values. All that is written without scores is written from it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.coarsening import coarse_findings, scan_without
-from smsma_viz.analysis.detached import details_of
+from smsma_viz.analysis.detached import details_of, stacked_choices
 from smsma_viz.analysis.ledger import Ledger
-from smsma_viz.analysis.live import Live
+from smsma_viz.analysis.live import Live, subset_key
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.small_groups import SmallGroups, obstacle
 from smsma_viz.analysis.workspace import covariates_of
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.privacy import LEAST_GROUP
+from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.stability import Selection
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Sample
@@ -66,10 +68,16 @@ def anonymous(result: Result) -> Result:
 def _without_small_groups(result: Result, live: Live) -> Result:
     small = SmallGroups.find(result, live)
     covariates, covariate_space = _merged_covariates(result, live, small)
-    model, ranges = _without_rare_parts(result.model, small), live.ranges
+    details, ranges = details_of(result), live.ranges
+    model = _without_rare_parts(result.model, small, dict.fromkeys(small.blocks, small.components))
+    direct = details.direct and _without_rare_parts(
+        details.direct, small, {name: each.direct for name, each in small.blocks.items()}
+    )
+    combinations = details.combinations
     if small.in_slopes:
         merged = _merged_cohort(live.cohort, covariates, small)
-        model = _adjusted_again(model, live, merged)
+        model, direct = _adjusted_again(model, live, merged), direct and _adjusted_again(direct, live, merged)
+        combinations = _combined_again(result, live, merged, model, direct)
         ranges = Ranges.learn(model, merged, live.problem.rows)  # or its means, less the model's, would be theirs
     shown = {
         name: np.outer(~block.features, ~(block.loadings | small.components)) for name, block in small.blocks.items()
@@ -89,7 +97,14 @@ def _without_small_groups(result: Result, live: Live) -> Result:
             name: result.spaces[name].withholding(each.levels, each.features) for name, each in small.blocks.items()
         },
         covariate_space=covariate_space,
-        details=replace(details_of(result), loadings=loadings, ranges=ranges, patterns=_patterns(result, small)),
+        details=replace(
+            details,
+            loadings=loadings,
+            ranges=ranges,
+            direct=direct,
+            combinations=combinations,
+            patterns=_patterns(result, small),
+        ),
         origin=None,
         shareable=True,
         ledger=Ledger(replace(result.findings, scan=scan, selection=selection and _selection(selection, small))),
@@ -123,12 +138,13 @@ def _merged_covariates(result: Result, live: Live, small: SmallGroups) -> tuple[
     return covariates, space.withholding(small.levels)
 
 
-def _without_rare_parts(model: Model, small: SmallGroups) -> Model:
+def _without_rare_parts(model: Model, small: SmallGroups, hidden: dict[str, np.ndarray]) -> Model:
+    """`hidden` marks, by block, the components whose weights go."""
     blocks = {}
     for name, block in model.blocks.items():
         kept = ~small.blocks[name].features[block.scaler.features]
         scaler = replace(block.scaler, **{key: array[kept] for key, array in vars(block.scaler).items()})
-        blocks[name] = replace(block, scaler=scaler, weights=np.where(small.components, 0, block.weights[kept]))
+        blocks[name] = replace(block, scaler=scaler, weights=np.where(hidden[name], 0, block.weights[kept]))
     return replace(model, blocks=blocks)
 
 
@@ -155,6 +171,19 @@ def _adjusted_again(model: Model, live: Live, cohort: Cohort) -> Model:
         for name, block in model.blocks.items()
     }
     return replace(model, blocks=blocks, design=sample.design, outcome=sample.outcome_scaler)
+
+
+def _combined_again(
+    result: Result, live: Live, cohort: Cohort, model: Model, direct: Model | None
+) -> dict[str, Mapping[str, SidePredictor]]:
+    """With the covariates of `cohort`, whose slopes are nobody's own."""
+    problem = replace(live.problem, x={}, y={}, covariates=covariates_of(cohort))
+    sample, found = Sample(problem, problem.rows, live.fit.settings.scale), dict[str, Mapping[str, SidePredictor]]()
+    for names, covariates in stacked_choices(result):
+        stack, under = (live.combiner.direct, direct) if direct and covariates else (live.combiner.of_components, model)
+        learned = replace(stack, model=under, sample=sample).learn(names, covariates)
+        found[subset_key(model, names, covariates)] = {key: learned[key] for key in result.readouts()}
+    return found
 
 
 def _selection(selection: Selection, small: SmallGroups) -> Selection:
@@ -184,6 +213,8 @@ def _notes(small: SmallGroups) -> list[str]:
             done.append(f"{block.features.sum():,} of the features of {name} are left out")
         if len(hidden := np.flatnonzero(block.loadings & ~small.components)):
             done.append(f"the loadings of {name} are 0 in component {listing(hidden + 1)}")
+    if named := [name for name, block in small.blocks.items() if block.direct.any()]:
+        done.append(f"the combined prediction does without {listing(named)}")
     if small.components.any():
         done.append(f"the weights are 0 in component {listing(np.flatnonzero(small.components) + 1)}")
     return [f"So that nothing describes fewer than {LEAST_GROUP} people, {'; '.join(done)}."] if done else []

@@ -9,6 +9,7 @@ from smsma_viz.analysis.ledger import Findings
 from smsma_viz.analysis.records import About, Evaluation
 from smsma_viz.core.privacy import LEAST_GROUP, MOST_VISITS
 from smsma_viz.evaluation.held_out import Performance
+from smsma_viz.evaluation.ladder import Ladder
 from smsma_viz.evaluation.scan.records import Hits, Scanned
 from smsma_viz.evaluation.scan.sample import Effects
 
@@ -35,7 +36,11 @@ def _evaluation(evaluation: Evaluation, least: int) -> Evaluation:
         return replace(performance, metrics={target: found for target, found in metrics.items() if found})
 
     baselines = evaluation.baselines and coarse(evaluation.baselines)
-    return replace(evaluation, model=coarse(evaluation.model), baselines=baselines)
+    model, ladder = coarse(evaluation.model), evaluation.ladder
+    if ladder:
+        rungs = {target: found for target, found in ladder.rungs.items() if target in model.metrics}
+        ladder = Ladder(rungs, [each for each in ladder.gains if each.target in rungs and each.n_subjects >= least])
+    return replace(evaluation, model=model, baselines=baselines, ladder=ladder, held_out=None)
 
 
 def scan_without(found: Scanned, hidden: dict[str, np.ndarray]) -> Scanned:

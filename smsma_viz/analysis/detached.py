@@ -26,7 +26,8 @@ def details_of(result: Result) -> Details:
             name: {block: result.feature_values(block, name, "loadings").astype(np.float32) for block in model.blocks}
             for name in result.summed_components
         },
-        {subset_key(model, *choice): result.predictors(*choice) for choice in _combined(result)},
+        {subset_key(model, *choice): result.predictors(*choice) for choice in stacked_choices(result)},
+        details.direct if result.combines else None,
     )
 
 
@@ -40,7 +41,7 @@ def _choices(names: list[str]) -> list[list[str]]:
     return [list(subset) for size in sizes for subset in combinations(names, size)]
 
 
-def _combined(result: Result) -> list[tuple[list[str], bool]]:
+def stacked_choices(result: Result) -> list[tuple[list[str], bool]]:
     """The choices of blocks that are stacked, with the covariates or without."""
     model = result.model
     alone = [(names, False) for names in _subsets(model) if model.design.overall]

@@ -9,9 +9,9 @@ import numpy as np
 from smsma_viz.analysis.ranges import Ranges
 from smsma_viz.analysis.roster import Roster
 from smsma_viz.analysis.workspace import Workspace
-from smsma_viz.evaluation.combination import Combiner
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.readouts import learn_readouts, targets_at
+from smsma_viz.evaluation.stacking import Combiner
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.study.study import Study
@@ -39,11 +39,15 @@ class Live:
         chains = self.workspace.chains(test_size, fit.settings.scale)
         self.loadings, self.readouts = OnDemand(fit.loadings), OnDemand(partial(_readout, chains, fit))
         self.combiner = Combiner(chains, fit)
-        self.combinations = OnDemand(partial(combination, self.combiner))
+        self.combinations = OnDemand(partial(_combination, self.combiner))
 
     @property
     def test_rows(self) -> np.ndarray:
         return np.setdiff1d(self.workspace.everyone.rows, self.problem.rows)
+
+    @property
+    def direct(self) -> Model:
+        return self.combiner.direct.model
 
     @cached_property
     def nested_scores(self) -> dict[Any, np.ndarray]:
@@ -72,7 +76,7 @@ def _readout(chains: Chains, fit: Fit, key: str) -> dict[str, Readout]:
     return _taught(fit, learn_readouts(chains, fit, _names(fit.model, key)))
 
 
-def combination(combiner: Combiner, key: str) -> dict[str, Any]:
+def _combination(combiner: Combiner, key: str) -> dict[str, Any]:
     return _taught(combiner.fit, combiner.predictors(_names(combiner.fit.model, key), key.endswith("+")))
 
 

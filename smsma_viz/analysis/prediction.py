@@ -21,6 +21,7 @@ from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor, only_from
 from smsma_viz.evaluation.ladder import COMBINED
 from smsma_viz.evaluation.readouts import side_scores
+from smsma_viz.model.fitted import Model
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
@@ -142,8 +143,11 @@ class Scored:
 
     @cached_property
     def projections(self) -> dict[str, np.ndarray]:
+        return self._projected(self.result.model)
+
+    def _projected(self, model: Model) -> dict[str, np.ndarray]:
         values = {name: block.values for name, block in self.cohort.blocks.items()}
-        return self.result.model.project(values, covariates_of(self.cohort), self.rows)
+        return model.project(values, covariates_of(self.cohort), self.rows)
 
     @cached_property
     def design(self) -> np.ndarray:
@@ -197,20 +201,23 @@ class Scored:
         return table
 
     def _predicted(self, prevalence: float | None) -> dict[str, np.ndarray]:
-        result, columns = self.result, {}
-        offset, ways = prevalence_offset(result, prevalence), {"": (self.predictors(self.main_side), self.design)}
-        if result.combines:
-            design = self.design if prevalence is None else self._design_at_no_site()
-            ways[f"{COMBINED}_"] = result.predictors(list(chain(*self.names.values())), covariates=True), design
-        for prefix, (predictors, design) in ways.items():
+        result, offset = self.result, prevalence_offset(self.result, prevalence)
+        at_prevalence = self.design if prevalence is None else self._design_at_no_site()
+
+        def columns(model: Model, predictors: Mapping[str, SidePredictor], moved: np.ndarray) -> dict[str, np.ndarray]:
+            found, projections = {}, self._projected(model)
             for each in predictors.values():
-                assert result.model.outcome
+                assert model.outcome
                 is_moved = isinstance(each.readout, Logistic)
-                readout, used = (each.readout.shifted(offset), design) if is_moved else (each.readout, self.design)
-                terms = each.terms(result.model, self.projections, used)
-                found = readout.columns(terms, result.model.outcome, each.removed(used))
-                columns |= {prefix + name: values for name, values in found.items()}
-        return columns
+                readout, design = (each.readout.shifted(offset), moved) if is_moved else (each.readout, self.design)
+                found |= readout.columns(each.terms(model, projections, design), model.outcome, each.removed(design))
+            return found
+
+        found = columns(result.model, self.predictors(self.main_side), self.design)
+        if result.combines and (direct := result.details.direct):
+            combined = columns(direct, result.predictors(list(chain(*self.names.values())), True), at_prevalence)
+            found |= {f"{COMBINED}_{name}": values for name, values in combined.items()}
+        return found
 
     def _design_at_no_site(self) -> np.ndarray:
         """A stated prevalence takes the place of the share of cases that each site happened to recruit."""

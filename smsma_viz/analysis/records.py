@@ -14,6 +14,7 @@ from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.ladder import Ladder
+from smsma_viz.model.fitted import Model
 from smsma_viz.study.cohort import Confounding
 from smsma_viz.targets.groups import GroupCurves
 from smsma_viz.targets.intervals import Estimate
@@ -171,7 +172,7 @@ class Evaluation:
 
     @property
     def gains(self) -> pd.DataFrame:
-        """Paired differences between rows of `table`, with 95% intervals, among the `subjects` who have what is added."""
+        """Paired differences between rows of `table`, with 95% intervals, in the `subjects` who have what is added."""
         if self.ladder is None:
             raise InputError("Gains need an outcome and the baselines: use sv.evaluate(result, baselines=True).")
         rows = [
@@ -221,3 +222,5 @@ class Details:
     """By summed map, then by block: a value per feature."""
     combinations: dict[str, Mapping[str, SidePredictor]] = field(default_factory=dict)
     """By `subset_key`, then by target."""
+    direct: Model | None = None
+    """Each block's own prediction of the targets, which the combinations with the covariates take."""

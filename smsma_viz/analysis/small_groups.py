@@ -25,6 +25,8 @@ class InBlock:
     """By feature with gaps: stored subjects whose values its slopes would give, such as a site's only measurement."""
     loadings: np.ndarray
     """For each component: whether the block's score rests on few people, so that its loadings are their data."""
+    direct: np.ndarray
+    """The same for each column of its direct prediction, and the weights of that."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,17 @@ class SmallGroups:
         for name, values in problem.stores(result.blocks()).items():
             features = rare_features(values, rows, people)
             features[_complements(result.spaces[name], values, rows, people)] = True
-            gapped = np.intersect1d(fit.model.blocks[name].scaler.features, (problem.x | problem.y)[name].incomplete)
+            used, direct = fit.model.blocks[name].scaler.features, np.zeros(0, bool)
+            if result.combines:
+                used = np.union1d(used, live.direct.blocks[name].scaler.features)
+                predicted = live.direct.project({name: values}, problem.covariates, rows)[name]
+                direct = np.array([rests_on_few(each, people) for each in predicted.T])
+            gapped = np.intersect1d(used, (problem.x | problem.y)[name].incomplete)
             cells = _lone_cells(problem, values, gapped[~features[gapped]], rows[~alone])
             loadings = np.array([rests_on_few(each, people) for each in fit.blocks[name].dual])
-            blocks[name] = InBlock(features, _rare_levels(result.spaces[name], values, everyone), cells, loadings)
+            blocks[name] = InBlock(
+                features, _rare_levels(result.spaces[name], values, everyone), cells, loadings, direct
+            )
         components = [[rests_on_few(each, people) for each in fit.scores(side).T] for side in fit.model.sides]
         levels = _rare_levels(result.covariate_space, problem.covariates.T, everyone) if result.covariate_space else {}
         return cls(rows[alone], levels, np.any(components, axis=0), blocks)
@@ -60,7 +69,9 @@ class SmallGroups:
         return bool(len(self.rows)) or any(block.cells for block in self.blocks.values())
 
     def __bool__(self) -> bool:
-        in_blocks = any(block.features.any() or block.levels or block.loadings.any() for block in self.blocks.values())
+        in_blocks = any(
+            each.levels or np.r_[each.features, each.loadings, each.direct].any() for each in self.blocks.values()
+        )
         return bool(in_blocks or self.in_slopes or self.levels or self.components.any())
 
 

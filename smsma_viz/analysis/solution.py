@@ -81,7 +81,7 @@ class Solution:
     def combines(self) -> bool:
         """Whether covariates or a second side can predict beside the main side."""
         if isinstance(self.details, Details):
-            return any(key.endswith("+") for key in self.details.combinations)
+            return self.details.direct is not None
         return bool(self.headline) and (self.model.design.is_covariate.any() or len(self.model.sides) == 2)
 
     def feature_values(self, block: str, component: Component, layer: str = "weights") -> np.ndarray:

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-OF_A_BLOCK = ("P", "U")
+OF_A_BLOCK = ("P", "U", "V")
 Value = TypeVar("Value")
 
 

@@ -1,6 +1,7 @@
 """The .smsma format. To save something new, add a field with a default; any other change needs a new VERSION.
 
 Dimensions: N subjects, K components, a block's P features and the U with a weight, C covariates and their rank R.
+The direct model has T components, and weights for V of a block's features.
 """
 
 from typing import Annotated, Any, Literal
@@ -10,12 +11,13 @@ from numpy import ndarray
 from smsma_viz.analysis import ledger, ranges, records, roster
 from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, FilePart, Record, require, sets, shape
 from smsma_viz.archive.scan_schema import ScanPart
-from smsma_viz.evaluation import combination, criteria, held_out, permutation, stability, tuning
+from smsma_viz.evaluation import combination, criteria, held_out, ladder, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
 from smsma_viz.model import design, fitted, problem, scaler, settings, summary
 from smsma_viz.study import cohort
 from smsma_viz.study.adjustment import Adjustment
+from smsma_viz.targets import intervals
 from smsma_viz.targets.registry import metrics_from_record, readout_from_record
 
 FORMAT, VERSION = "smsma", 2
@@ -114,6 +116,24 @@ class ModelPart(FilePart):
     is_joint: bool = False
 
 
+class DirectScalerPart(ScalerPart):
+    features: Annotated[ndarray, shape("V", kinds="iu"), AMONG_FEATURES]
+    centre: Annotated[ndarray, shape("V", finite=True)]
+    slopes: Annotated[ndarray, shape("V", "R")]
+    inverse_scale: Annotated[ndarray, shape("V")]
+
+
+class DirectBlockPart(BlockPart):
+    scaler: DirectScalerPart
+    weights: Annotated[ndarray, shape("V", "T", finite=True)]
+    super_weights: Annotated[ndarray, shape("T", finite=True)]
+    replay: Annotated[ndarray, shape("T", "T")]
+
+
+class DirectPart(ModelPart):
+    blocks: ByBlock[DirectBlockPart]  # type: ignore[assignment]
+
+
 class BlockSummaryPart(FilePart):
     builds = summary.BlockSummary
     n_nonzero: ByComponent
@@ -174,7 +194,7 @@ class CombinationPart(FilePart):
     builds = combination.Combination
     blocks: Annotated[list[str], sets("b", len)]
     given: Annotated[ndarray, shape("R", kinds="b")]
-    slopes: Annotated[ndarray, shape("b", "K", "...", finite=True)]
+    slopes: Annotated[ndarray, shape("b", "...", "...", finite=True)]
     readout: Annotated[Any, Record(readout_from_record)]
 
 
@@ -185,6 +205,7 @@ class DetailsPart(FilePart):
     nested_scores: dict[Side, Annotated[ndarray, shape("N", "K", "...")]] = {}
     readouts: dict[str, dict[str, Readout]]
     combinations: dict[str, dict[str, CombinationPart]] = {}
+    direct: DirectPart | None = None
     ranges: RangesPart | None = None
     roster: RosterPart | None = None
 
@@ -205,6 +226,35 @@ class PerformancePart(FilePart):
     score_outcome: dict[str, Vector]
 
 
+class EstimatePart(FilePart):
+    builds = intervals.Estimate
+    value: float
+    low: float
+    high: float
+
+
+class GainPart(FilePart):
+    builds = ladder.Gain
+    target: str
+    predictor: str
+    against: str
+    adds: list[str]
+    n_subjects: int
+    difference: EstimatePart
+
+
+class LadderPart(FilePart):
+    builds = ladder.Ladder
+    rungs: dict[str, dict[str, EstimatePart]]
+    gains: list[GainPart]
+
+
+class HeldOutPart(FilePart):
+    builds = records.HeldOut
+    subjects: Annotated[list[str], sets("N", len)]
+    columns: dict[str, Annotated[list[int | float | str], sets("N", len)]]
+
+
 class EvaluationPart(FilePart):
     builds = records.Evaluation
     protocol: ProtocolPart | None
@@ -214,6 +264,8 @@ class EvaluationPart(FilePart):
     q2: Vector | None = None
     blocks: dict[Side, list[str]] = {}
     notes: list[str] = []
+    ladder: LadderPart | None = None
+    held_out: HeldOutPart | None = None
 
 
 class PermutationsPart(FilePart):

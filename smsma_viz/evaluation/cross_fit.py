@@ -46,6 +46,8 @@ class FoldScores:
     """Folds x rows x components, for every row."""
     overlap: np.ndarray
     """Folds x components x components: the products of the weights that give these scores from the features."""
+    mixing: np.ndarray
+    """Folds x components x components: how each is rid of the earlier ones."""
 
 
 class CrossFit:
@@ -94,7 +96,14 @@ class CrossFit:
             along = ratio(products[:, None, k + 1 :], products[:, None, k : k + 1])
             scores[..., k + 1 :] -= scores[..., k, None] * along
             mixing[..., k + 1 :] -= mixing[..., k, None] * along
-        return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing)
+        return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing, mixing)
+
+    def weights(self, name: str) -> np.ndarray:
+        """Features x components: the last sparsity's, learned from all rows."""
+        found = np.zeros((self.blocks[name].n_features, len(self._weights[name])))
+        for column, (features, weights) in zip(found.T, self._weights[name], strict=True):
+            column[features] = weights[-1]
+        return found
 
     def _outer(self, vectors: np.ndarray) -> np.ndarray:
         """``X X' vectors`` for ... x rows x columns."""

@@ -57,6 +57,11 @@ class Direct:
         """Rows x columns, each row from the fold that did not learn from it."""
         return self._folds.held_out(self._by_fold(self.n_holding, self._penalty))
 
+    @property
+    def slopes(self) -> np.ndarray:
+        """Components x columns: `fitted` from the scores that `CrossFit.weights` give."""
+        return self._found.mixing[-1, :, : self.n_holding] @ self._slopes(self.n_holding, self._penalty)[-1]
+
     def errors(self, size: int) -> np.ndarray:
         """The held-out squared error of each person or family, with so many components."""
         return self._errors(size, self._penalty)
@@ -72,11 +77,12 @@ class Direct:
         return np.bincount(self._folds.groups, (left**2).sum(axis=1))
 
     def _by_fold(self, size: int, penalty: float) -> np.ndarray:
+        return self._found.scores[..., :size] @ self._slopes(size, penalty)
+
+    def _slopes(self, size: int, penalty: float) -> np.ndarray:
         system = (self._squares + penalty * self._found.overlap)[:, :size, :size]
         jitter = 1e-10 * np.einsum("fkk->f", system)[:, None, None] + 1e-200  # for a component whose score is 0
-        return self._found.scores[..., :size] @ np.linalg.solve(
-            system + jitter * np.eye(size), self._products[:, :size]
-        )
+        return np.linalg.solve(system + jitter * np.eye(size), self._products[:, :size])
 
 
 class Chains:
@@ -91,12 +97,12 @@ class Chains:
         return InnerFolds(self.problem, self.sample)
 
     def at(self, side: Side, counts: Mapping[str, int]) -> CrossFit:
-        """With so many features kept in each block."""
+        """With so many features kept in each of these blocks."""
         return self._remembered(side, tuple(counts.items()))
 
     def grown(self, side: Side, sparsities: list[dict[str, int]]) -> CrossFit:
         """Until further components add nothing at any of these sparsities."""
-        blocks, z = self.sample.side(side), self.sample.contrasts
+        blocks, z = {name: self.sample.side(side)[name] for name in sparsities[0]}, self.sample.contrasts
         cross_fit, gains = CrossFit(blocks, z, sparsities, self.folds), [0.0]
         patience = 2 if side == self.problem.main_side else 1
         for size in range(1, min(MOST_COMPONENTS, sum(x.n_features for x in blocks.values())) + 1):

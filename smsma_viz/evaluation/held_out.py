@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from smsma_viz.evaluation.choice import chosen_again
-from smsma_viz.evaluation.combination import Combiner, by_blocks_had
+from smsma_viz.evaluation.combination import by_blocks_had
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.readouts import side_scores, targets_at
 from smsma_viz.evaluation.resampling import without
+from smsma_viz.evaluation.stacking import Combiner
 from smsma_viz.model.fit import Fit
+from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import Settings
 from smsma_viz.targets.continuous import Trend, correlation
@@ -69,22 +71,27 @@ class Tested:
 
     def __init__(self, problem: Problem, fit: Fit, rows: np.ndarray) -> None:
         self.problem, self.fit, self.rows = problem, fit, rows
-        self.projections = fit.model.project(problem.stores(fit.model.blocks), problem.covariates, rows)
+        self.projections = self._projected(fit.model)
+
+    def _projected(self, model: Model) -> dict[str, np.ndarray]:
+        return model.project(self.problem.stores(model.blocks), self.problem.covariates, self.rows)
 
     def predictions(self, combiner: Combiner, choices: Mapping[str, Sequence[str]], covariates: bool) -> Predictions:
         """From each of these named choices of blocks, with or without the covariates."""
-        model, sample, n_rows = self.fit.model, self.fit.sample, len(self.rows)
+        model, sample, n_rows = combiner.direct.model if covariates else self.fit.model, self.fit.sample, len(self.rows)
+        everyone = self._projected(model) if covariates else self.projections
         removed = np.full(model.design.rank, not covariates)
         trained = targets_at(sample, sample.rows, removed)
+        shapes = {name: (n_rows, *target.working_response().shape[1:]) for name, target in trained.items()}
         priors = {name: target.take(self.problem.rows).prior() for name, target in self.problem.targets.items()}
         found = Predictions(
             {name: target.values for name, target in targets_at(sample, self.rows, removed).items()},
-            {name: {key: np.full((n_rows, *np.shape(priors[name])), np.nan) for key in choices} for name in trained},
+            {name: {key: np.full(shapes[name], np.nan) for key in choices} for name in trained},
         )
         for key, names in choices.items():
             columns = found.columns[key] = {}
             for places, had in by_blocks_had(self.problem.has(names)[self.rows], names):
-                projections = {name: self.projections[name][places] for name in had}
+                projections = {name: everyone[name][places] for name in had}
                 design = sample.columns[self.rows[places]]
                 for name, each in combiner.predictors(had, covariates).items() if had or covariates else ():
                     assert model.outcome

@@ -67,7 +67,7 @@ def teachers(problem: Problem, target: Target, names: list[str], n_terms: int) -
 def direct_for(chains: Chains, fit: Fit, names: list[str], response: np.ndarray) -> Direct:
     """The direct prediction from these blocks, at the fit's sparsity."""
     side = fit.model.blocks[names[0]].side
-    counts = {name: _kept(fit, side, name) for name in fit.model.names(side)}
+    counts = {name: n_kept(fit, side, name) for name in fit.model.names(side)}
     with serial_blas():
         return Direct(chains.at(side, counts).scores(names=names), response.reshape(len(response), -1), chains.folds)
 
@@ -91,7 +91,8 @@ def reproducing(scores: np.ndarray, direct: Direct) -> np.ndarray:
     return slopes
 
 
-def _kept(fit: Fit, side: Side, name: str) -> int:
+def n_kept(fit: Fit, side: Side, name: str) -> int:
+    """The block's sparsity, as a count."""
     block = fit.blocks[name]
     if stated := fit.settings.kept(side, name, block.scaled.n_features):
         return stated

@@ -27,10 +27,10 @@ SETTINGS = Settings(n_components=5, keep_x=10, keep_y=0.15)
 
 
 def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
-    """With the sites as covariates, and the families as groups."""
+    """With the sites among the covariates, and the families as groups."""
     y = {name: Store(values[rows].T) for name, values in data.blocks.items()}
     x, sites = {"x": y.pop("x")}, data.sites[rows]
-    covariates = (sites[:, None] == np.arange(1, sites.max() + 1)).astype(float)
+    covariates = np.hstack([data.covariates[rows], sites[:, None] == np.arange(1, sites.max() + 1)])
     targets = {"diagnosis": Binary(data.diagnosis[rows]), "outcome": Continuous(data.outcome[rows])}
     return Problem(x, y, np.arange(len(sites)), covariates, targets, data.families[rows])
 

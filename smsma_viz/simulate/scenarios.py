@@ -8,6 +8,8 @@ WIDTHS = {"x": 300, "y1": 150, "y2": 150}
 LOADED = {"x": 10, "y1": 25, "y2": 25}
 """The features that follow each factor."""
 N_SITES = 4
+AGEING = 0.5
+"""The slope of every feature on the covariate."""
 FAMILY_SHARE = 0.6
 """Of the variance of every factor, feature and outcome."""
 
@@ -27,6 +29,8 @@ class Scenario:
     """The ratio of the last site's standard deviation to the first's."""
     families: bool = False
     """Families of one to four."""
+    age: float = 0
+    """The outcome's slope on a covariate, which all features follow too; at 0 there is none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,8 @@ class Drawn:
     diagnosis: np.ndarray
     sites: np.ndarray
     families: np.ndarray
+    covariates: np.ndarray
+    """Subjects x 0, or x 1."""
 
 
 def draw(scenario: Scenario, n: int, rng: np.random.Generator) -> Drawn:
@@ -58,12 +64,13 @@ def draw(scenario: Scenario, n: int, rng: np.random.Generator) -> Drawn:
     x_factors, y_factors = normal(3), normal(3)
     for k, r in enumerate(scenario.links):
         y_factors[:, k] = r * x_factors[:, k] + (1 - r**2) ** 0.5 * y_factors[:, k]
-    blocks = {}
+    blocks, age = {}, normal(1 if scenario.age else 0)
     for name, width in WIDTHS.items():
         values = normal(width)
         values[:, : 3 * LOADED[name]] += (x_factors if name == "x" else y_factors).repeat(LOADED[name], axis=1)
-        blocks[name] = at_sites(values)
+        blocks[name] = at_sites(values + AGEING * age.sum(axis=1, keepdims=True))
     a, b = scenario.outcome_x, scenario.outcome_y
-    explained = a**2 + b**2 + 2 * a * b * sum(scenario.links[:1])
-    outcome = at_sites(a * x_factors[:, :1] + b * y_factors[:, :1] + (1 - explained) ** 0.5 * normal(1))[:, 0]
-    return Drawn(blocks, outcome, (outcome > 0).astype(float), sites, families)
+    explained = a**2 + b**2 + 2 * a * b * sum(scenario.links[:1]) + scenario.age**2
+    signal = a * x_factors[:, :1] + b * y_factors[:, :1] + scenario.age * age.sum(axis=1, keepdims=True)
+    outcome = at_sites(signal + (1 - explained) ** 0.5 * normal(1))[:, 0]
+    return Drawn(blocks, outcome, (outcome > 0).astype(float), sites, families, age)

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from smsma_viz.evaluation.baselines import predict_baselines, ridge
 from smsma_viz.evaluation.held_out import measure, predict_fold
+from smsma_viz.evaluation.ladder import predict_ladder
 from smsma_viz.evaluation.resampling import folds, without
 from smsma_viz.model.settings import Settings
 from smsma_viz.targets.logistic import PRIOR_SD
@@ -22,7 +24,11 @@ def arrays(seed=0):
     return {"x": x, "y": y, "z": z, "diagnosis": (z > 0).astype(float), "covariates": covariates}
 
 
-@pytest.mark.parametrize("predict", [predict_fold, predict_baselines])
+def predict_rungs(problem, plan):
+    return predict_ladder(problem, plan)[1]
+
+
+@pytest.mark.parametrize("predict", [predict_fold, predict_baselines, predict_rungs])
 @pytest.mark.parametrize("deflation", ["canonical", "regression"])
 def test_a_prediction_owes_nothing_to_held_out_labels_or_other_held_out_rows(predict, deflation):
     plan, data = (HELD_OUT, replace(SPARSE, deflation=deflation)), arrays()
@@ -85,9 +91,9 @@ def test_ridge_equals_scikit_learn_at_the_penalty_that_minimises_gcv():
 
 def test_the_covariate_baseline_equals_scikit_learns_logistic_regression():
     data = arrays()
-    found = predict_baselines(as_problem(**data), (HELD_OUT, SPARSE)).evidence["diagnosis"]["covariates"]
+    found = predict_rungs(as_problem(**data), (HELD_OUT, SPARSE)).evidence["diagnosis"]["covariates"]
     covariates, cases = data["covariates"], data["diagnosis"][TRAINING]
-    standard = covariates / covariates[TRAINING].std(axis=0, ddof=1)
+    standard = PCA(whiten=True).fit(covariates[TRAINING]).transform(covariates)
     model = LogisticRegression(C=PRIOR_SD**2, tol=1e-10).fit(standard[TRAINING], cases)
     expected = model.decision_function(standard[HELD_OUT]) - np.log(cases.mean() / (1 - cases.mean()))
     np.testing.assert_allclose(found, expected, atol=1e-3)

@@ -73,11 +73,11 @@ class Thirds(Target):
     def working_response(self):
         return self.values - self.values.mean(axis=0)
 
-    def statistic(self, linear):
-        return (linear.argmax(axis=-1) == self.strata()).mean()
+    def statistics(self, linear, counts):
+        return counts @ (linear.argmax(axis=-1) == self.strata()) / counts.sum(axis=1)
 
     def measure(self, linear, actual, groups, cross_validated):
-        share = self.statistic(linear)
+        share = np.mean([self.statistic(each) for each in linear])
         margin = 2 * (share * (1 - share) / len(groups)) ** 0.5
         return Accuracy(Estimate(share, share - margin, share + margin))
 
