@@ -157,7 +157,7 @@ def _predicted(
     problem: Problem, split: list[np.ndarray], predictions: list[Predictions], keys: Iterable[str]
 ) -> dict[str, list]:
     """The columns of `predict` from these sides or rungs. All but the main side's begin with their name."""
-    columns = {}
+    columns: dict[str, list] = {}
     for key in keys:
         pairs = zip(split, predictions, strict=False)
         if not (by_fold := [pd.DataFrame(each.columns[key], rows) for rows, each in pairs if each.columns.get(key)]):

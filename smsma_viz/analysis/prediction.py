@@ -205,7 +205,7 @@ class Scored:
         at_prevalence = self.design if prevalence is None else self._design_at_no_site()
 
         def columns(model: Model, predictors: Mapping[str, SidePredictor], moved: np.ndarray) -> dict[str, np.ndarray]:
-            found, projections = {}, self._projected(model)
+            found, projections = dict[str, np.ndarray](), self._projected(model)
             for each in predictors.values():
                 assert model.outcome
                 is_moved = isinstance(each.readout, Logistic)

@@ -82,7 +82,7 @@ class Solution:
         """Whether covariates or a second side can predict beside the main side."""
         if isinstance(self.details, Details):
             return self.details.direct is not None
-        return bool(self.headline) and (self.model.design.is_covariate.any() or len(self.model.sides) == 2)
+        return bool(self.headline and (self.model.design.is_covariate.any() or len(self.model.sides) == 2))
 
     def feature_values(self, block: str, component: Component, layer: str = "weights") -> np.ndarray:
         """One value per feature. Stability is the share of bootstraps that select it, with its usual sign."""

@@ -66,7 +66,7 @@ class Performance:
         return {name: each.bins for name, each in self.metrics.get("outcome", {}).items() if isinstance(each, Trend)}
 
 
-class Tested:
+class Unseen:
     """Rows that a fit has not seen, each predicted from the blocks that it has."""
 
     def __init__(self, problem: Problem, fit: Fit, rows: np.ndarray) -> None:
@@ -125,12 +125,12 @@ def fit_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Combiner:
 
 def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
     combiner = fit_fold(problem, plan)
-    return Tested(problem, combiner.fit, plan[0]).by_side(combiner, combiner.fit.model.n_components)
+    return Unseen(problem, combiner.fit, plan[0]).by_side(combiner, combiner.fit.model.n_components)
 
 
 def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int]) -> list[Predictions]:
     """Predictions from the first k components, for each k in `sizes`. Each side uses only its own blocks."""
-    tested, chains = Tested(problem, fit, rows), Chains(replace(problem, rows=fit.sample.rows), fit.sample)
+    tested, chains = Unseen(problem, fit, rows), Chains(replace(problem, rows=fit.sample.rows), fit.sample)
     return [tested.by_side(Combiner(chains, fit, k), k) for k in sizes]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smsma_viz.evaluation.held_out import Performance, Pool, Predictions, Tested, fit_fold
+from smsma_viz.evaluation.held_out import Performance, Pool, Predictions, Unseen, fit_fold
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
 from smsma_viz.targets.intervals import Estimate, bootstrap_draws, t_quantile
@@ -43,7 +43,7 @@ def steps(problem: Problem) -> list[tuple[Blocks, Blocks]]:
     """Pairs of rungs: each block, each side and everything over the covariates; and everything over all but each."""
     everything = (*problem.y, *problem.x)
     parts = [*((name,) for name in everything), *(tuple(problem.side(side)) for side in SIDES[::-1]), everything]
-    pairs = [(part, ()) for part in parts if part]
+    pairs: list[tuple[Blocks, Blocks]] = [(part, ()) for part in parts if part]
     pairs += [(everything, tuple(name for name in everything if name not in part)) for part in parts if part]
     return [(upper, lower) for upper, lower in dict.fromkeys(pairs) if lower or _has_covariates(problem)]
 
@@ -66,7 +66,7 @@ def _has_covariates(problem: Problem) -> bool:
 def predict_ladder(problem: Problem, plan: tuple[np.ndarray, Settings]) -> tuple[Predictions, Predictions]:
     """From one fit of a fold: by side, and by rung."""
     combiner = fit_fold(problem, plan)
-    tested, choices = Tested(problem, combiner.fit, plan[0]), {name: each for each, name in rungs(problem).items()}
+    tested, choices = Unseen(problem, combiner.fit, plan[0]), {name: each for each, name in rungs(problem).items()}
     return tested.by_side(combiner, combiner.fit.model.n_components), tested.predictions(combiner, choices, True)
 
 
