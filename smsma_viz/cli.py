@@ -126,11 +126,16 @@ def check(study: Path, quick: bool) -> None:
         check_model(opened)
 
 
+OUT = click.option("--out", type=FOLDER, required=True, help="The folder for the results.")
+OVERWRITE = click.option("--overwrite", is_flag=True, help="Replace earlier results in the folder.")
+SCHEDULER = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which receives the data.")
+
+
 def _analysis(command: Callable[..., None]) -> Callable[..., None]:
     """What `fit`, `tune` and `evidence` share."""
     options = [
         click.argument("study", type=FILE),
-        click.option("--out", type=FOLDER, required=True, help="The folder for the results."),
+        OUT,
         click.option(
             "--set",
             "changes",
@@ -145,8 +150,8 @@ def _analysis(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--reveal", is_flag=True, help="Score the test set that test_size set aside."),
         click.option("--no-scores", is_flag=True, help="Write no subject's ID or values to any file."),
         click.option("--subjects-in-report", is_flag=True, help="Add IDs and scores to the report."),
-        click.option("--overwrite", is_flag=True, help="Replace earlier results in the folder."),
-        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which receives the data."),
+        OVERWRITE,
+        SCHEDULER,
     ]
     for option in reversed(options):
         command = option(command)
@@ -192,6 +197,25 @@ def tune(
 def evidence(permutations: int, bootstraps: int, **options: Any) -> None:
     """As fit, with baselines, permutation tests, stability and a verdict."""
     _run(None, (permutations, bootstraps), **options)
+
+
+@main.command()
+@click.argument("study", type=FILE)
+@OUT
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@OVERWRITE
+@SCHEDULER
+@_stoppable()
+def scan(study: Path, out: Path, seed: int, overwrite: bool, scheduler: str | None) -> None:
+    """Find the loci and regions that pass at 5% family-wise error, and write summary statistics. Nothing is fitted."""
+    from smsma_viz.figures.folder import reserved
+    from smsma_viz.figures.scan_files import FOLDER, write_alone
+
+    opened = sv.Study.from_toml(study)
+    with reserved(out, overwrite), _cluster(scheduler):
+        found = sv.scan(opened, seed)
+        write_alone(found, out)
+    click.echo(f"{found}\nThe tables are in {out / FOLDER}")
 
 
 @_stoppable()

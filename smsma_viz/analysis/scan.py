@@ -100,7 +100,7 @@ class Scan:
         return self._described[block].assign(p=10 ** -found.log_p.astype(float), p_corrected=found.p_corrected)
 
     def outcome(self, block: str, target: str | None = None) -> pd.DataFrame:
-        """A row per SNP, knot or column, against the outcome. `target` may be ``"diagnosis"``."""
+        """A row per SNP, knot or column, against the outcome. `target`: ``"diagnosis"``, ``"AD against CN"``."""
         found = self.marginals_of(block, target)
         columns = scan_tables.effect_columns(found.effects)
         return self._described[block].assign(**columns, p_corrected=found.p_corrected)
@@ -137,12 +137,19 @@ class Scan:
         """Each SNP's or X column's effect on one feature of a block; or, with `feature` alone, on that target."""
         data = self._live()
         if block is None:
-            values, sample = target_samples(data.problem)[self._target(None if feature is None else str(feature))]
-            effects = data.against(self._known(x_block), values[None], False, sample)
+            comparison = target_samples(data.problem)[self._target(None if feature is None else str(feature))]
+            values, sample = comparison.values, comparison.sample
         else:
-            effects = data.against(self._known(x_block), data.x_row(*self.locate(feature or 0, block)), False)
-        n = effects.df + len((sample if block is None else data.sample).nuisance) + 1
+            values, sample = data.x_row(*self.locate(feature or 0, block)), data.sample
+        effects = data.against(self._known(x_block), values, False, sample)
+        n = effects.df + len(sample.nuisance) + 1
         return self._described[x_block].assign(**scan_tables.effect_columns(effects), n=n)
+
+    def gwas(self, x_block: str, block: str | None = None, feature: Feature | None = None) -> pd.DataFrame:
+        """`summary_statistics` of the tested SNPs, in the columns that LocusZoom and FUMA recognise."""
+        if self.spaces[self._known(x_block)].picture != "manhattan":
+            raise InputError(f"{x_block} is not a block of SNPs.")
+        return scan_tables.for_upload(self.summary_statistics(x_block, block, feature))
 
     def qq(self, block: str) -> pd.DataFrame:
         """``expected`` and ``observed`` -log10 p of `links`, with a 95% band; thinned where points would overlap."""
@@ -187,7 +194,8 @@ class Scan:
                 f"{self.passing(name, target).sum():,} of {len(found.p_corrected):,} in {name}"
                 for name, found in blocks.items()
             )
-            yield f"Linked to the {target}: {', '.join(counts)}."
+            what = target if " against " in target else f"the {target}"
+            yield f"Linked to {what}: {', '.join(counts)}."
 
     def __repr__(self) -> str:
         return "\n".join([f"Scan of {self.found.n_subjects:,} subjects, at 5% family-wise error.", *self.sentences()])

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,8 @@ class ScanData:
         yield self.study.matching().matches[keyed].labels
         yield cohort.subjects
         for name, target in problem.targets.items():
-            yield from (name, *target.supervision(problem.rows))
+            yield from chain.from_iterable(target.comparisons(name, problem.rows).items())
         for name, block in cohort.blocks.items():
-            yield from (name, block.values.shape, None if name == keyed else block.values)
+            yield from (name, block.values.shape)
+            if name != keyed:
+                yield from (block.values[chunk] for chunk in chunks(len(block.values)))

@@ -17,6 +17,11 @@ HIT_COLUMNS = (
     *("locus", "x_block", "x_feature", *PLACES, "y_block", "y_feature", *MILLIMETRES),
     *("r", "effect", "low", "high", "t", "p", "p_feature", "p_corrected", "x_row", "y_row"),
 )
+UPLOADED = {
+    **{"chromosome": "CHR", "position": "POS", "snp": "SNP", "major_allele": "alleleA", "minor_allele": "alleleB"},
+    **{"effect": "BETA", "se": "SE", "p": "P", "n": "N"},
+}
+"""Not A1 and A2: FUMA takes A1 for the effect allele, and LocusZoom for the other."""
 
 
 def effect_columns(effects: Effects) -> dict[str, np.ndarray]:
@@ -24,6 +29,11 @@ def effect_columns(effects: Effects) -> dict[str, np.ndarray]:
     effect, margin, t = effects.effect, stdtrit(dfs, UPPER)[which] * effects.se, effects.t.astype(float)
     columns = {"r": effects.r, "effect": effect, "se": effects.se, "low": effect - margin, "high": effect + margin}
     return columns | {"t": t, "p": 2 * stdtr(effects.df, -np.abs(t))}
+
+
+def for_upload(snps: pd.DataFrame) -> pd.DataFrame:
+    tested = snps.loc[snps["p"].notna(), [column for column in UPLOADED if column in snps]]
+    return tested.assign(p=tested["p"].clip(np.finfo(float).tiny)).rename(columns=UPLOADED)
 
 
 def rows_named(described: pd.DataFrame, name: str) -> list[int]:

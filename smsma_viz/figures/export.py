@@ -31,6 +31,7 @@ from smsma_viz.figures.files import as_text, csv_text, file_stems
 from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import report_html
+from smsma_viz.figures.scan_files import write_findings, write_summary_statistics
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
 from smsma_viz.views.regions import region_table
@@ -120,6 +121,8 @@ def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool)
     """The files that a saved result could not give."""
     if len(confounds := result.confounds()):
         _write(scratch / "confounds.csv", csv_text(confounds))
+    if found := scan_of(result):
+        write_summary_statistics(found, scratch)
     with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
         text = study_toml(result, folder)
         blocks = (block for side in ("x", "y") for block in tomllib.loads(text).get(side, {}).values())
@@ -183,14 +186,11 @@ def _write_scan(result: Result, folder: Path) -> None:
     found, overlay = scan_of(result), backdrop(result).overlay(result)
     if not (found and overlay):
         return
-    if found.found.links:
-        _write(folder / "scan" / "loci.csv", csv_text(found.loci))
-        _write(folder / "scan" / "pairs.csv", csv_text(found.pairs))
+    write_findings(found, folder)
     if overlay.target:
         _write(folder / "scan" / "outcome.csv", csv_text(overlay.for_outcome.drop(columns=["y_block", "y_row"])))
     stems = file_stems(result.blocks())
     for block, tested in overlay.tested.items():
-        found.brain_map(block).to_filename(folder / "scan" / f"{stems[block]}_t.nii.gz")
         passing = tested.anatomy.territory(tested.passing).astype("float32")
         result.space(block).to_image(passing).to_filename(folder / "scan" / f"{stems[block]}_passes.nii.gz")
 

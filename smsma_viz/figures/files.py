@@ -17,11 +17,12 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
     """A named index becomes the first column."""
     table = table.reset_index(drop=table.index.name is None)
     texts = {name: table[name].map(as_text) for name in table if table[name].dtype.kind == "O"}
-    return table.assign(**texts).rename(columns=as_text).to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    table = table.assign(**texts).rename(columns=as_text)
+    return table.to_csv(sep=separator, index=False, float_format="%.8g", lineterminator="\n")
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:

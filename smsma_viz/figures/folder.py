@@ -17,7 +17,7 @@ FILES = (
     *("summary.json", "components.csv", "scores.csv", "evaluation.csv", "tuning.csv", "genes.txt", "report.html"),
     *("confounds.csv", "run.smsma"),
 )
-CONTENTS = (*FILES, "study.toml", "weights", "stability", "maps", "regions", "loci", "figures")
+CONTENTS = (*FILES, "study.toml", "weights", "stability", "maps", "regions", "loci", "scan", "figures")
 SCRATCH = ".partial-export-"
 LOCK = ".smsma-viz.lock"
 

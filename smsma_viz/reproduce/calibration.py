@@ -96,7 +96,7 @@ def rejections(cases: dict[str, Case], replicates: int, rng: np.random.Generator
             for test, effect, p in tests
         ]
         progress("Calibrating the permutation tests", done, len(cases) * replicates)
-    return _rates(rows)
+    return rates(rows)
 
 
 def undeclared_rejections(
@@ -117,10 +117,10 @@ def undeclared_rejections(
             is_above = metrics.estimate.low > metrics.chance
             rows.append({"case": name, "test": "held-out interval above chance", "effect": False, "rejected": is_above})
         progress("Calibrating with nothing declared", done, len(cases) * replicates)
-    return _rates(rows)
+    return rates(rows)
 
 
-def _rates(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def rates(rows: list[dict[str, Any]]) -> pd.DataFrame:
     by_test = pd.DataFrame(rows).groupby(["case", "test", "effect"], sort=False)["rejected"]
     return by_test.agg(rejected="mean", rejected_se="sem").reset_index()
 

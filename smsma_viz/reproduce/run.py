@@ -13,6 +13,7 @@ from smsma_viz.core.threads import serial_blas
 from smsma_viz.reproduce import calibration, drawing
 from smsma_viz.reproduce.protocols import roc_protocols
 from smsma_viz.reproduce.rbf_spls_2013 import knot_spacing
+from smsma_viz.reproduce.scan_errors import SCAN_CASES, scan_errors
 from smsma_viz.reproduce.smsma_2017 import NOISE_LEVELS, many_starts, supervision
 from smsma_viz.simulate.staging import new_files
 
@@ -25,7 +26,7 @@ PAPER_FIGURES = (
     "2013-spacing.png",
     "2013-maps.png",
 )
-CALIBRATION_TABLES = ("permutation-tests.csv", "auc-intervals.csv")
+CALIBRATION_TABLES = ("permutation-tests.csv", "auc-intervals.csv", "scan-errors.csv")
 DECIMALS = 4
 DPI = 100
 
@@ -75,23 +76,24 @@ def reproduce(
 def calibrate(
     out_folder: str | Path, replicates: int = 300, seed: int = 0, progress: Progress | None = None
 ) -> list[Path]:
-    """Measure the permutation tests' false positives and power, and the held-out AUC's bias and coverage.
+    """Measure the permutation tests' false positives and power, the held-out AUC's coverage, and the scan's errors.
 
     The parameters are those of `reproduce`; `replicates` is the number of simulated studies per scenario.
 
     Returns
     -------
     list of Path
-        The two tables (CSV).
+        The three tables (CSV).
     """
     folder = Path(out_folder).expanduser()
     with _running(folder, CALIBRATION_TABLES, replicates, seed) as staging, reporting(progress) as report:
-        for_tests, for_intervals, for_undeclared = np.random.default_rng(seed).spawn(3)
+        for_tests, for_intervals, for_undeclared, for_scans = np.random.default_rng(seed).spawn(4)
         declared = calibration.rejections(calibration.TEST_CASES, replicates, for_tests, report)
         studies = calibration.UNDECLARED_CASES | calibration.DESIGN_CASES
         undeclared = calibration.undeclared_rejections(studies, replicates, for_undeclared, report)
         intervals = calibration.coverage(calibration.AUC_CASES, replicates, for_intervals, report)
-        for name, table in zip(CALIBRATION_TABLES, (pd.concat([declared, undeclared]), intervals), strict=True):
+        scans = scan_errors(SCAN_CASES, replicates, for_scans, report)
+        for name, table in zip(CALIBRATION_TABLES, (pd.concat([declared, undeclared]), intervals, scans), strict=True):
             table.round(DECIMALS).to_csv(staging / name, index=False)
     return [folder / name for name in CALIBRATION_TABLES]
 

@@ -3,14 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from nilearn.mass_univariate import permuted_ols
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from scipy import stats
 
 import smsma_viz as sv
 from smsma_viz.analysis.scan import scan_of
+from smsma_viz.cli import main
 from smsma_viz.core.progress import silent
-from tests.analysis.studies import study_of, tables
+from tests.analysis.studies import study_of, tables, write_study
 from tests.genotype_files import run, simulate, write_bed
 
 N, CAUSE = 120, 40
@@ -134,3 +137,22 @@ def test_an_outcome_of_one_wild_value_is_not_scanned():
     x, y, clinical = tables()
     clinical.iloc[0, 0] = 1e4
     assert list(scanned(study_of(x, y, clinical)).found.outcomes) == ["diagnosis"]
+
+
+def test_several_groups_are_compared_in_pairs():
+    _, y, clinical = tables()
+    clinical["dx"] = pd.qcut(y["d"]["d0"], 3, ["CN", "MCI", "AD"]).astype(str)
+    found = scanned(sv.Study(y=y, clinical=clinical[["dx"]], diagnosis="dx"))
+    assert len(found.found.outcomes) == 3
+    for pair in found.found.outcomes:
+        one, other = (y["d"]["d0"][clinical["dx"] == level] for level in pair.split(" against "))
+        assert_allclose(found.outcome("d", pair)["effect"][0], one.mean() - other.mean(), rtol=1e-5)
+
+
+def test_the_command_writes_summary_statistics_and_replaces_nothing_unasked(tmp_path):
+    arguments = ["scan", str(write_study(tmp_path)), "--out", str(tmp_path / "out")]
+    assert [CliRunner().invoke(main, arguments + more).exit_code for more in ([], [], ["--overwrite"])] == [0, 1, 0]
+    table = pd.read_table(tmp_path / "out" / "scan" / "snps.outcome.tsv.gz")
+    assert list(table) == ["CHR", "POS", "SNP", "alleleA", "alleleB", "BETA", "SE", "P", "N"]
+    assert table.notna().all(axis=None) and table.set_index(["CHR", "POS"]).index.is_monotonic_increasing
+    assert_allclose(table["P"], 2 * stats.t.sf(abs(table["BETA"] / table["SE"]), table["N"] - 3), rtol=1e-4)

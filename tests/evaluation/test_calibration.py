@@ -16,6 +16,7 @@ from smsma_viz.reproduce.calibration import (
     rejections,
     undeclared_rejections,
 )
+from smsma_viz.reproduce.scan_errors import SCAN_CASES
 
 REPLICATES = 30
 MOST_BY_CHANCE = binom.ppf(0.995, REPLICATES, 0.05) / REPLICATES
@@ -50,6 +51,7 @@ def test_a_noise_outcome_has_a_chance_auc_under_heavy_supervision():
 
 
 def test_the_tables_cover_every_case(tmp_path):
-    tests, intervals = map(pd.read_csv, calibrate(tmp_path, replicates=2, progress=silent))
+    tests, intervals, scans = map(pd.read_csv, calibrate(tmp_path, replicates=2, progress=silent))
     assert list(tests["case"].unique()) == [*TEST_CASES, *UNDECLARED_CASES, *DESIGN_CASES]
     assert list(intervals["case"].unique()) == list(AUC_CASES)
+    assert list(scans["case"].unique()) == list(SCAN_CASES)

@@ -11,6 +11,7 @@ from smsma_viz.evaluation.resampling import folds, resample, without
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
+from tests.analysis.studies import study_of, tables
 from tests.arrays import as_problem, factor_blocks
 from tests.studies import IDS, write_images
 
@@ -89,3 +90,12 @@ def test_images_are_reduced_on_the_workers(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr("smsma_viz.modalities.volumes.stream.Reducer.__call__", None)  # in this process only
     with distributed.Client(cluster):
         np.testing.assert_array_equal(reduced("remote"), local)
+
+
+def test_a_scan_is_the_same_on_the_workers(cluster):
+    local = sv.scan(study_of(*tables()), progress=silent)
+    with distributed.Client(cluster) as client, distributed.get_task_stream(client) as stream:
+        remote = sv.scan(study_of(*tables()), progress=silent)
+    assert stream.data
+    np.testing.assert_allclose(remote.links("a")["p"], local.links("a")["p"], rtol=1e-4)
+    np.testing.assert_allclose(remote.outcome("d")["p_corrected"], local.outcome("d")["p_corrected"], rtol=1e-4)

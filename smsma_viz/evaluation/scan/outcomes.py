@@ -18,6 +18,15 @@ R_STEPS = 2000
 
 
 @dataclass(frozen=True, eq=False)
+class Comparison:
+    values: np.ndarray
+    """One row, of the sample's subjects."""
+    sample: ScanSample
+    n_in_target: int
+    """Such as the pairs of several groups."""
+
+
+@dataclass(frozen=True, eq=False)
 class _Question:
     block: Block
     sample: ScanSample
@@ -28,26 +37,23 @@ class _Question:
 
 
 def scan_target(
-    blocks: dict[str, Block], values: np.ndarray, sample: ScanSample, seed: int, name: str, progress: Progress
+    blocks: dict[str, Block], comparison: Comparison, seed: int, name: str, progress: Progress
 ) -> dict[str, Marginals]:
-    """`values` are of the sample's rows. The blocks share the error equally."""
-    target = values[None].astype(float)
+    """The blocks, and a target's comparisons, share the error equally."""
+    target, sample, n_tests = comparison.values, comparison.sample, len(blocks) * comparison.n_in_target
     adjusted = sample.adjusted(target)
     shuffles = np.vstack([adjusted, *(sample.shuffled(adjusted, (seed, k)) for k in range(MOST_SHUFFLES))])
     found = {}
     for block_name, block in blocks.items():
-        size = len(block.values) * len(values)
+        size = len(block.values) * target.size
         n_shuffles = min(max(MOST_PRODUCTS // size, FEWEST_SHUFFLES), MOST_SHUFFLES)
-        question, step = (
-            _Question(block, sample, target, shuffles[: 1 + n_shuffles]),
-            f"{block_name} against the {name}",
-        )
+        question, step = _Question(block, sample, target, shuffles[: 1 + n_shuffles]), f"Scanning {block_name}: {name}"
         answers = each_part(_answer, chunks(len(block.values)), question, size * n_shuffles, step, progress)
         parts, seen, largest = zip(*answers, strict=True)
         tail = Tail.fit(surprise(np.max(largest, axis=0) ** 2, sample.df))
-        p = tail.corrected(surprise(np.concatenate(seen) ** 2, sample.df), len(blocks))
+        p = tail.corrected(surprise(np.concatenate(seen) ** 2, sample.df), n_tests)
         effects = Effects(*(each.astype(np.float32) for each in vars(Effects.join(list(parts))).values()))
-        line = _log_p_at(tail.threshold(len(blocks)), sample.df)
+        line = _log_p_at(tail.threshold(n_tests), sample.df)
         found[block_name] = Marginals(effects, np.where(np.isnan(effects.r), np.nan, p), line)
     return found
 

@@ -1,7 +1,7 @@
 """What a scan found. Nothing here is one subject's, or rests on a small group."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Scanned:
     def from_record(cls, record: Record) -> Self:
         """The inverse of `dataclasses.asdict`."""
 
-        def with_effects(kind: type, part: Record) -> object:
+        def with_effects(kind: type, part: Record) -> Any:
             return kind(**part | {"effects": Effects(**part["effects"])})
 
         links = {
@@ -73,4 +73,4 @@ class Scanned:
             target: {name: with_effects(Marginals, each) for name, each in blocks.items()}
             for target, blocks in record["outcomes"].items()
         }
-        return cls(**record | {"links": links, "outcomes": outcomes})
+        return cls(record["seed"], record["n_subjects"], record["y_blocks"], links, outcomes)

@@ -7,7 +7,7 @@ from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.core.threads import serial_blas
 from smsma_viz.evaluation.scan.links import FEWEST_SHUFFLED, STRETCH, score_block
 from smsma_viz.evaluation.scan.loci import Block, WholeY, find_hits
-from smsma_viz.evaluation.scan.outcomes import scan_target
+from smsma_viz.evaluation.scan.outcomes import Comparison, scan_target
 from smsma_viz.evaluation.scan.probes import Probes, ranked_features
 from smsma_viz.evaluation.scan.records import Links, Scanned
 from smsma_viz.evaluation.scan.sample import ScanSample
@@ -29,8 +29,8 @@ def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Pr
         with serial_blas():
             links = _links(problem, blocks, sample, seed, progress) if problem.x and problem.y else {}
             outcomes = {
-                name: scan_target(blocks, values, among, seed, name, progress)
-                for name, (values, among) in target_samples(problem).items()
+                name: scan_target(blocks, comparison, seed, name, progress)
+                for name, comparison in target_samples(problem).items()
             }
     finally:
         checkpoint.reset(outer)
@@ -38,19 +38,21 @@ def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Pr
     return Scanned(seed, len(sample.rows), list(problem.y), links, outcomes)
 
 
-def target_samples(problem: Problem) -> dict[str, tuple[np.ndarray, ScanSample]]:
-    """Each distinct target that can be tested: its values, and the subjects who have them."""
-    found: dict[str, tuple[np.ndarray, ScanSample]] = {}
-    for name, target in problem.targets.items():
-        items, weights = target.supervision(problem.rows)
-        values = items @ weights
-        is_known = ~np.isnan(values)
-        if is_known.sum() <= FEWEST_DF or any(np.array_equal(values[is_known], each) for each, _ in found.values()):
-            continue
-        sample = ScanSample.of(problem, problem.rows[is_known])
-        row = values[None, is_known].astype(float)
-        if sample.df >= FEWEST_DF and not sample.is_rare(row)[0] and sample.adjusted(row).any():
-            found[name] = values[is_known], sample
+def target_samples(problem: Problem) -> dict[str, Comparison]:
+    """Each distinct comparison that can be tested. The one to show comes last: the last target's first."""
+    found: dict[str, Comparison] = {}
+    for target_name, target in problem.targets.items():
+        comparisons = target.comparisons(target_name, problem.rows)
+        for name, values in reversed(comparisons.items()):
+            rows, row = problem.rows[~np.isnan(values)], values[None, ~np.isnan(values)].astype(float)
+            is_repeat = any(
+                np.array_equal(row, each.values) and np.array_equal(rows, each.sample.rows) for each in found.values()
+            )
+            if len(rows) <= FEWEST_DF or is_repeat:
+                continue
+            sample = ScanSample.of(problem, rows)
+            if sample.df >= FEWEST_DF and not sample.is_rare(row)[0] and sample.adjusted(row).any():
+                found[name] = Comparison(row, sample, len(comparisons))
     return found
 
 
