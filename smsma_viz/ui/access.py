@@ -62,4 +62,5 @@ class TokenAuth(AuthProvider):
         has_proof = isinstance(handler, WebSocketHandler) or hmac.compare_digest(given.encode(), self._token.encode())
         if not (has_proof and is_local(handler.request)):
             raise HTTPError(403, reason=NEEDS_TOKEN)
+        handler.set_header("Cache-Control", "no-store")  # Back must not bring up a session that has ended.
         return "owner"

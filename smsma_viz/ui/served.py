@@ -13,6 +13,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
 from smsma_viz.ui.kit import off_loop
+from smsma_viz.ui.kit.address import Address
 from smsma_viz.ui.opening import open_source
 
 READING = "Reading the study…"
@@ -27,21 +28,19 @@ class Tabs:
         self._dashboards: dict[tuple[str | None, str], Dashboard] = {}
 
     def page(self) -> Any:
-        """A new tab's page. After a reload, the address names the earlier tab, whose study and settings it takes."""
+        """A new tab's page. After a reload, the address names an earlier tab, whose work it copies."""
         user, asked = pn.state.user if pn.config.cookie_secret else None, pn.state.session_args.get("tab", [b""])[0]
-        earlier = self._dashboards.pop((user, asked.decode(errors="replace")), None)
+        earlier = self._dashboards.get((user, asked.decode(errors="replace")))
         dashboard = earlier.copy() if earlier else Dashboard(self._first and self._first.unexamined(), self._root)
         name = secrets.token_urlsafe(12)
         self._dashboards[user, name] = dashboard
-        location = pn.state.location
-        pn.state.onload(lambda: location.update_query(tab=name))
 
         def expire() -> None:
             self._dashboards.pop((user, name), None)
             dashboard.close()
 
         pn.state.on_session_destroyed(lambda _: _later(expire))
-        return dashboard.__panel__()
+        return dashboard.display(Address(tab=name, margin=0))
 
 
 def _later(action: Callable[[], object]) -> None:

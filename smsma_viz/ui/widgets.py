@@ -13,7 +13,8 @@ from smsma_viz.modalities.space import PictureName
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.access import refusal
-from smsma_viz.ui.compat.notebook import in_notebook
+from smsma_viz.ui.compat.notebook import Output, is_notebook
+from smsma_viz.ui.kit.lifeline import KernelLifeline, ServerLifeline
 from smsma_viz.ui.workbench.maps import BrainCard
 from smsma_viz.ui.workbench.overview import ComponentsCard, ManhattanCard, RocCard, WeightsCard
 from smsma_viz.ui.workbench.sidebar import Sidebar
@@ -41,12 +42,19 @@ class Embedded(pn.viewable.Viewer):
         return self.state.wait()
 
     def __panel__(self) -> Any:
+        return self.display()
+
+    def display(self, *besides: Any) -> Any:
+        """A new display of it, with any components that take no room."""
         if reason := refusal():
             return pn.pane.Str(reason)
         self._fill(frame := kit.stack(gap=0))
-        return in_notebook(kit.themed(frame)) if pn.state.curdoc is None else kit.themed(frame)
+        if is_notebook():
+            return Output(kit.themed(frame), KernelLifeline, lambda: self._fill(frame))
+        return kit.themed(kit.stack(ServerLifeline(), frame, *besides, gap=0))
 
     def _fill(self, frame: Any) -> None:
+        """With new views, in place of any that it holds."""
         raise NotImplementedError
 
 
@@ -66,7 +74,7 @@ class Widget(Embedded):
         error = whole.bind(kit.Text(kind="error"), text=lambda: self.state.error)
         page = kit.stack(error, kit.row(*map(whole.add, self._parts()), gap=10, align="stretch"), gap=8)
         kit.Painter(whole, frame)
-        frame.append(page)
+        frame.objects = [page]
 
     def _parts(self) -> list[kit.Part]:
         raise NotImplementedError

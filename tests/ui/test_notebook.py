@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser import drag, drawn, jupyter_lab, opened, run_all_cells, until
+from tests.browser import FIGURES, drag, drawn, jupyter_lab, opened, run_all_cells, slide, slider, slider_value, until
 
 
 def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, sample_toml):
@@ -40,6 +40,36 @@ def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, s
         page.get_by_role("tab", name="Data").click()
         page.get_by_role("button", name="Change the set-up").click()
         page.get_by_role("heading", name="Modalities").wait_for()
+
+
+def test_the_first_display_is_whole_and_outlives_a_reload_but_not_its_kernel(browser, tmp_path, small_toml):
+    cells = [f"import smsma_viz as sv\nsv.explore(sv.Study.from_toml({str(small_toml)!r}))"]
+
+    def command(name):
+        page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
+
+    def roc():
+        page.get_by_text("Held out: 10-fold").wait_for()
+        return drawn(page, "roc", "lines", "y")[-1]
+
+    def move(mu):
+        roc()
+        slider(page, "μ YZ").fill(mu)
+        page.get_by_text(f"Effective share: {float(mu):.0%}").wait_for()
+
+    with jupyter_lab(tmp_path, cells) as address, opened(browser, address, (1500, 1200)) as page:
+        run_all_cells(page)
+        assert roc() and page.evaluate(f"figure => {FIGURES}[0].below[0].visible", "roc")
+        command("notebook:run-all-cells")
+        page.get_by_text("[2]:").first.wait_for()
+        move("0.1")
+        command("docmanager:save")
+        page.reload()
+        until(page, lambda: slider_value(page, "μ YZ") == 0.1)
+        move("0.9")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        slide(page, "μ YZ", 0.5)
+        page.get_by_text("Disconnected from the kernel").wait_for()
 
 
 @pytest.mark.slow

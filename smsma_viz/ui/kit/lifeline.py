@@ -99,4 +99,4 @@ class KernelLifeline(Lifeline):
         if drawing not in self._drawings:
             self._drawings.add(drawing)
             self._on_drawn()
-        self.send_msg(drawing)
+        self._send_msg(drawing)

@@ -10,7 +10,7 @@ import panel as pn
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.threads import serial_blas
-from smsma_viz.ui.compat.notebook import sent_together
+from smsma_viz.ui.compat.notebook import put_off, sent_together
 from smsma_viz.ui.kit.jobs import Jobs, explained
 
 FADED = "0.3"
@@ -21,6 +21,8 @@ class Observed:
 
     def __init__(self) -> None:
         self.listeners: list[Callable[[], None]] = []
+        self.painters: dict[Any, Painter] = {}
+        """By the layout that each paints."""
         self.jobs = Jobs(self.changed)
         self.notice = ""
         """Why the user's last action failed. The next one clears it."""
@@ -149,9 +151,13 @@ class Painter:
             with suppress(RuntimeError):  # A script has no loop, and paints at once.
                 self._schedule = asyncio.get_running_loop().call_soon_threadsafe
         part.state.listen(self._changed)
+        if earlier := part.state.painters.get(root):
+            earlier.close()
+        part.state.painters[root] = self
 
     def close(self) -> None:
         if self._changed in self._part.state.listeners:
+            del self._part.state.painters[self._root]
             self._part.state.forget(self._changed)
 
     def _changed(self) -> None:
@@ -160,6 +166,8 @@ class Painter:
             self._schedule(self._paint)
 
     def _paint(self) -> None:
+        if not self._is_served and put_off(self._root, lambda: self._schedule(self._paint)):
+            return
         with self._lock, pn.io.hold() if self._is_served else sent_together(self._root), serial_blas():
             self._pending = False
             try:
