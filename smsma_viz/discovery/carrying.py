@@ -21,7 +21,7 @@ def carried(model: Record, old: Record, new: Record, moves: Mapping[Place, Place
     """
     if _data(old) == _data(new):
         return model
-    stated = _stated(model)
+    stated = without_choices(model)
     if _design(old) != _design(new):
         stated = {key: value for key, value in stated.items() if key not in OF_THE_DESIGN}
     for kind in PER_BLOCK:
@@ -35,7 +35,7 @@ def carried(model: Record, old: Record, new: Record, moves: Mapping[Place, Place
     return stated
 
 
-def _stated(model: Record) -> Record:
+def without_choices(model: Record) -> Record:
     stated = dict(model)
     marks = stated.pop("chosen", {})
     for key, mark in marks.items() if isinstance(marks, Mapping) else ():

@@ -37,6 +37,10 @@ def brain(
     opacity: float = Look.opacity,
     radiological: bool = False,
     apart: bool = False,
+    background: str = Look.background,
+    colour_map: str = Look.colour_map,
+    slices: Sequence[float] = (),
+    axis: str = Look.axis,
 ) -> Figure:
     """The composite functions of every image block, or of one.
 
@@ -53,15 +57,21 @@ def brain(
         Draw the patient's left on the right.
     apart : bool
         Draw the positive part above the negative part.
+    background : {"black", "white"}
+    colour_map : {"cold_hot", "blue_red", "purple_green"}
+    slices : list of float, optional
+        A mosaic of these slices, in millimetres along `axis`.
+    axis : {"z", "y", "x"}
     """
-    look = Look(style, threshold, opacity, radiological, apart)
+    style = "mosaic" if len(slices) else style
+    look = Look(style, threshold, opacity, radiological, apart, background, colour_map, axis, tuple(slices))
     scene, titles = _scene(result, component, layer, block, "brain")
     charts = {}
     for name, title in titles.items():
         brain_map = scene.maps[name]
         at = brain_map.peak if position is None else tuple(position)
         charts[title] = picture(brain_map, at, look, crosshair=False).chart
-    return films(charts)
+    return films(charts, background=background)
 
 
 def manhattan(

@@ -75,7 +75,7 @@ def stacked(charts: Mapping[str, Chart], width: float, height: float) -> Figure:
     return figure
 
 
-def films(charts: Mapping[str, Chart], width: float = 7.0) -> Figure:
+def films(charts: Mapping[str, Chart], width: float = 7.0, background: str = "black") -> Figure:
     """Titled brain pictures one above another, true to shape."""
     heights = [width * (chart.y.high - chart.y.low) / (chart.x.high - chart.x.low) for chart in charts.values()]
     heading = 0.3
@@ -83,6 +83,6 @@ def films(charts: Mapping[str, Chart], width: float = 7.0) -> Figure:
     figure = PrintFigure((width, total))
     for (title, chart), height in zip(charts.items(), heights, strict=True):
         top -= heading + height
-        axes = figure.add_axes((0, top / total, 1, height / total), facecolor=palette.FILM)
+        axes = figure.add_axes((0, top / total, 1, height / total), facecolor=palette.BACKGROUNDS[background])
         draw(axes, chart, f" {title}")
     return figure

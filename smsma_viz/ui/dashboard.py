@@ -1,6 +1,7 @@
 """The dashboard, for a notebook or a served page."""
 
 import os
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import panel as pn
 from smsma_viz.analysis.fitting import model_table
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError
+from smsma_viz.discovery.carrying import without_choices
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Text
@@ -19,6 +21,8 @@ from smsma_viz.ui.workbench.state import State
 
 if TYPE_CHECKING:  # It is imported when the Data page is first opened, so that the first screen need not wait.
     from smsma_viz.ui.setup.flow import Flow
+
+JUPYTER_BARS = "118px"  # its menu, tabs, toolbar and status bar
 
 
 def explore(
@@ -71,7 +75,8 @@ class Dashboard(Embedded):
         return model_table(self.state.result) if self.state else {}
 
     def _fill(self, frame: Any) -> None:
-        frame.styles = {"background": kit.PAGE, "min-height": "100vh" if pn.state.curdoc else "auto"}
+        host = {"min-height": "100vh"} if pn.state.curdoc else {"--host-bars": JUPYTER_BARS}
+        frame.styles = {"background": kit.PAGE} | host
         Window(self, frame).show()
 
 
@@ -90,7 +95,7 @@ class Window:
         if state is None:
             self._frame.objects = [header("smsma_viz", Text("Open a study", "subtitle")), self._data_step()]
         else:
-            workbench = Workbench(state, self._dashboard.root, self._data_step)
+            workbench = Workbench(state, self._dashboard.root, self._data_step, partial(kit.soon, self._leave_out))
             self._painters.append(kit.Painter(workbench, self._frame))
             self._frame.objects = workbench.layout
 
@@ -103,20 +108,35 @@ class Window:
         return kit.stack(self._error, step.layout, gap=0)
 
     async def _open(self, source: Study | Result) -> None:
-        old = self._dashboard.state
-        self._frame.loading = True
         try:
-            state = old if old and old.study is source else await kit.off_loop(_first_fit, source)
-            self._dashboard.state = state
-            self._dashboard.flow.showing(state.study)
-            self.show()
+            await self._turn_to(source, "Overview")
         except InputError as error:
             self._error.text = self._dashboard.flow.say(error)
+
+    async def _leave_out(self, subjects: list[str]) -> None:
+        state = self._dashboard.state
+        assert state is not None and state.study is not None
+        study = state.study.leaving_out(subjects)
+        study.model = without_choices(model_table(state.result))
+        try:
+            await self._turn_to(study, state.page)
+        except InputError as error:
+            state.fail(error)
+
+    async def _turn_to(self, source: Study | Result, page: str) -> None:
+        old, flow = self._dashboard.state, self._dashboard.flow
+
+        def first_fit() -> State:
+            with flow.uploads.reading(source) if isinstance(source, Study) else nullcontext():
+                state = State(source)
+            state.scene.prepare()
+            return state
+
+        self._frame.loading = True
+        try:
+            self._dashboard.state = state = old if old and old.study is source else await kit.off_loop(first_fit)
+            state.page = page
+            flow.showing(state.study)
+            self.show()
         finally:
             self._frame.loading = False
-
-
-def _first_fit(source: Study | Result) -> State:
-    state = State(source)
-    state.scene.prepare()
-    return state

@@ -15,7 +15,9 @@ from smsma_viz.views.chart import Axis, Chart, Label, Line, Raster, number
 
 STYLES = ("slices", "mosaic", "glass")
 GAP, FOOT, CAPTION = 8, 44, 14  # pixels
-MOSAIC_COLUMNS, MOSAIC_ROWS = 5, 2
+AXES = ("x", "y", "z")
+MOSAIC_COLUMNS, USUAL_SLICES, MOST_SLICES = 5, 10, 30
+DARKEST_ON_WHITE, LIGHTEST = 125, 235
 SHADES = 127  # of each sign
 GREYS = 64
 OUTLINE = "#5cff7a"
@@ -44,19 +46,38 @@ def _meanings(anatomy: Anatomy, where: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Look:
-    """How maps are shown. `threshold` is a share of the peak; `apart` draws the two signs in rows of their own."""
+    """How maps are shown. `threshold` is a share of the peak; `apart` draws the two signs in rows of their own.
+
+    A mosaic cuts across `axis`, at `slices` millimetres or else evenly.
+    """
 
     style: str = "slices"
     threshold: float = 0.25
     opacity: float = 0.9
     radiological: bool = False
     apart: bool = False
+    background: str = "black"
+    colour_map: str = "cold_hot"
+    axis: str = "z"
+    slices: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.style not in STYLES:
-            raise InputError(unknown("style", self.style, STYLES))
+        choices = {"style": STYLES, "background": palette.BACKGROUNDS, "colour_map": palette.COLOUR_MAPS, "axis": AXES}
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
+                raise InputError(unknown(name, getattr(self, name), known))
+        if len(self.slices) > MOST_SLICES or not np.isfinite(self.slices).all():
+            raise InputError(f"Give at most {MOST_SLICES} slices, each as a number of millimetres.")
         if not (0 <= self.threshold <= 1 and 0 <= self.opacity <= 1):
             raise InputError("threshold and opacity are shares, from 0 to 1.")
+
+    @property
+    def is_dark(self) -> bool:
+        return self.background == "black"
+
+    def ink(self, on_black: str) -> str:
+        """A colour for writing, which must be dark on white."""
+        return on_black if self.is_dark else palette.INK
 
 
 class Tested:
@@ -197,7 +218,7 @@ def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool
     tallest = max(len(tile.up) for tile in tiles)
     tiles = [replace(tile, bottom=tile.bottom + (tallest - len(tile.up)) // 2) for tile in tiles]
 
-    colours = _colours(look.threshold, look.opacity)
+    colours = _colours(look.threshold, look.opacity, look.background, look.colour_map)
     pixels = np.full((height, width), colours[SHADES * GREYS])
     labels, lines = [], []
     for tile, sign in zip(tiles, signs, strict=True):
@@ -211,10 +232,12 @@ def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool
             lines += _crosshair(tile, voxel)
     span = max(width, 440)
     foot = FOOT * span / 500
-    bar, legend = _colour_bar(brain_map, colours, width / 2, span, foot)
+    bar, legend = _colour_bar(brain_map, look, colours, width / 2, span, foot)
     if tested := brain_map.tested:
         key = "▢ passes the scan" if len(tested.passing) else "nothing passes the scan"
-        legend.append(Label((width + span) / 2, -0.98 * foot, key, OUTLINE, "right", 10))
+        legend.append(
+            Label((width + span) / 2, -0.98 * foot, key, OUTLINE if look.is_dark else palette.GREEN, "right", 10)
+        )
     rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
     x = Axis("", (width - span) / 2 - 4, (width + span) / 2 + 4, {})
     return Picture(Chart(x, Axis("", -foot - 10, height + 2, {}), rasters, lines=lines, labels=labels + legend), tiles)
@@ -225,9 +248,14 @@ def _cuts(brain_map: BrainMap, voxel: np.ndarray, look: Look) -> list[list[tuple
     anatomy = brain_map.anatomy
     if look.style != "mosaic" or len(anatomy.axes) == 1:
         return [[(axis, int(voxel[axis])) for axis in anatomy.axes]]
-    filled = np.flatnonzero(anatomy.space.mask.any(axis=(0, 1)))
-    levels = np.linspace(filled[0], filled[-1], MOSAIC_COLUMNS * MOSAIC_ROWS + 2)[1:-1].round().astype(int)
-    return [[(2, int(index)) for index in row] for row in levels.reshape(MOSAIC_ROWS, -1)]
+    axis = AXES.index(look.axis)
+    filled = np.flatnonzero(anatomy.space.mask.any(axis=tuple(other for other in range(3) if other != axis)))
+    levels = np.linspace(filled[0], filled[-1], USUAL_SLICES + 2)[1:-1].round().astype(int).tolist()
+    if look.slices:
+        through = np.array(anatomy.position(voxel))
+        levels = [anatomy.voxel(np.where(np.arange(3) == axis, at, through))[axis] for at in look.slices]
+    cuts = [(axis, int(index)) for index in levels]
+    return [cuts[first : first + MOSAIC_COLUMNS] for first in range(0, len(cuts), MOSAIC_COLUMNS)]
 
 
 def _mirrored(axis: int, look: Look) -> bool:
@@ -253,13 +281,14 @@ def _as_drawn(plane: np.ndarray, tile: Tile, look: Look) -> np.ndarray:
 
 
 @lru_cache(8)
-def _colours(threshold: float, opacity: float) -> np.ndarray:
+def _colours(threshold: float, opacity: float, background: str, colour_map: str) -> np.ndarray:
     """Every shade over every grey, as packed RGBA."""
     values = np.linspace(-1, 1, 2 * SHADES + 1)
     cover = (opacity * np.clip((np.abs(values) - threshold) / 0.04 + (threshold > 0) * 0.5, 0, 1))[:, None, None]
-    film = palette.rgb(palette.FILM)
-    greys = film + np.linspace(0, 1, GREYS)[:, None] ** 1.5 * (235 - film)
-    blended = cover * palette.cold_to_hot(values)[:, None] + (1 - cover) * greys
+    darkest = palette.rgb(palette.FILM) if background == "black" else np.full(3, DARKEST_ON_WHITE)
+    greys = darkest + np.linspace(0, 1, GREYS)[:, None] ** 1.5 * (LIGHTEST - darkest)
+    greys[0] = palette.rgb(palette.BACKGROUNDS[background])
+    blended = cover * palette.cold_to_hot(values, colour_map)[:, None] + (1 - cover) * greys
     return np.dstack([blended, np.full(blended.shape[:2], 255)]).round().astype(np.uint8).view(np.uint32).ravel()
 
 
@@ -269,10 +298,11 @@ def _marks(anatomy: Anatomy, tile: Tile, voxel: np.ndarray, look: Look, floor: i
     sides = ("R", "L") if look.radiological else ("L", "R")
     first, last = ("P", "A") if tile.axis == 0 else sides
     where = "" if look.style == "glass" else f"{'xyz'[tile.axis]} = {number(anatomy.position(voxel)[tile.axis], 0)}"
+    text = look.ink(palette.FILM_TEXT)
     return [
-        Label(left + 4, floor - 4, first, palette.FILM_TEXT, "left", bold=True),
-        Label((left + right) / 2, floor - 4, where, palette.FILM_TEXT),
-        Label(right - 4, floor - 4, last, palette.FILM_TEXT, "right", bold=True),
+        Label(left + 4, floor - 4, first, text, "left", bold=True),
+        Label((left + right) / 2, floor - 4, where, text),
+        Label(right - 4, floor - 4, last, text, "right", bold=True),
     ]
 
 
@@ -284,17 +314,17 @@ def _crosshair(tile: Tile, voxel: np.ndarray) -> list[Line]:
 
 
 def _colour_bar(
-    brain_map: BrainMap, colours: np.ndarray, centre: float, span: float, foot: float
+    brain_map: BrainMap, look: Look, colours: np.ndarray, centre: float, span: float, foot: float
 ) -> tuple[list[Raster], list[Label]]:
     half, level = span * 0.16, -foot * 0.62
     if brain_map.is_empty:
-        return [], [Label(centre, level, brain_map.why_empty, "#ffffff", size=14, bold=True)]
+        return [], [Label(centre, level, brain_map.why_empty, look.ink("#ffffff"), size=14, bold=True)]
     shades = colours[np.arange(2 * SHADES + 1) * GREYS + GREYS // 2]
     bar = Raster(shades.view(np.uint8).reshape(1, -1, 4), centre - half, level - foot * 0.09, 2 * half, foot * 0.18)
-    text, under = palette.FILM_TEXT, level - foot * 0.36
+    text, under = look.ink(palette.FILM_TEXT), level - foot * 0.36
     return [bar], [
-        Label(centre - half - 8, level, brain_map.meanings[0], "#8fd3ff", "right"),
-        Label(centre + half + 8, level, brain_map.meanings[1], "#ffc27a", "left"),
+        Label(centre - half - 8, level, brain_map.meanings[0], text, "right"),
+        Label(centre + half + 8, level, brain_map.meanings[1], text, "left"),
         Label(centre - half, under, f"−{brain_map.scale:.2g}", text, size=10),
         Label(centre, under, brain_map.quantity, text, size=10),
         Label(centre + half, under, f"+{brain_map.scale:.2g}", text, size=10),

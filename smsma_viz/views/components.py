@@ -13,6 +13,7 @@ from smsma_viz.model.settings import Settings
 from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.chart import Grid, number, shorten
 from smsma_viz.views.genome import changed_loci
+from smsma_viz.views.naming import side_label
 from smsma_viz.views.performance import by_component
 from smsma_viz.views.scene import Scene, shown_as
 
@@ -22,16 +23,19 @@ PER_BLOCK: dict[str, tuple[str, Callable[[float], str]]] = {
     "variance_": ("Variance explained (%)", partial(number, digits=1)),
     "super_weight_": ("Super weight", number),
 }
+DETAILS = ("variance_", "super_weight_")
 WHOLE: dict[str, tuple[str, str, Callable[[float], str]]] = {
-    "r_xy_training": ("X with Y", "training r", number),
+    "r_xy_training": ("Link", "training r", number),
     "estimate": ("Log odds", "per SD", number),
 }
 
 
-def component_grid(result: Result, n_rows: int = 0) -> Grid:
+def component_grid(result: Result, n_rows: int = 0, brief: bool = False) -> Grid:
     """Rows past the result's components, up to `n_rows`, are marked as still to come."""
     columns, holds = {}, result.holds()
     for name, values in component_columns(result).items():
+        if brief and name.startswith(DETAILS):
+            continue
         if prefix := next((prefix for prefix in PER_BLOCK if name.startswith(prefix)), None):
             (group, text), heading = PER_BLOCK[prefix], name.removeprefix(prefix)
         elif name in WHOLE:
@@ -40,7 +44,7 @@ def component_grid(result: Result, n_rows: int = 0) -> Grid:
             continue
         columns[group, heading] = [text(value) for value in values]
     for name, flags in holds.items():
-        columns["Holds out of sample", name.upper()] = ["✓" if f else "" for f in flags]
+        columns["Holds out of sample", side_label(result, name)] = ["✓" if f else "" for f in flags]
     waiting = ["…"] * (n_rows - result.n_components)
     grid = by_component(max(result.n_components, n_rows), {key: cells + waiting for key, cells in columns.items()})
     return replace(grid, faded=np.flatnonzero(~np.any(list(holds.values()), axis=0)).tolist()) if holds else grid
@@ -81,7 +85,8 @@ def chosen_note(settings: Settings) -> str:
 def settings_line(result: Result) -> str:
     settings = result.settings
     kept = ", ".join(f"{np.median(each.n_nonzero):,.0f} in {name}" for name, each in result.summary.blocks.items())
-    mus = f"μ YZ {settings.mu_yz:g}, μ XZ {settings.mu_xz:g} · " if result.model.outcome else ""
+    pulls = [f"{settings.mu(side):g} on {side_label(result, side)}" for side in result.model.sides[::-1]]
+    mus = f"μ {', '.join(pulls)} · " if result.model.outcome else ""
     return f"{mus}{counted(result.n_components, 'component')} · keeps about {kept}{chosen_note(settings)}"
 
 

@@ -17,7 +17,13 @@ CHROMOSOMES = (PRIMARY, SKY)
 FILM, FILM_TEXT = "#10151a", "#c9d0d7"
 """Behind and on brain slices."""
 
-_COLD_TO_HOT = ("#c8ffff", "#22b4ff", "#1c4fd8", "#d02a1a", "#ff8c14", "#fff59a")
+BACKGROUNDS = {"black": FILM, "white": "#ffffff"}
+COLOUR_MAPS = {
+    "cold_hot": ("#c8ffff", "#22b4ff", "#1c4fd8", "#d02a1a", "#ff8c14", "#fff59a"),
+    "blue_red": ("#08306b", "#2171b5", "#c6dbef", "#fcd0bb", "#de2d26", "#67000d"),
+    "purple_green": ("#40004b", "#8c51a5", "#dcc7e3", "#ccebc5", "#41a655", "#00441b"),
+}
+"""The first is brightest at its extremes, to stand out on film; the others are darkest there, for paper."""
 _STOPS = (-1, -0.55, 0, 0, 0.55, 1)
 _SEQUENTIAL = ("#c9d0d7", "#56b4e9", "#009e73", "#e69f00", "#d55e00")
 
@@ -37,9 +43,9 @@ def _blend(values: np.ndarray, stops: np.ndarray, colours: tuple[str, ...]) -> n
     return np.stack([np.interp(values, stops, channel) for channel in channels], axis=-1).round().astype(np.uint8)
 
 
-def cold_to_hot(values: np.ndarray) -> np.ndarray:
-    """RGB for values from -1 to 1; the extremes are brightest, to stand out on a grey brain."""
-    return _blend(values, np.array(_STOPS), _COLD_TO_HOT)
+def cold_to_hot(values: np.ndarray, colour_map: str = "cold_hot") -> np.ndarray:
+    """RGB for values from -1 to 1."""
+    return _blend(values, np.array(_STOPS), COLOUR_MAPS[colour_map])
 
 
 def sequential(values: np.ndarray) -> list[str]:

@@ -15,6 +15,7 @@ from smsma_viz.targets.target import Metrics
 from smsma_viz.views import group_curves, palette, prognosis
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, Line, Points, message, number, p_text, shorten
 from smsma_viz.views.curves import calibration, count_text, interval, roc
+from smsma_viz.views.naming import outcome_label, side_label
 
 
 def title(result: Result) -> str:
@@ -38,7 +39,7 @@ def headline_chart(
             for k, r in enumerate(model.link, 1)
         ]
         x = Axis("Component", 0.4, len(boxes) + 0.6, {k: str(k) for k in range(1, len(boxes) + 1)})
-        return Chart(x, Axis("Held-out r of X with Y", min(model.link.min(), 0) - 0.05, 1), boxes=boxes)
+        return Chart(x, Axis("Held-out link (r)", min(model.link.min(), 0) - 0.05, 1), boxes=boxes)
     return message("With one side and no outcome,\nthere is nothing to predict.")
 
 
@@ -131,7 +132,7 @@ def confusion_grid(result: Result, curve: Curve, cutoff: float) -> Grid:
 
 def predictor_grid(result: Result, evaluation: Evaluation) -> Grid:
     names = {
-        str(side): f"{' + '.join(evaluation.blocks.get(side, [])) or side_name(result, side)} ({side.upper()})"
+        str(side): " + ".join(evaluation.blocks.get(side, [])) or side_name(result, side)
         for side in result.model.sides[::-1]
     } | BASELINES
     rows = []
@@ -155,12 +156,16 @@ def link_grid(result: Result) -> Grid:
             columns[group, heading] = [(p_text if group.startswith("Perm") else number)(each) for each in values]
 
     if len(result.model.sides) == 2:
-        add("r of X with Y", "training", result.summary.correlation)
-        add("r of X with Y", "held out", evaluation.model.link if evaluation else empty)
+        add(
+            link := f"r of {side_label(result, 'x')} with {side_label(result, 'y')}",
+            "training",
+            result.summary.correlation,
+        )
+        add(link, "held out", evaluation.model.link if evaluation else empty)
     if result.model.outcome:
         trained = result.summary.outcome_correlation[side]
         held_out = evaluation.model.score_outcome.get(side, empty)[: len(trained)] if evaluation else empty
-        add(group := f"r of {side.upper()} with the outcome", "training", trained)
+        add(group := f"r of {side_label(result, side)} with {outcome_label(result)}", "training", trained)
         add(group, "held out", held_out * np.where(trained < 0, -1, 1)[: len(held_out)])
     if evaluation and evaluation.q2 is not None:
         add("Q2", "cumulative", evaluation.q2)

@@ -9,6 +9,7 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import variables
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, message, number, shorten
+from smsma_viz.views.naming import side_label
 
 DIAGNOSIS, CLUSTERS = "Diagnosis", "Clusters of the scores"
 MISSING = "(missing)"
@@ -114,7 +115,9 @@ def tints(values: np.ndarray) -> np.ndarray:
 
 
 def confound_chart(result: Result) -> Chart:
-    table = result.confounds().head(MOST_CONFOUNDS).rename(columns=lambda name: name.upper().replace("_", " "))
+    table = result.confounds().head(MOST_CONFOUNDS)
     if not len(table):
         return message("This study has no clinical columns.")
-    return heatmap(table, tints(table.to_numpy(float)), "Score")
+    numbered = table.rename(columns=lambda name: name.partition("_")[2])
+    sides = ", then of ".join(side_label(result, side) for side in result.model.sides)
+    return heatmap(numbered, tints(table.to_numpy(float)), f"Scores of {sides}")

@@ -8,6 +8,7 @@ from smsma_viz.ui.kit.frames import LINE, PAGE, card, fill, filler, heading, pag
 from smsma_viz.ui.kit.holoviews_pane import HoloViewsPane
 from smsma_viz.ui.kit.job_bar import JobBar
 from smsma_viz.ui.kit.jobs import explained, off_loop, soon
+from smsma_viz.ui.kit.keys import Keys
 from smsma_viz.ui.kit.part import Observed, Painter, Part, is_served
 from smsma_viz.ui.kit.slider import Slider
 from smsma_viz.ui.kit.snippet import Snippet

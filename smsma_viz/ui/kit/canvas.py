@@ -26,11 +26,12 @@ plot.y_range.setv(around((bottom + top) / 2, plot.inner_height), {sync: false})
 
 
 class Canvas:
-    """With `film`, it is dark, has no axes and keeps its pixels square."""
+    """With `film`, it is dark, has no axes and keeps its pixels square. A `height` is in pixels, or is CSS."""
 
-    def __init__(self, height: int, name: str, film: bool = False) -> None:
+    def __init__(self, height: int | str, name: str, film: bool = False) -> None:
         bare: dict[str, Any] = {"tools": [], "toolbar_location": None, "x_range": (0, 1), "y_range": (0, 1)}
-        self.figure = plot = figure(height=height, sizing_mode="stretch_width", name=name, **bare)
+        self.figure = plot = figure(sizing_mode="stretch_width", name=name, **bare)
+        self._height = f"{height}px" if isinstance(height, int) else height
         self._film, self._sent = film, dict[str, object]()
         self._sources = {part: models.ColumnDataSource(data, name=part) for part, data in _columns(Chart()).items()}
         self._rasters = [models.ColumnDataSource(_raster(None), name="raster") for _ in range(2)]
@@ -60,6 +61,7 @@ class Canvas:
         plot.add_tools(self._hover)
         plot.grid.visible = False
         self._pane = pn.pane.Bokeh(plot, sizing_mode="stretch_width", margin=0)
+        self.stretch(1)
         if film:
             self._as_film()
         else:
@@ -68,9 +70,21 @@ class Canvas:
     def __panel__(self) -> Any:
         return self._pane
 
+    def stretch(self, times: float) -> None:
+        self._restyle({"height": f"calc({self._height} * {times})", "flex": "none"})
+
+    def back(self, colour: str) -> None:
+        """A film's background."""
+        self._restyle({"background": colour})
+
+    def _restyle(self, styles: dict[str, str]) -> None:
+        """The pane has no element but the figure's, and hands it its own styles when it is drawn."""
+        self._pane.styles = self.figure.styles = self._pane.styles | styles
+
     def _as_film(self) -> None:
         plot = self.figure
-        plot.axis.visible, self._pane.styles = False, {"background": palette.FILM}
+        plot.axis.visible = False
+        self.back(palette.FILM)
         # See-through over a dark pane, as in a notebook Material's theme would paint it white.
         plot.update(min_border=0, outline_line_color=None, background_fill_alpha=0, border_fill_alpha=0)
         frame = self._sources["frame"]

@@ -7,9 +7,10 @@ import panel_material_ui as mui
 
 from smsma_viz.ui.compat.column_layout import NO_SCROLL_BUTTON, Boundary
 from smsma_viz.ui.kit.elements import Text
-from smsma_viz.views.palette import PRIMARY
+from smsma_viz.views.palette import PRIMARY, SKY
 
 PAGE, LINE = "#f4f6f8", "#dfe4e9"
+FOCUS_RING = {"outline": f"2px solid {SKY}", "outlineOffset": "-2px"}
 THEME = {
     "palette": {"primary": {"main": PRIMARY}},
     "shape": {"borderRadius": 6},
@@ -17,10 +18,11 @@ THEME = {
     "components": {
         "MuiButton": {"styleOverrides": {"sizeSmall": {"fontSize": "13px"}, "sizeLarge": {"fontSize": "15px"}}},
         "MuiFormHelperText": {"styleOverrides": {"root": {"fontSize": "12px", "lineHeight": 1.4, "margin": "4px 0 0"}}},
+        "MuiButtonBase": {"styleOverrides": {"root": {"&.Mui-focusVisible": FOCUS_RING}}},
         "MuiStepLabel": {"styleOverrides": {"label": {"fontSize": "14px"}}},
     },
 }
-CARD = {"background": "#fff", "border": f"1px solid {LINE}", "border-radius": "8px", "padding": "10px 14px"}
+CARD = {"background": "#fff", "border": f"1px solid {LINE}", "border-radius": "8px", "padding": "8px 12px"}
 AS_TALL_AS_ITS_ROW = ":host { align-self: stretch !important; height: auto !important; }"
 
 
@@ -68,8 +70,8 @@ def card(*objects: Any, basis: int | None = None, grow: int = 1, gap: int = 6) -
 def page(*members: Any) -> pn.Column:
     """One below the other; a list is a row of cards."""
     filled = [each for each in members if not isinstance(each, list) or _present(each)]
-    rows = (row(*each, gap=10, align="stretch") if isinstance(each, list) else each for each in filled)
-    return stack(Boundary(visible=False), *rows, gap=10)
+    rows = (row(*each, gap=8, align="stretch") if isinstance(each, list) else each for each in filled)
+    return stack(Boundary(visible=False), *rows, gap=8)
 
 
 def fill(layout: pn.layout.ListLike, *objects: Any) -> None:

@@ -10,10 +10,11 @@ from smsma_viz.views.palette import PRIMARY
 
 THUMB = f"appearance: none; width: 13px; height: 13px; border: 0; border-radius: 50%; background: {PRIMARY};"
 CSS = f"""
-label {{ {FONT} display: block; font-size: 13px; font-weight: 500; line-height: 1.45; white-space: nowrap; }}
+label {{ {FONT} display: block; font-size: 13px; font-weight: 500; line-height: 1.35; }}
+b {{ white-space: nowrap; }}
 i {{ float: right; font-size: 11px; font-style: normal; padding: 1px 7px; border-radius: 9px; background: #e3edf4; }}
 i:empty {{ display: none; }}
-input {{ appearance: none; display: block; width: 100%; height: 20px; margin: 0; cursor: pointer;
+input {{ appearance: none; display: block; width: 100%; height: 18px; margin: 0; cursor: pointer;
   background: linear-gradient(to right, {PRIMARY} var(--filled), #aac3d4 0) center / 100% 2px no-repeat; }}
 input::-webkit-slider-thumb {{ {THUMB} }}
 input::-moz-range-thumb {{ {THUMB} }}
@@ -24,6 +25,8 @@ class Slider(JSComponent):
     """Shows `value` in full, with at least as many decimals as `step` has, or with `percent` as a percentage."""
 
     label = param.String()
+    symbol = param.String(doc="Its name in the papers and the manual, which is shown on hover with its meaning.")
+    meaning = param.String()
     value = param.Number(0)
     start = param.Number(0)
     end = param.Number(1)
@@ -38,7 +41,9 @@ class Slider(JSComponent):
     _esm = """
     export function render({model}) {
       const label = document.createElement("label"), figure = document.createElement("b")
-      const input = Object.assign(document.createElement("input"), {type: "range", ariaLabel: model.label})
+      const input = Object.assign(document.createElement("input"), {type: "range"})
+      input.ariaLabel = model.symbol ? `${model.label} (${model.symbol})` : model.label
+      label.title = [model.symbol, model.meaning].filter(Boolean).join(": ")
       const tag = document.createElement("i"), stops = model.stops
       label.append(tag, `${model.label}: `, figure, input)
       const digits = Math.max(0, -Math.floor(Math.log10(model.step) + 1e-9))

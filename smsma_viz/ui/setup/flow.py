@@ -53,7 +53,7 @@ class Flow(Observed):
         self.inspection: Inspection | None = None
         """Set while the draft's study is loaded."""
         self.shown: Study | None = None
-        """The study that is open."""
+        """The study that is open, once the Data step knows it."""
         self.from_shown = False
         """Whether the draft descends from it, and so takes its sliders."""
         self._edits = self._reviewed = 0
@@ -114,8 +114,8 @@ class Flow(Observed):
 
     def showing(self, study: Study | None) -> None:
         """Another study is open, or a saved result. If it is the draft's, the draft takes its sliders from now on."""
-        self.shown = study
-        self.from_shown = self.draft is not None and self.inspection is not None and self.inspection.study is study
+        self.shown = study if self.inspection and self.inspection.study is study else None
+        self.from_shown = self.draft is not None and self.shown is not None
         if self.draft is not None and self.from_shown:
             self.draft.take_model(self._sliders())
 
@@ -126,7 +126,7 @@ class Flow(Observed):
 
     async def adopt(self, study: Study) -> None:
         """Show a study that is already open. Its set-up can be changed if its files lie under the roots."""
-        folder = self.draft.folder if self.draft else None
+        folder = self.draft.folder if self.draft and self.uploads.used_by(study) else None
 
         def work(progress: Progress) -> tuple[Draft | None, Review, Inspection]:
             inspection = inspect(study, progress)

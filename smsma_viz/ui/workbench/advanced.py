@@ -11,22 +11,24 @@ from smsma_viz.ui.kit import Part, Slider, Text, field
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import shorten
 from smsma_viz.views.controls import lambda_of
+from smsma_viz.views.naming import side_label
 
 PENALTIES = {"Lasso": "lasso", "Hard threshold": "hard", "SCAD": "scad", "MCP": "mcp"}
 DEFLATIONS = {
     "Each side by its own score": "joint",
     "Each block by its own score": "canonical",
-    "Both sides by X's score": "regression",
+    "Both sides by the predictors' score": "regression",
 }
 HINTS = {
-    "penalty": "Hard, SCAD and MCP shrink large weights less.",
+    "balance": "Makes each of “What to link” a true share. Off, as in the 2017 paper, a slider can seem dead.",
+    "penalty": "How small weights are dropped. Hard, SCAD and MCP shrink large weights less.",
     "eta": "For SCAD and MCP.",
     "deflation": "What each component removes before the next.",
     "n_starts": "More starts may find a better solution.",
     "n_nested": "Further scores within each component.",
     "scale": "Off: features are only centred.",
-    "lambda_x_super": "Drops whole modalities from a component.",
-    "lambda_y_super": "Drops whole modalities from a component.",
+    "lambda_x_super": "Drops those with the smallest super weights.",
+    "lambda_y_super": "Drops those with the smallest super weights.",
 }
 
 
@@ -42,10 +44,14 @@ class Advanced(Part[State]):
             "n_nested": field(mui.IntInput, "Nested scores", start=1, end=10),
             "scale": kit.switch("Scale every feature"),
         }
+        if state.has_outcome:
+            widgets = {"balance": kit.switch("Balance the shares")} | widgets
         self.bind(widgets["eta"], disabled=lambda: state.settings.penalty not in ("scad", "mcp"))
         for side in model.sides:
             if len(model.names(side)) > 1:
-                widgets[f"lambda_{side}_super"] = Slider(f"λ super, {side.upper()}", 1, 0.01)
+                widgets[f"lambda_{side}_super"] = Slider(
+                    f"Drop whole modalities of {side_label(state.result, side)}", 1, 0.01, symbol="λ super"
+                )
         self.layout = kit.stack(*map(self._setting, widgets, widgets.values()), *map(self._block, model.blocks), gap=10)
 
     def _setting(self, name: str, widget: Any) -> Any:

@@ -6,7 +6,8 @@ import pandas as pd
 
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Slider, Text, TextTable
-from smsma_viz.ui.workbench.maps import BrainCard, LayerChoice
+from smsma_viz.ui.workbench.figure_options import FigureOptions
+from smsma_viz.ui.workbench.maps import GUIDE, BrainCard, LayerChoice
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.regions import region_grid, region_table
 from smsma_viz.views.scene import Scene
@@ -21,16 +22,16 @@ class BrainPage(Part[State]):
         self._found: dict[str, pd.DataFrame] = {}
         looks = kit.toolbar(
             self._look("style", kit.choice(STYLES)),
-            self._look("threshold", Slider("Hide below (of the peak)", 0.99, 0.01, percent=True, width=220)),
-            self._look("opacity", Slider("Opacity", 1, 0.05, percent=True, width=130)),
+            self._look("threshold", Slider("Hide below (of the peak)", 0.99, 0.01, percent=True, width=200)),
+            self._look("opacity", Slider("Opacity", 1, 0.05, percent=True, width=110)),
             self._look("apart", kit.switch("Positive and negative apart")),
             self._look("radiological", kit.switch("Radiological (left on the right)")),
         )
         by = self.bind(kit.choice({"Clusters": "cluster", "Atlas regions": "region"}), state.changed)
-        hint = Text("Click a row to move the crosshair there. In the maps, click, drag or scroll.", "line")
+        hint = Text(f"A row moves the crosshair there. {GUIDE}", "line")
         self.layout = kit.page(
-            kit.card(looks, self.add(LayerChoice(state))),
-            [self.add(BrainCard(state, height=270))],
+            kit.card(looks, self.add(LayerChoice(state)), self.add(FigureOptions(state)), gap=4),
+            [self.add(BrainCard(state, height=240))],
             kit.toolbar(by, kit.filler(hint)),
             [self._regions(block) for block in state.images],
         )

@@ -1,7 +1,8 @@
 """The brain maps with their crosshairs, and the choice of what they show."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,7 +16,16 @@ from smsma_viz.views.components import component_name
 
 HEIGHT = 250
 TALLER_APART, TALLER_MOSAIC = 1.8, 1.25
-FRAME = {"background": palette.FILM, "border-radius": "6px", "padding": "6px 8px 2px"} | kit.share(400)
+FRAME = {"border": f"1px solid {kit.LINE}", "border-radius": "8px", "padding": "6px 8px 2px"} | kit.share(280)
+STEPS = {
+    "ArrowLeft": (-1, 0, 0),
+    "ArrowRight": (1, 0, 0),
+    "ArrowDown": (0, -1, 0),
+    "ArrowUp": (0, 1, 0),
+    "PageDown": (0, 0, -1),
+    "PageUp": (0, 0, 1),
+}
+GUIDE = "Click a map to move its crosshair. Then the wheel, the arrows and Page Up or Down move it too."
 LAYERS = {
     "weights": "Weights: what the model uses.",
     "loadings": "Loadings: the pattern that moves with the score, selected or not.",
@@ -23,42 +33,65 @@ LAYERS = {
 }
 
 
-class Films(Part[State]):
-    """A picture of each image block that `maps` has."""
+class Crosshairs(Protocol):
+    def crosshair(self, block: str, maps: dict[str, BrainMap]) -> Position: ...
 
-    def __init__(self, state: State, maps: Callable[[], dict[str, BrainMap]], height: int = HEIGHT) -> None:
+    def move_crosshair(self, block: str, position: Position) -> None: ...
+
+
+class Films(Part[State]):
+    """A picture of each image block that `maps` has. Without `crosshairs` of their own, they have the state's."""
+
+    def __init__(
+        self,
+        state: State,
+        maps: Callable[[], dict[str, BrainMap]],
+        height: int | str = HEIGHT,
+        crosshairs: Crosshairs | None = None,
+    ) -> None:
         super().__init__(state)
-        self._maps, self._height = maps, height
+        self._maps, self._height, self._crosshairs = maps, height, state if crosshairs is None else crosshairs
         self.layout = kit.row(*map(self._film, state.images), gap=8)
 
     def _film(self, block: str) -> Any:
-        state, maps, canvas = self.state, self._maps, Canvas(self._height, "brain", film=True)
+        state, maps, crosshairs, canvas = self.state, self._maps, self._crosshairs, Canvas(self._height, "brain", True)
         title = Text(block, "film")
         shown: Picture | None = None
 
         def show(brain_map: BrainMap, position: Position, look: Look) -> None:
             nonlocal shown
-            taller = (TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1)
-            shown, canvas.figure.height = picture(brain_map, position, look), round(self._height * taller)
+            shown, background = picture(brain_map, position, look), palette.BACKGROUNDS[look.background]
+            canvas.stretch((TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1))
+            canvas.back(background)
             canvas.show(shown.chart)
+            frame.styles, title.kind = FRAME | {"background": background}, "film" if look.is_dark else "title"
             place = [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
             title.text = block if brain_map.is_empty else " · ".join(filter(None, [block, *place]))
 
         def inputs() -> tuple[BrainMap, Position, Look] | None:
-            return (maps()[block], state.crosshair(block, maps()), state.look) if block in maps() else None
+            return (maps()[block], crosshairs.crosshair(block, maps()), state.look) if block in maps() else None
 
-        def move(x: float, y: float, slices: int = 0) -> None:
-            """To the point that was clicked, or some slices on."""
+        def go_to(voxel: np.ndarray) -> None:
+            anatomy = maps()[block].anatomy
+            crosshairs.move_crosshair(block, anatomy.position(np.clip(voxel, 0, anatomy.shape - 1)))
+
+        def step(voxels: Any) -> None:
+            go_to(maps()[block].anatomy.voxel(crosshairs.crosshair(block, maps())) + voxels)
+
+        def click(x: float, y: float) -> None:
             if shown and (tile := shown.tile_at(x, y)):
-                anatomy = maps()[block].anatomy
-                scrolled = anatomy.voxel(state.crosshair(block, maps())) + slices * np.eye(3, dtype=int)[tile.axis]
-                voxel = scrolled if slices else np.rint(tile.voxel(x, y))
-                state.move_crosshair(block, anatomy.position(np.clip(voxel, 0, anatomy.shape - 1)))
+                go_to(np.rint(tile.voxel(x, y)))
 
-        canvas.on_click(move, drag=True)
-        canvas.on_scroll(move)
+        def scroll(x: float, y: float, slices: int) -> None:
+            if shown and (tile := shown.tile_at(x, y)):
+                step(slices * np.eye(3, dtype=int)[tile.axis])
+
+        canvas.on_click(click, drag=True)
+        canvas.on_scroll(scroll)
+        keys = kit.Keys(f"Map of {block}. {GUIDE}", {key: partial(step, voxels) for key, voxels in STEPS.items()})
+        frame = kit.stack(keys, title, canvas, gap=0, styles=FRAME | {"background": palette.FILM})
         self.follow(inputs, show)
-        return self.bind(kit.stack(title, canvas, gap=0, styles=FRAME), visible=lambda: block in maps())
+        return self.bind(frame, visible=lambda: block in maps())
 
 
 class Picker(Part[State]):
@@ -91,6 +124,10 @@ class LayerChoice(Part[State]):
         return "Showing weights: run the Evidence page for these settings first."
 
 
+def peak_button(state: State) -> Any:
+    return kit.button("Jump to peak", lambda: state.param.update(positions={}), icon=icons.TARGET, size="small")
+
+
 class BrainCard(Part[State]):
     def __init__(self, state: State, height: int = HEIGHT) -> None:
         super().__init__(state)
@@ -101,7 +138,7 @@ class BrainCard(Part[State]):
             value=lambda: state.linked,
             visible=lambda: len(state.images) > 1,
         )
-        peak = kit.button("Jump to peak", lambda: state.param.update(positions={}), icon=icons.TARGET, size="small")
+        peak = peak_button(state)
         in_mni = all(each.space.in_mni for each in state.scene.backdrop.anatomies.values())
         hint = kit.filler(Text("Coordinates are in MNI space." if in_mni else "", "line"))
         films = self.add(Films(state, lambda: state.scene.maps, height))

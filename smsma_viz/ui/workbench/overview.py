@@ -1,4 +1,4 @@
-"""The first screen: maps, Manhattan plot or weights, ROC and the component table."""
+"""The first screen: a sentence of findings, the maps, the ROC, the Manhattan plot or weights, and the components."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,19 +10,23 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
 from smsma_viz.ui.workbench.gallery import Gallery
-from smsma_viz.ui.workbench.maps import BrainCard, Picker
+from smsma_viz.ui.workbench.maps import Films, Picker, peak_button
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import components, performance
 from smsma_viz.views.chart import Chart, message
+from smsma_viz.views.finding import finding
 from smsma_viz.views.genome import NO_BUILD
+from smsma_viz.views.scene import Scene
 
-HEIGHT = 236
+HEIGHT = "clamp(140px, (100vh - 232px - var(--host-bars, 0px)) / 2, 320px)"
+"""Of a plot, so that two rows of cards fit the window. The page that hosts them says what its own bars take."""
+NARROW_TABLE, WIDE_TABLE = 440, 900
 NEAR = 0.03  # of the plot, for a click to pick a point
 ASPECT = 4  # the Manhattan plot's width to its height, roughly
 
 
 def _titled(state: State, name: str) -> str:
-    return f"{name}: {components.component_name(state.scene.component).lower()}"
+    return f"{name}: {components.component_words(state.scene.component)}"
 
 
 class ManhattanCard(Part[State]):
@@ -36,7 +40,7 @@ class ManhattanCard(Part[State]):
         has_genes = state.scene.backdrop.genomes[block].space.genes is not None
         guide = "Dotted lines mark candidate genes. Click a point for its region." if has_genes else NO_BUILD
         title = self.bind(kit.heading(block), text=partial(_titled, state, block))
-        self.layout = kit.card(title, Text(f"Weights, not p-values. {guide}", "line"), canvas, basis=520, grow=8, gap=0)
+        self.layout = kit.card(title, Text(f"Weights, not p-values. {guide}", "line"), canvas, basis=400, grow=8, gap=0)
 
     def _click(self, x: float, y: float) -> None:
         chart, snps = self.state.scene.manhattans[self._block]
@@ -49,10 +53,10 @@ class ManhattanCard(Part[State]):
 class WeightsCard(Part[State]):
     def __init__(self, state: State, block: str) -> None:
         super().__init__(state)
-        name = f"{block} ({state.result.model.blocks[block].side.upper()})"
-        title = self.bind(kit.heading(name), text=partial(_titled, state, name))
-        canvas = self.draw(Canvas(HEIGHT + 16, "weights"), lambda: (state.scene,), lambda scene: scene.bars(block))
-        self.layout = kit.card(title, canvas, basis=330, grow=3, gap=0)
+        title = self.bind(kit.heading(block), text=partial(_titled, state, block))
+        canvas = Canvas(f"calc({HEIGHT} + 16px)", "weights")
+        self.draw(canvas, lambda: (state.scene,), lambda scene: scene.bars(block))
+        self.layout = kit.card(title, canvas, basis=300, grow=3, gap=0)
 
 
 class RocCard(Part[State]):
@@ -63,7 +67,7 @@ class RocCard(Part[State]):
         )
         self.follow(lambda: (state.stale and state.evaluated is not None,), canvas.fade)
         status = self.bind(Text(kind="line"), text=self._status)
-        self.layout = kit.card(kit.heading(performance.title(state.result)), status, canvas, basis=330, gap=0)
+        self.layout = kit.card(kit.heading(performance.title(state.result)), status, canvas, basis=290, gap=0)
 
     def _chart(self, result: Result, evaluation: Evaluation | None) -> Chart:
         if evaluation:
@@ -84,14 +88,45 @@ class RocCard(Part[State]):
 class ComponentsCard(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        table = TextTable("components", lambda row: state.choose(row + 1), others=778)
-        self.draw(table, lambda: (state.scene.result, state.n_components), components.component_grid)
+        table = TextTable("components", lambda row: state.choose(row + 1), tallest=f"calc({HEIGHT} + 14px)")
+        whole = self.bind(kit.switch("All columns"), state.changed)
+        self.draw(table, lambda: (state.scene.result, state.n_components, not whole.value), components.component_grid)
         self.bind(table, selected=lambda: -1 if isinstance(k := state.scene.component, str) else k - 1)
-        caveat = components.footnote(state.result)
-        self.layout = kit.card(table, Text(f"Click a row to see that component. {caveat}", "line"), basis=420, gap=4)
+        hint = kit.filler(
+            Text("Click a row to see it." + (" Grey rows predict nothing." if state.result.holds() else ""), "line")
+        )
+        card = kit.card(table, kit.toolbar(hint, whole, gap=4), basis=NARROW_TABLE, gap=2)
+        self.layout = self.bind(
+            card, styles=lambda: card.styles | kit.share(WIDE_TABLE if whole.value else NARROW_TABLE)
+        )
+
+
+class Finding(Part[State]):
+    """Follows the ROC, and fades with it."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        text = Text(
+            "Checking the fit on held-out subjects…" if state.study else "", "finding", css_classes=["findings"]
+        )
+
+        def show(result: Result, *_: object) -> None:
+            if evaluation := evaluation_of(result):
+                text.text = finding(Scene(result, components.first_component(result), "weights", ()), evaluation)
+
+        def inputs() -> tuple | None:
+            found = state.evaluated
+            return (
+                (found, found.findings.evaluation, found.findings.permutations, found.findings.test) if found else None
+            )
+
+        self.follow(inputs, show)
+        self.layout = self.fade(kit.filler(text, 360), lambda: state.stale and state.evaluated is not None)
 
 
 class OverviewPage(Part[State]):
+    """Two rows fit the window: the main pictures with the ROC, and the other side's with the table."""
+
     def __init__(self, state: State, on_locus: Callable[[], None]) -> None:
         super().__init__(state)
         loci = [self.add(ManhattanCard(state, block, on_locus)) for block in state.genotypes]
@@ -99,10 +134,19 @@ class OverviewPage(Part[State]):
             [self.add(WeightsCard(state, block)) for block in state.result.model.names(side) if block in state.tables]
             for side in ("x", "y")
         )
-        roc = self.add(RocCard(state))
         if state.images:
-            rows = [[self.add(BrainCard(state))], [*loci, *x, *y, roc]]
+            films = self.add(Films(state, lambda: state.scene.maps, f"calc({HEIGHT} + 24px)"))
+            films.styles = kit.share(570, 8)
+            main, others = [films], [*loci, *x, *y]
         else:
-            rows = [kit.card(self.add(Picker(state))), [*loci, *x], [*y, roc]]
-        gallery = self.add(Gallery(state)) if state.images and state.tables else None
-        self.layout = kit.page(*rows, [self.add(ComponentsCard(state))], gallery)
+            main, others = (y[:2], [*loci, *x, *y[2:]]) if y else ([*loci, *x][:2], [*loci, *x][2:])
+        peak = peak_button(state) if state.images else None
+        top = kit.toolbar(self.add(Finding(state)), self.add(Picker(state)), peak, gap=8)
+        top.styles = {"min-height": "37px", "align-content": "center"}  # two lines, so that nothing jumps
+        self.layout = kit.page(
+            top,
+            [*main, self.add(RocCard(state))],
+            [*others[:1], self.add(ComponentsCard(state))],
+            others[1:],
+            self.add(Gallery(state)) if state.images and state.tables else None,
+        )

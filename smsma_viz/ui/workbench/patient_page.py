@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import panel as pn
 import panel_material_ui as mui
 
 from smsma_viz.analysis.prediction import Scored
@@ -16,17 +17,21 @@ from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress
 from smsma_viz.figures.files import csv_text
+from smsma_viz.modalities.volumes.image_file import SUFFIXES
 from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.study.study import Study
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, JobBar, Part, Text, TextTable, card, field, heading
+from smsma_viz.ui.kit.jobs import Job
+from smsma_viz.ui.setup.uploads import Uploads
+from smsma_viz.ui.workbench.chooser import BESIDE_A_FIELD, FileChooser
 from smsma_viz.ui.workbench.maps import Films
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import patient, performance
-from smsma_viz.views.brain import BrainMap
+from smsma_viz.views.brain import BrainMap, Position
 from smsma_viz.views.chart import message, number
 
-PATIENT = "patient"
+PATIENT, JOB = "patient", "patients"
 
 
 def _covariate(name: str, levels: Sequence[str] | None, nothing: str) -> Any:
@@ -37,72 +42,100 @@ def _covariate(name: str, levels: Sequence[str] | None, nothing: str) -> Any:
 
 
 class NewPeople(Part[State]):
-    """Asks for files under the data folder, and hands on a way to open them."""
+    """Asks for files, and hands on a way to open them. Any change to what was given calls `on_change`."""
 
-    def __init__(self, state: State, root: Path, on_study: Callable[[Callable[[], Study]], None]) -> None:
+    def __init__(
+        self, state: State, root: Path, on_study: Callable[[Callable[[], Study]], None], on_change: Callable[[], None]
+    ) -> None:
         super().__init__(state)
-        self._root, self._file = root, field(mui.TextInput, "Their study.toml", 320)
-        self._scans = {block: field(mui.TextInput, f"{block} image file", 250) for block in state.images}
+        self._root, self.uploads = root, Uploads()
+        if kit.is_served():
+            pn.state.on_session_destroyed(lambda _: self.uploads.release())
+        self._file = FileChooser(state, "Their study.toml", root, (".toml",), on_change)
+        self._scans = {
+            block: FileChooser(state, f"{block} image file", root, SUFFIXES, on_change, self.uploads)
+            for block in state.images
+        }
         self._needed = space.stated if (space := state.result.covariate_space) else []
         levels = {name: space.levels.get(name) for name in self._needed} if space else {}
         sites = {name: list(filter(None, values)) for name, values in space.sites.items()} if space else {}
         self._covariates = {name: _covariate(name, known, "Choose…") for name, known in levels.items()}
         self._covariates |= {name: _covariate(name, known, "Another, or unknown") for name, known in sites.items()}
-        score_one = kit.button("Score the patient", lambda: on_study(self._one), "contained", size="small")
-        score_many = kit.button("Score the cohort", lambda: on_study(self._many), "contained", size="small")
-        hint = "Scans prepared like the study's, by their paths in the data folder. One is enough."
-        fields = kit.toolbar(*self._scans.values(), *self._covariates.values(), score_one)
-        one = card(heading("One patient", hint), fields, basis=560) if state.images else None
-        hint = "With blocks named as here: images, genotypes or tables. A diagnosis validates the model."
-        self.layout = [one, card(heading("A second cohort", hint), kit.toolbar(self._file, score_many), basis=380)]
+        for widget in self._covariates.values():
+            widget.param.watch(lambda _: on_change(), "value")
+        score_one = kit.button("Score the patient", lambda: on_study(self._one), "contained", **BESIDE_A_FIELD)
+        clear = kit.button("Clear", self._clear, **BESIDE_A_FIELD)
+        score_many = kit.button("Score the cohort", lambda: on_study(self._many), "contained", **BESIDE_A_FIELD)
+        hint = "Scans prepared like the study's. One is enough."
+        scans = kit.row(*(kit.filler(each.layout, 420) for each in self._scans.values()))
+        rest = kit.row(*self._covariates.values(), score_one, clear, gap=8)
+        one = card(heading("One patient", hint), scans, rest, basis=560, grow=2) if state.images else None
+        hint = "Set up on the Data page, with its modalities named as here. A diagnosis validates the model."
+        self.layout = [one, card(heading("A second cohort", hint), self._file.layout, score_many, basis=320)]
 
-    def _path(self, text: str) -> Path:
-        confine([path := self._root / text.strip().strip("\"'")], self._root)
-        return path
+    def _clear(self) -> None:
+        for widget in [*self._covariates.values(), *(each.field for each in self._scans.values())]:
+            widget.value = ""
 
     def _one(self) -> Study:
-        scans = {
-            block: Images(self._path(each.value), subjects=[PATIENT])
-            for block, each in self._scans.items()
-            if each.value.strip()
-        }
+        paths = {block: each.path() for block, each in self._scans.items()}
+        scans = {block: Images(path, subjects=[PATIENT]) for block, path in paths.items() if path}
         if not scans:
-            raise InputError("Give the path of at least one image.")
-        confine([path for scan in scans.values() for path in scan.files()], self._root)
+            raise InputError("Browse for at least one image, or upload it.")
+        private = self.uploads.folder
+        confine([path for scan in scans.values() for path in scan.files() if path.parent != private], self._root)
         values = {name: widget.value.strip() for name, widget in self._covariates.items() if widget.value.strip()}
         if empty := [name for name in self._needed if name not in values]:
             raise InputError(f"The model adjusts for {listing(empty)}: fill that in too.")
         return Study(y=scans, clinical=pd.DataFrame(values, [PATIENT]) if values else None)
 
     def _many(self) -> Study:
-        if not self._file.value.strip():
-            raise InputError("Give the path of a study.toml. The Data page can write one.")
-        return Study.from_toml(self._path(self._file.value), self._root)
+        if (path := self._file.path()) is None:
+            raise InputError("Browse for their study.toml. The Data page can write one.")
+        return Study.from_toml(path, self._root)
+
+
+class OwnCrosshairs(dict[str, Position]):
+    """A person's maps open at their own peaks, wherever the study's crosshairs are."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self._changed = changed
+
+    def crosshair(self, block: str, maps: dict[str, BrainMap]) -> Position:
+        return self.get(block) or maps[block].peak
+
+    def move_crosshair(self, block: str, position: Position) -> None:
+        self[block] = position
+        self._changed()
 
 
 class PatientPage(Part[State]):
     def __init__(self, state: State, root: Path) -> None:
         super().__init__(state)
-        self._people: Scored | None = None
+        self._job: Job | None = None
         self._scored: Scored | None = None
         self._scored_by = state.result
         self._maps: dict[str, BrainMap] = {}
-        self._who = self.bind(field(mui.Select, "Person", 220, options=[PATIENT]), state.changed)
+        self._crosshairs, self._files = OwnCrosshairs(state.changed), NewPeople(state, root, self._load, self._forget)
+        self._who = field(mui.Select, "Person", 220, options=[PATIENT])
+        self.bind(self._who, state.changed)
         self._headline = kit.filler(Text(kind="headline", css_classes=["probability"]), 260)
         self._refusal, self._account = Text(kind="warning"), Text(kind="hint")
         self._validation = TextTable("validation")
-        self._position, self._drivers = Canvas(260, "position"), Canvas(260, "drivers")
+        self._position, self._drivers = Canvas(230, "position"), Canvas(230, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
         self.follow(lambda: (self._scored, self._who.value, evaluation_of(self._scored_by)), self._show)
         among = card(heading("Among cases and controls"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
-        self._details = kit.page([among, drivers], self.add(Films(state, lambda: self._maps)))
+        films = self.add(Films(state, lambda: self._maps, crosshairs=self._crosshairs))
+        self._details = kit.page([among, drivers], films)
+        self.bind(self._who, visible=lambda: len(self._who.options) > 1)
         table = kit.download("Scores (CSV)", "predictions.csv", self._csv, state.fail)
         summary = card(kit.toolbar(self._who, self._headline, table), self._refusal, self._account, self._validation)
         self.layout = kit.page(
             Text(patient.RESEARCH_ONLY, "warning"),
-            self.add(NewPeople(state, root, self._load)),
-            self.add(JobBar(state, "patients")),
+            self.add(self._files),
+            self.add(JobBar(state, JOB)),
             self.bind(kit.page(summary, self._details), visible=lambda: self._scored is not None),
         )
 
@@ -110,11 +143,24 @@ class PatientPage(Part[State]):
         return csv_text(self._scored.table()).encode() if self._scored else b""
 
     def _load(self, open_study: Callable[[], Study]) -> None:
-        def work(progress: Progress) -> None:
-            self._people = Scored.of(self.state.result, open_study(), progress)
+        def work(progress: Progress) -> Scored:
+            with self._files.uploads.reading(study := open_study()):
+                return Scored.of(self.state.result, study, progress)
 
-        self._people = None  # Nobody's score may linger beside another's files.
-        self.state.jobs.start("patients", work)
+        self._forget()
+        self._job = self.state.jobs.start(JOB, work)
+
+    def _forget(self) -> None:
+        """Nobody's score may linger beside another's files."""
+        self._job = None
+        self.state.jobs.cancel(JOB)
+        self.state.jobs.pop(JOB, None)
+        self.state.changed()
+
+    @property
+    def _people(self) -> Scored | None:
+        done = self._job and self._job.outcome.done() and not self._job.outcome.exception()
+        return self._job.outcome.result() if self._job and done else None
 
     def _score(self, people: Scored | None, result: Result, _test: object) -> None:
         scored = people and Scored(result, people.cohort, np.arange(len(people.cohort.subjects)))
@@ -147,4 +193,5 @@ class PatientPage(Part[State]):
             patient.position(result, curve, found.probability) if curve else message("This needs the ROC.")
         )
         self._drivers.show(patient.drivers(result, found))
+        self._crosshairs.clear()
         self._maps = patient.maps(result, found)

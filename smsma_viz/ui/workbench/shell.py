@@ -10,6 +10,7 @@ import panel_material_ui as mui
 from smsma_viz.core.errors import InputError
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Text
+from smsma_viz.ui.kit.wording import on_screen
 from smsma_viz.ui.workbench.brain_page import BrainPage
 from smsma_viz.ui.workbench.compare_page import ComparePage
 from smsma_viz.ui.workbench.evidence_page import EvidencePage
@@ -19,7 +20,7 @@ from smsma_viz.ui.workbench.overview import OverviewPage
 from smsma_viz.ui.workbench.patient_page import PatientPage
 from smsma_viz.ui.workbench.sidebar import Sidebar
 from smsma_viz.ui.workbench.state import State
-from smsma_viz.ui.workbench.subjects_page import SubjectsPage
+from smsma_viz.ui.workbench.subjects_page import LeaveOut, SubjectsPage
 from smsma_viz.ui.workbench.tune_page import TunePage
 from smsma_viz.views.components import study_line
 from smsma_viz.views.palette import PRIMARY
@@ -27,12 +28,14 @@ from smsma_viz.views.palette import PRIMARY
 DATA = "Data"
 BELOW = (0, 0, 8, 0)
 IN_SIGHT = {"position": "sticky", "top": "8px", "z-index": "10"}
+SIDEBAR = 280
 BODY = {
     "flex": "1 0 auto",
-    "background": f"linear-gradient(to right, #fff 299px, {kit.LINE} 299px 300px, transparent 300px)",
+    "background": f"linear-gradient(to right, #fff {SIDEBAR - 1}px, {kit.LINE} 0 {SIDEBAR}px, transparent 0)",
 }
 TABS = {
-    "& .MuiTab-root": {"color": "#d5e5f0", "minWidth": 0, "px": "13px", "minHeight": "50px"},
+    "minHeight": "44px",
+    "& .MuiTab-root": {"color": "#d5e5f0", "minWidth": 0, "px": "11px", "minHeight": "44px"},
     "& .MuiTab-root.Mui-selected": {"color": "#fff"},
     "& .MuiTabs-indicator": {"bgcolor": "#fff", "height": "3px"},
     "& .MuiTabs-scrollButtons": {"color": "#fff"},
@@ -42,19 +45,19 @@ TABS = {
 def header(title: str, subtitle: Text, *rest: Any) -> pn.Row:
     names = kit.stack(Text(title, "brand"), subtitle, gap=0, styles={"min-width": "140px", "align-self": "center"})
     styles = {"background": PRIMARY, "padding": "0 8px 0 18px"}
-    return pn.Row(names, *rest, height=50, sizing_mode="stretch_width", styles=styles)
+    return pn.Row(names, *rest, height=44, sizing_mode="stretch_width", styles=styles)
 
 
 class Workbench(Part[State]):
     """Each page is built when it is first opened. `data_step` builds the Data page."""
 
-    def __init__(self, state: State, root: Path, data_step: Callable[[], Any]) -> None:
+    def __init__(self, state: State, root: Path, data_step: Callable[[], Any], leave_out: LeaveOut) -> None:
         super().__init__(state)
         pages: dict[str, Callable[[State], Part] | None] = {
             "Overview": lambda state: OverviewPage(state, lambda: self.open("Genome")),
             "Brain": BrainPage if state.images else None,
             "Genome": GenomePage if state.genotypes else None,
-            "Subjects": SubjectsPage,
+            "Subjects": lambda state: SubjectsPage(state, leave_out),
             "Compare": ComparePage if state.study else None,
             "Tune": TunePage if state.study or state.result.findings.tuning else None,
             "Evidence": EvidencePage,
@@ -72,8 +75,8 @@ class Workbench(Part[State]):
         self._main = self.fade(kit.stack(gap=0), lambda: bool(state.fitter.error))
         notes = self.bind(Text(kind="warning", margin=BELOW), text=lambda: " ".join(state.result.notes))
         sidebar = kit.page(self.add(Sidebar(state)))
-        sidebar.param.update(width=300, sizing_mode=None, styles={"padding": "14px 20px", "flex": "0 0 300px"})
-        main = kit.stack(self._error, notes, self._main, gap=0, styles={"padding": "10px", "min-width": "0"})
+        sidebar.param.update(width=SIDEBAR, sizing_mode=None, styles={"padding": "10px 16px", "flex": "none"})
+        main = kit.stack(self._error, notes, self._main, gap=0, styles={"padding": "8px", "min-width": "0"})
         self._body = pn.Row(sidebar, main, sizing_mode="stretch_width", styles=BODY)
         synthetic = "Synthetic data · " if state.result.about.synthetic else ""
         subtitle = self.bind(Text(kind="subtitle"), text=lambda: synthetic + study_line(state.result))
@@ -99,7 +102,7 @@ class Workbench(Part[State]):
             kit.explained(lambda: self._refresh_page(name))
         except InputError as error:  # This page's alone: the fit and the other pages are sound.
             fault = str(error)
-        self._error.text, self._body.visible, self._data.visible = fault, name != DATA, name == DATA
+        self._error.text, self._body.visible, self._data.visible = on_screen(fault), name != DATA, name == DATA
         for each, page in self._built.items():
             page.layout.visible = each == name
             if page.layout not in self._main.objects:

@@ -20,6 +20,7 @@ from smsma_viz.ui.workbench.state import State
 from smsma_viz.ui.workbench.work import Sweep, Tuning
 from smsma_viz.views.chart import Chart
 from smsma_viz.views.exploratory import profile
+from smsma_viz.views.naming import outcome_label, side_label
 from smsma_viz.views.subjects import heatmap, tints
 
 MUS = (0.0, 0.2, 0.5, 0.8, 0.95)
@@ -103,7 +104,8 @@ class Landscape(Part[State]):
             values[cell] = evaluation.model.headline[side].estimate.value
         above_chance = (values - self._chance) / (1 - self._chance)
         table = pd.DataFrame(values, list(FACTORS), [f"{mu:g}" for mu in MUS])
-        return heatmap(table, tints(above_chance * np.abs(above_chance)), f"μ {side.upper()}Z", "Features kept")
+        pull = f"{side_label(self.state.result, side)} with {outcome_label(self.state.result)} (μ)"
+        return heatmap(table, tints(above_chance * np.abs(above_chance)), pull, "Features kept")
 
 
 class TunePage(Part[State]):

@@ -1,0 +1,25 @@
+"""Short names for the sides and the outcome, in place of X, Y and Z."""
+
+from collections.abc import Sequence
+
+from smsma_viz.analysis.solution import Solution
+from smsma_viz.model.settings import Side
+from smsma_viz.views.chart import shorten
+
+LONGEST = 24
+
+
+def side_label(result: Solution, side: Side) -> str:
+    first, *rest = result.model.names(side)
+    whole = " + ".join([first, *rest])
+    return shorten(whole, LONGEST) if len(whole) <= LONGEST or not rest else f"{shorten(first, 16)} + {len(rest)} more"
+
+
+def outcome_label(result: Solution) -> str:
+    name = result.about.outcome_name
+    return "the outcome" if name.startswith("composite of") else shorten(name, LONGEST)
+
+
+def in_words(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
