@@ -51,7 +51,9 @@ def header(title: str, subtitle: Text, *rest: Any) -> pn.Row:
 class Workbench(Part[State]):
     """Each page is built when it is first opened. `data_step` builds the Data page."""
 
-    def __init__(self, state: State, root: Path, data_step: Callable[[], Any], leave_out: LeaveOut) -> None:
+    def __init__(
+        self, state: State, root: Path, data_step: Callable[[], Any], leave_out: LeaveOut | None = None
+    ) -> None:
         super().__init__(state)
         pages: dict[str, Callable[[State], Part] | None] = {
             "Overview": lambda state: OverviewPage(state, lambda: self.open("Genome")),

@@ -27,7 +27,7 @@ LeaveOut = Callable[[list[str]], None]
 class ScorePlots(Part[State]):
     """A selection in either plot shows in both."""
 
-    def __init__(self, state: State, leave_out: LeaveOut) -> None:
+    def __init__(self, state: State, leave_out: LeaveOut | None = None) -> None:
         super().__init__(state)
         self._scatter, self._strips = Canvas(300, "scores"), Canvas(230, "strips")
         self._scatter.on_select(self._select)
@@ -50,20 +50,20 @@ class ScorePlots(Part[State]):
                 card(heading("Scores by group"), self._strips, table, basis=280, gap=2),
                 self._chosen(leave_out),
             ],
-            self._absent(leave_out) if state.study and state.study.leave_out else None,
+            self._absent(leave_out) if leave_out and state.study and state.study.leave_out else None,
         )
 
-    def _chosen(self, leave_out: LeaveOut) -> Any:
+    def _chosen(self, leave_out: LeaveOut | None) -> Any:
         state = self.state
         title = self.bind(heading(""), text=lambda: f"{counted(len(self._selected), 'subject')} selected")
         table = self.draw(TextTable("selected", tallest=210, n_words=2), lambda: (self._cloud, self._selected), _who)
 
         def leave() -> None:
-            if state.study and self._cloud:
+            if leave_out and state.study and self._cloud:
                 leave_out([*state.study.leave_out, *self._cloud.points["subject"].iloc[self._selected]])
 
         button = kit.button("Leave out of the study", leave, "outlined", size="small")
-        self.bind(button, visible=lambda: state.study is not None and not state.result.about.n_set_aside)
+        self.bind(button, visible=lambda: bool(leave_out and state.study) and not state.result.about.n_set_aside)
         note = Text(kind="hint", visible=state.study is not None)
         self.bind(note, text=lambda: HAS_TEST_SET if state.result.about.n_set_aside else CAUTION)
         return self.bind(card(title, table, button, note, basis=240), visible=lambda: bool(self._selected))
@@ -107,7 +107,7 @@ def _who(cloud: subjects.Cloud, selected: list[int]) -> Grid:
 
 
 class SubjectsPage(Part[State]):
-    def __init__(self, state: State, leave_out: LeaveOut) -> None:
+    def __init__(self, state: State, leave_out: LeaveOut | None = None) -> None:
         super().__init__(state)
         side, charts = state.result.model.main_side, []
         if len(state.result.model.names(side)) > 1:
