@@ -73,10 +73,14 @@ def scan(folder: Path, root: Path, progress: Progress = silent) -> Contents:
         if len(table.header) > 1 or path.suffix.lower() != ".txt":  # other text files are notes and lists
             tables.append(table)
     ids = {label for table in tables for column in table.keys for label in table.ids(column)}
-    search = replace(search, tables=[table.path for table in tables], ids=ids)
-    finders = {key: finder_type(key).search(search) for key in KINDS}
+    headers = {table.path: table.header for table in tables}
+    search, finders = replace(search, tables=list(headers), ids=ids, headers=headers), {}
+    for key in KINDS:
+        finders[key] = finder_type(key).search(search)
+        search = search.without(finders[key].personal)
+    tables = [table for table in tables if table.path in search.headers]
     notes = [note for finder in finders.values() for note in finder.notes]
-    if personal := personal + [path for path in files if path.suffix == ".stats"]:
+    if personal := sorted(set(personal) & set(search.files)):
         notes.append(
             f"Not used: {listing((path.relative_to(folder).as_posix() for path in personal), 2)}, which seem to hold "
             "one subject each. Gather them in a table with a row for each subject."

@@ -137,7 +137,9 @@ def kind_of(table: Record) -> str:
 
 def source_of(table: Record) -> str:
     """The files, or columns, that a block's table names."""
-    return ", ".join(as_list(table[kind_of(table)]))
+    kind = kind_of(table)
+    variant = table.get(finder_type(kind).variant) if kind in KINDS else None
+    return ", ".join(as_list(table[kind])) + (f" · {variant}" if variant else "")
 
 
 def review(draft: Draft, roots: Sequence[Path]) -> Review:

@@ -50,13 +50,17 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
     if table is not None:
         draft.clinical = propose_clinical(table, contents, preset)
     people = _people(draft, contents)
-    offers = [offer for finder in contents.finders.values() for offer in finder.choose(folder, people, preset)]
+    offers = []
+    for finder in contents.finders.values():
+        offers += (chosen := finder.choose(folder, people, preset))
+        if table is not None and (covariates := finder.covariates(chosen, table.header)):
+            draft.clinical["covariates"] = [*draft.clinical.get("covariates", []), *covariates]
     for offer in offers:
         draft.modalities.append(propose_modality(draft, offer, contents))
     if others := [_name(offer, folder) for found in contents.sets.values() for offer in found if offer not in offers]:
         draft.notes.append(f"Also in the folder: {listing(others, MOST_NAMED)}.")
     if rows := _rows(draft.clinical):
-        if all(each.is_genetic for each in draft.modalities):
+        if not any(_is_scan(each.kind) for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
         _follow_session(draft)
     return draft
@@ -96,7 +100,7 @@ def propose_clinical(table: TableFile, contents: Contents, preset: str) -> Recor
         clinical["id"] = column
     rows = _rows(clinical)
     # A scan belongs to one visit, so only a study of tables keeps them all.
-    has_scans = any(not source_type(key).is_genetic for key in contents.sets)
+    has_scans = any(map(_is_scan, contents.sets))
     if rows and rows.visits and len(set(rows.people)) < len(rows.people) and (has_scans or preset == "adni"):
         clinical["visit"] = first_visit(rows.visits, rows.people, rows.frame)
         rows = _rows(clinical)
@@ -114,15 +118,20 @@ def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> DraftBlo
     kind = kind_of(offer.table)
     if kind not in contents.finders:
         return DraftBlock(draft.free_name("clinical"), "x", dict(offer.table))
-    if found := contents.table_at(offer.table[kind]):
+    if kind == Table.key and (found := contents.table_at(offer.table[kind])):
         offer = _table_offer(found, _people(draft, contents))
     finder = contents.finders[kind]
     name, table = finder.block(offer, draft.folder)
     return DraftBlock(draft.free_name(name[:LONGEST_PROPOSED] or kind), finder.side, table)
 
 
+def _is_scan(kind: str) -> bool:
+    return not (source_type(kind).is_genetic or issubclass(source_type(kind), Table))
+
+
 def _name(offer: Offer, folder: Path) -> str:
-    first = as_list(offer.table[kind_of(offer.table)])[0]
+    kind = kind_of(offer.table)
+    first = source_of(offer.table | {kind: as_list(offer.table[kind])[:1]})
     return f"{first.removeprefix(f'{folder.as_posix()}/')} ({offer.n_subjects:,} subjects)"
 
 
@@ -177,10 +186,13 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
         (DraftBlock(name, "y", {"columns": patterns}), find_columns(patterns, rows.frame))
         for name, patterns in column_blocks(rows.frame).items()
     ]
+    taken = {column for offers in contents.sets.values() for offer in offers for column in offer.columns}
+    blocks = [(block, columns) for block, columns in blocks if taken.isdisjoint(columns)]
     own = contents.table_at(draft.clinical["path"])
     # A table of nothing but measurements is a block itself, even if it also lists the subjects.
     whole = own and not blocks and not guess.role_columns(own.header)
     tables = [table for table in contents.tables if measurements(table) and (table is not own or whole)]
+    tables = [table for table in tables if taken.isdisjoint(table.header)]
     offers = [_table_offer(table, people) for table in tables]
     reaches = [offer.n_among(people) for offer in offers]
     for table, offer, reach in zip(tables, offers, reaches, strict=True):
@@ -190,7 +202,8 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
             blocks.append((propose_modality(draft, offer, contents), measurements(table)))
         else:
             draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")
-    has_brain = any(is_of_brain(columns) for _, columns in blocks)
+    has_brain = any(not each.is_genetic for each in draft.modalities)
+    has_brain |= any(is_of_brain(columns) for _, columns in blocks)
     for modality, columns in sorted(blocks, key=lambda block: -len(block[1])):
         faces_brain = has_brain and not any(each.is_genetic for each in draft.modalities)
         modality.side = "x" if not is_of_brain(columns) and (faces_brain or not draft.modalities) else "y"

@@ -1,7 +1,7 @@
 """How a kind of block is found in a folder, proposed, and set up in the Data step."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -26,9 +26,16 @@ class FolderSearch:
     tables: list[Path] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
     """Whatever could be an ID in the `tables`."""
+    headers: dict[Path, list[str]] = field(default_factory=dict)
+    """Of the `tables`."""
 
     def inside(self, paths: Sequence[Path]) -> list[Path]:
         return [path for path in paths if is_under(path, self.root) and path.is_file()][:MOST_OF_A_KIND]
+
+    def without(self, paths: Sequence[Path]) -> Self:
+        taken = set(paths)
+        files, tables = ([path for path in each if path not in taken] for each in (self.files, self.tables))
+        return replace(self, files=files, tables=tables, headers={path: self.headers[path] for path in tables})
 
     def ending(self, *suffixes: str) -> list[Path]:
         return self.inside([path for path in self.files if path.name.lower().endswith(suffixes)])
@@ -42,6 +49,8 @@ class Offer:
     """Its table in study.toml, with paths as text."""
     spellings: list[list[str]] = field(default_factory=list)
     """Its IDs, then other spellings of them. Empty if they cannot be read; the block's error then says why."""
+    columns: list[str] = field(default_factory=list, kw_only=True)
+    """Those of the folder's tables that it takes, and that are therefore not proposed again."""
 
     @property
     def n_subjects(self) -> int:
@@ -95,6 +104,8 @@ class Finder:
     side: ClassVar[str] = "x"
     by_pattern: ClassVar[bool] = False
     """Whether its files are named by a pattern with ``{subject}``, which can also be typed."""
+    variant: ClassVar[str] = ""
+    """The key of study.toml that tells apart its offers of the same files."""
     n_consulted: ClassVar[int] = 4
     """How many of its offers help to choose the clinical table and its ID column."""
 
@@ -103,6 +114,8 @@ class Finder:
     """Files that its options can name, such as masks."""
     notes: list[str] = field(default_factory=list)
     """What cannot be used as it is, and what to do about it."""
+    personal: list[Path] = field(default_factory=list)
+    """Files of one subject each that are of its kind. The kinds after it in the registry are not shown them."""
 
     @classmethod
     def search(cls, search: FolderSearch) -> Self:
@@ -115,6 +128,10 @@ class Finder:
     def block(self, offer: Any, folder: Path) -> tuple[str, Record]:
         """A name for an offer, and its table with the options that suit it."""
         return next(iter(offer.table)), dict(offer.table)
+
+    def covariates(self, offers: list[Any], header: list[str]) -> list[str]:
+        """What to adjust for if these offers are taken: columns of the clinical table, or `Source.covariates`."""
+        return []
 
     def outline(self, source: Any) -> Outline:
         return Outline()

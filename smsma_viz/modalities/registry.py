@@ -15,6 +15,8 @@ class Kind(NamedTuple):
     source: str
     space: str
     finder: str
+    recognises: str = ""
+    """A quick test of column names, as ``module:function``. A table that passes has `space`, a `ColumnSpace`."""
 
     def load(self, part: str) -> Any:
         return resolve_name(f"{self.package}.{part}")
@@ -44,6 +46,12 @@ def source_type(key: str) -> Any:
 
 def finder_type(key: str) -> Any:
     return KINDS[key].load(KINDS[key].finder)
+
+
+def space_of_columns(columns: list[str]) -> Any:
+    """The type of `Space` of the kind that knows these names, if one does."""
+    knowing = (kind for kind in KINDS.values() if kind.recognises and kind.load(kind.recognises)(columns))
+    return next((kind.load(kind.space) for kind in knowing), None)
 
 
 def space_from_record(name: str, record: dict[str, Any]) -> Any:

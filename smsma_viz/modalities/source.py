@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
@@ -75,6 +76,11 @@ class Source(ABC):
     id: str | None = None
     """The column of IDs, if the user stated one."""
 
+    @classmethod
+    def of_one(cls, path: Path, label: str, space: Any) -> Self:
+        """One person's file, under this label, for a model whose block has this `space_type`."""
+        raise InputError(f"A single person's {space.kind} cannot be scored. Give a study.toml.")
+
     @abstractmethod
     def labels(self) -> list[str]:
         """The subject IDs as this source spells them. Quick: names and headers only."""
@@ -101,6 +107,10 @@ class Source(ABC):
     def cells(self, labels: Sequence[str]) -> pd.DataFrame | None:
         """Its values as the user wrote them, if they could include a copy of the outcome."""
         return None
+
+    def covariates(self) -> dict[str, pd.Series]:
+        """What it measures besides its features, by label. A study may name these among its covariates."""
+        return {}
 
     def keeping(self, forced: object) -> Self:
         """The same source, sure to keep the features that a model forces."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.modalities.columns.table import Table
@@ -80,7 +81,9 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
     first = max(blocks, key=lambda block: block.source.lists_visits())
     reference, name = (table, table.name) if table else (first.source, first.name)
     rows, readings = reference.labels(), reference.readings()
-    clinical = read_clinical(table, roles, rows, strict=training)
+    carriers = carried_covariates(blocks, table, roles.covariates)
+    tabled = replace(roles, covariates=[name for name in roles.covariates if name not in carriers])
+    clinical = read_clinical(table, tabled, rows, strict=training)
     matches = {}
     for block in blocks:
         with blaming(block.key, f"Block {block.name!r}: "):
@@ -92,6 +95,13 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
             rekeyed.labels()
         return match_subjects(blocks, rekeyed, roles, training)
 
+    for covariate, block in carriers.items():
+        match = matches[block.name]
+        values = pd.Series(match.labels).map(match.block.source.covariates()[covariate])
+        added = {covariate: values.reindex(clinical.frame.index)}
+        clinical = replace(
+            clinical, frame=clinical.frame.assign(**added), covariates=clinical.covariates.assign(**added)
+        )
     for match in matches.values():
         block = match.block
         with blaming(block.key, f"Block {block.name!r}: "):
@@ -118,6 +128,12 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
         _unlisted(matches.values(), name),
         table,
     )
+
+
+def carried_covariates(blocks: list[NamedSource], table: Table | None, wanted: list[str]) -> dict[str, NamedSource]:
+    """The first block that has each of these covariates, for those that the clinical table lacks."""
+    lacking = [name for name in wanted if table is None or name not in table.rows.frame]
+    return {name: block for name in lacking for block in reversed(blocks) if name in block.source.covariates()}
 
 
 def _match(block: NamedSource, reference: Source, readings: list[Reading], reference_name: str) -> Match:

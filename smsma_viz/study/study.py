@@ -26,7 +26,14 @@ from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
 from smsma_viz.study.leaving_out import left_out
-from smsma_viz.study.matching import Matching, NamedSource, check_enough, check_variation, match_subjects
+from smsma_viz.study.matching import (
+    Matching,
+    NamedSource,
+    carried_covariates,
+    check_enough,
+    check_variation,
+    match_subjects,
+)
 
 LONGEST_NAME = 80
 
@@ -238,8 +245,10 @@ class Study:
                 f"({listing(spaces)}). Give them the same names."
             )
         adjustment = covariates or Adjustment([])
-        if needed := adjustment.stated:
-            self._check_covariates(needed)
+        needed = adjustment.stated
+        carried = carried_covariates(blocks, self.clinical, needed)
+        if tabled := [name for name in needed if name not in carried]:
+            self._check_covariates(tabled)
         genotypes = widest_genotypes(self._blocks()) if adjustment.ancestry else None
         if genotypes and genotypes.name not in spaces:
             blocks.append(genotypes)

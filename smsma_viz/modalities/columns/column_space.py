@@ -71,6 +71,11 @@ class ColumnSpace(Space):
             )
         return cls(list(frame.columns), {name: found for name, found in levels.items() if found})
 
+    @classmethod
+    def measures_among(cls, columns: Sequence[str]) -> list[str]:
+        """The columns that are features unless the user names others."""
+        return list(columns)
+
     @cached_property
     def names(self) -> list[str]:
         if not self.levels:
@@ -88,6 +93,10 @@ class ColumnSpace(Space):
         return np.vstack(
             [self._indicators(frame[name]) if name in self.levels else frame[name].to_numpy(float) for name in frame]
         )
+
+    def quality(self, values: np.ndarray) -> Record:
+        """`Reduced.quality`, from what `encode` gave."""
+        return {}
 
     def in_words(self) -> str:
         return f"{self.n_features:,} table columns"

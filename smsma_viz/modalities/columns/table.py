@@ -17,6 +17,7 @@ from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.column_space import ColumnSpace, find_columns
+from smsma_viz.modalities.registry import space_of_columns
 from smsma_viz.modalities.source import Reduced, Source
 from smsma_viz.tables.cells import Column, as_missing, decimal_mark, labelled, read_column
 from smsma_viz.tables.codes import far_codes, is_plink_status, suspect_columns
@@ -108,6 +109,14 @@ class Table(Source):
 
     def features(self) -> list[str]:
         """The columns that this table gives as a block."""
+        features = self._measures()
+        if self.columns is None:
+            features = _space_type(features).measures_among(features)
+        if not features:
+            raise InputError(f"{self.name} gives this block no columns. Name at least one besides the ID.")
+        return self._usable(features)
+
+    def _measures(self) -> list[str]:
         every = list(self.rows.frame.columns)
         keys = {*self.rows.keys, *filter(BOOKKEEPING.fullmatch, every)}
         if {"PAT", "MAT"} <= set(every):
@@ -115,9 +124,7 @@ class Table(Source):
         measures = [name for name in every if name not in keys]
         chosen = measures if self.columns is None else self._find(self.columns, every)
         left_out = set(self._find(self.exclude, every))
-        if not (features := [name for name in chosen if name not in left_out]):
-            raise InputError(f"{self.name} gives this block no columns. Name at least one besides the ID.")
-        return self._usable(features)
+        return [name for name in chosen if name not in left_out]
 
     def choosing(self, columns: Sequence[str]) -> "Table":
         """Some columns of this table as a block, without reading it again."""
@@ -172,10 +179,16 @@ class Table(Source):
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         frame = self.cells(labels)
-        return self._encoded(frame, ColumnSpace.learn(frame))
+        block = self._encoded(frame, self._learn(frame))
+        if n_others := len(self._measures()) - frame.shape[1]:
+            block.counts["other columns left out, such as totals"] = n_others
+        return block
 
     def project(self, labels: Sequence[str], space: ColumnSpace, progress: Progress) -> Reduced:
         return self._encoded(self.rows.frame.loc[list(labels), self.find(space.columns)], space)
+
+    def _learn(self, frame: pd.DataFrame) -> ColumnSpace:
+        return _space_type(list(frame)).learn(frame)
 
     def _encoded(self, frame: pd.DataFrame, space: ColumnSpace) -> Reduced:
         values = space.encode(frame)
@@ -189,7 +202,7 @@ class Table(Source):
             "constant or empty columns (weight 0)": int(constant.sum()),
         }
         counts = {"columns": frame.shape[1]} | {what: count for what, count in notable.items() if count}
-        return Reduced(values, space, list(frame.index), counts=counts)
+        return Reduced(values, space, list(frame.index), counts=counts, quality=space.quality(values))
 
     def _find(self, names: Sequence[str], header: Sequence[str], patterns: bool = True) -> list[str]:
         try:
@@ -285,6 +298,10 @@ class Table(Source):
             problems=problems | dict.fromkeys(repeated, "shares its name with another column. Rename one of them."),
             notes={name: column.notes for name, column in columns.items() if column.notes},
         )
+
+
+def _space_type(columns: list[str]) -> type[ColumnSpace]:
+    return space_of_columns(columns) or ColumnSpace
 
 
 def as_list(names: object) -> list:

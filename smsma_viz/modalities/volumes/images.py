@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -88,6 +88,10 @@ class Images(Source):
 
     def __repr__(self) -> str:
         return f"Images({str(self.path)!r}, spacing={self.spacing})"
+
+    @classmethod
+    def of_one(cls, path: Path, label: str, space: ImageSpace) -> Self:
+        return cls(path, subjects=[label])
 
     def labels(self) -> list[str]:
         return list(self._set.paths)
