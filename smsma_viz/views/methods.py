@@ -2,14 +2,21 @@
 
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.citations import RBF_SPLS, SMSMA
-from smsma_viz.core.errors import listing
+from smsma_viz.core.errors import counted
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.views.components import chosen_names
+from smsma_viz.views.naming import in_words
 
 WINKLER = (
     "Winkler AM and others (2020). Permutation inference for canonical correlation analysis. NeuroImage 220:117065."
 )
 PENALTY_NAMES = {"lasso": "lasso", "hard": "hard-threshold", "scad": "SCAD", "mcp": "MCP"}
+DEFLATIONS = {
+    "joint": "each side's score was removed from its blocks",
+    "canonical": "each block's own score was removed from it",
+    "regression": "the score of X was removed from both sides",
+}
+VARIED = {"lambda": "the sparsity", "mu": "μ", "n_components": "the number of components"}
 
 
 def methods(result: Result) -> str:
@@ -31,11 +38,13 @@ def _subjects(result: Result) -> list[str]:
     )
     rows = f"synthetic {rows}" if about.synthetic else rows
     groups = f" ({about.n_cases:,} {about.case_name}, {about.n_controls:,} {about.control_name})"
+    article = "a " if about.outcome_name.startswith("composite of") else ""
+    adjusted = "All features and the outcome" if about.outcome_name else "All features"
     sentences = {
         f"We analysed {about.n_subjects:,} {rows}{groups if about.n_cases else ''}.": True,
         f"A further {about.n_set_aside:,} were set aside as a test set.": about.n_set_aside,
-        f"The outcome was {about.outcome_name}.": about.outcome_name,
-        f"Every block and the outcome were adjusted for {listing(about.covariates, 50)}.": about.covariates,
+        f"The outcome was {article}{about.outcome_name}.": about.outcome_name,
+        f"{adjusted} were adjusted for {in_words(about.covariates)}.": about.covariates,
     }
     return [*(text for text, applies in sentences.items() if applies), *about.confounding.done]
 
@@ -43,13 +52,18 @@ def _subjects(result: Result) -> list[str]:
 def _block(result: Result, name: str) -> str:
     space, side, settings = result.space(name), result.model.blocks[name].side, result.settings
     kept, lam = settings.kept(side, name, space.n_features), settings.of("lambda", side, name)
-    threshold = f"lambda was {lam:.3g}" if lam else "it had no penalty"
-    rules = [f"{kept:,} were kept in each component" if kept else threshold]
+    rules = [f"The {name} block (side {side.upper()}) comprised {space.in_words()}."]
     if screen := settings.of("screen", side, name):
-        rules.insert(0, f"the {screen:,} most correlated with the outcome were screened in")
+        rules.append(f"Only the {screen:,} features most correlated with the outcome entered the model.")
+    if kept:
+        rules.append(f"Each component retained {kept:,} of these features.")
+    else:
+        rules.append(
+            f"Their weights were thresholded at λ = {lam:.3g}." if lam else "Their weights were not penalised."
+        )
     if forced := settings.of("forced", side, name):
-        rules.append(f"{listing(forced)} were never shrunk")
-    return f"Block {name} ({side.upper()}) held {space.in_words()}; {'; '.join(rules)}."
+        rules.append(f"No penalty was applied to {in_words(list(map(str, forced)))}.")
+    return " ".join(rules)
 
 
 def _model(result: Result) -> list[str]:
@@ -57,11 +71,19 @@ def _model(result: Result) -> list[str]:
     method = "RBF-sPLS (Yoshida and others 2013)" if settings.is_rbf_spls else "SMSMA (Kawaguchi and Yamashita 2017)"
     shape = f" (shape {settings.penalty_shape:g})" if settings.penalty_shape else ""
     scaled = "centred and scaled" if settings.scale else "centred"
+    shares = [f"μ = {settings.mu_xy:g} for the covariance of X with Y"] if len(result.model.sides) == 2 else []
+    shares += [
+        f"μ = {settings.mu(side):g} for the covariance of {side.upper()} with the outcome"
+        for side in result.model.sides
+    ]
     sentences = {
-        f"Features were {scaled}, and {result.n_components} components were fitted by "
-        f"{method} with mu_XY = {settings.mu_xy:g}, mu_XZ = {settings.mu_xz:g} and mu_YZ = {settings.mu_yz:g}, the "
-        f"{PENALTY_NAMES[settings.penalty]} penalty{shape} and {settings.deflation} deflation.": True,
-        "Scores were rescaled to the outcome's length within each target.": settings.balance,
+        f"Features were {scaled}, and we fitted {counted(result.n_components, 'component')} by {method} with the "
+        f"{PENALTY_NAMES[settings.penalty]} penalty{shape}.": True,
+        f"The objective's weights were {in_words(shares)}.": settings.supervised,
+        f"After each component, {DEFLATIONS[settings.deflation]}.": result.n_components > 1,
+        "Scores were rescaled to the norm of the outcome, so that each weight is a true share.": (
+            settings.balance and settings.supervised
+        ),
         f"Super weights were thresholded at {settings.lambda_x_super:g} (X) and {settings.lambda_y_super:g} (Y).": (
             settings.lambda_x_super or settings.lambda_y_super
         ),
@@ -69,18 +91,23 @@ def _model(result: Result) -> list[str]:
     }
     found = [text for text, applies in sentences.items() if applies]
     if settings.chosen:
-        found.append(f"Five inner folds chose {listing(chosen_names(settings))}, again in every outer fold.")
+        found.append(
+            f"We chose {in_words(chosen_names(settings))} by inner five-fold cross-validation, which was repeated "
+            "within every outer fold."
+        )
     if result.holds() and result.readouts():
         found.append(
-            "Each side's predictions and summed maps used ridge regression on the components that lowered the error "
-            "in five inner folds."
+            "Predictions and summed maps came from ridge regression on those components that lowered the error in "
+            "inner five-fold cross-validation."
         )
     found += [
         each.method.format(side=result.model.main_side.upper()) for each in result.readouts().values() if each.method
     ]
     if tuning:
-        found.append(f"We chose {listing(tuning.search.vary)} by this criterion: {LABELS[tuning.search.criterion]}.")
-    return [*found, f"Settings tried on these data up to this analysis: {result.n_tried:,}."]
+        varied = in_words([VARIED.get(each, each) for each in tuning.search.vary])
+        found.append(f"We tuned {varied} by this criterion: {LABELS[tuning.search.criterion]}.")
+    tried = "No other settings were" if result.n_tried <= 1 else f"In all, {result.n_tried:,} settings were"
+    return [*found, f"{tried} tried on these data."]
 
 
 def _checks(result: Result) -> list[str]:
@@ -92,11 +119,13 @@ def _checks(result: Result) -> list[str]:
         )
     if findings.permutations:
         sentences.append(
-            f"Significance came from {findings.permutations.n_permutations:,} permutations of exchangeable residuals "
-            "(Winkler and others 2020), each refitted, with Holm's correction over components."
+            f"Significance was assessed with {findings.permutations.n_permutations:,} permutations of "
+            "exchangeable residuals (Winkler and others 2020), each refitted, with Holm's correction over components."
         )
         if findings.permutations.stop_early:
-            sentences.append("A component with p of 0.2 or more after 99 got no more.")
+            sentences.append("Permutation stopped early for any component with p ≥ 0.2 after 99 permutations.")
     if findings.selection:
-        sentences.append(f"Stability came from {findings.selection.n_bootstraps:,} bootstraps.")
+        sentences.append(
+            f"The stability of the selection was assessed in {findings.selection.n_bootstraps:,} bootstrap samples."
+        )
     return sentences

@@ -11,7 +11,7 @@ import pandas as pd
 from nibabel.affines import apply_affine
 
 from smsma_viz.core.citations import CEREBRA, RBF_SPLS
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, counted
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.likeness import outliers
 from smsma_viz.modalities.space import SHARE_KEPT, Space
@@ -111,7 +111,8 @@ class ImageSpace(Space):
         return max(round(SHARE_KEPT * self.n_features), 1)
 
     def in_words(self) -> str:
-        what = f"radial B-spline basis functions with knots every {self.spacing} voxels" if self.spacing else "voxels"
+        what = f"radial B-spline basis functions with knots {counted(self.spacing, 'voxel')} apart"
+        what = what if self.spacing else "voxels"
         scaling = f", each image divided by its {DIVISORS[self.normalise]}" if self.normalise else ""
         root = ", each feature taken as its square root" if self.square_root else ""
         return f"{self.n_features:,} {what} in a mask ({self.mask_rule}){scaling}{root}"

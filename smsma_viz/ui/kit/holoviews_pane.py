@@ -3,6 +3,7 @@
 from typing import Any
 
 import panel as pn
+from bokeh.models import Text
 
 from smsma_viz.ui.kit.canvas import FONT, label_axis, style_axes
 from smsma_viz.views.chart import Chart
@@ -25,6 +26,7 @@ class HoloViewsPane:
 
         def restyle(plot: Any, _: Any) -> None:
             style_axes(plot.state)
+            plot.state.select({"type": Text}).text_font = {"value": FONT}  # HoloViews would take it for a column
             label_axis(plot.state.xaxis[0], chart.x)
             label_axis(plot.state.yaxis[0], chart.y)
 
@@ -38,7 +40,7 @@ class HoloViewsPane:
         layers.append(styled(hv.Points(points, vdims="colour"), size=chart.points.size, **filled))
         for label in chart.labels:
             text = hv.Text(label.x, label.y, label.text, halign=label.align)
-            layers.append(styled(text, text_color=label.colour, text_font=FONT, text_font_size=f"{label.size}px"))
+            layers.append(styled(text, text_color=label.colour, text_font_size=f"{label.size}px"))
         frame = {"xlim": (chart.x.low, chart.x.high), "ylim": (chart.y.low, chart.y.high), "height": self._height}
         plain = {"title": "", "responsive": True, "toolbar": None, "shared_axes": False}
         self._pane.object = styled(hv.Overlay(layers), hooks=[restyle], **frame, **plain)

@@ -16,7 +16,7 @@ from smsma_viz.views.chart import Grid
 
 MOST_LISTED = 2000
 UPLOADED = "uploaded: "
-BESIDE_A_FIELD = {"margin": (6, 0, 0, 0), "height": 40, "size": "small"}
+BESIDE_A_FIELD: dict[str, Any] = {"margin": (6, 0, 0, 0), "height": 40, "size": "small"}
 
 
 class FileChooser(Part[Observed]):

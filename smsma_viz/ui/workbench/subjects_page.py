@@ -78,7 +78,7 @@ class ScorePlots(Part[State]):
     def _find(self, typed: str) -> None:
         """A whole ID, or else any that holds the text."""
         ids = self._cloud.points["subject"].str.casefold().tolist() if self._cloud else []
-        found = set()
+        found = set[int]()
         for word in filter(None, re.split(r"\s*[,;]\s*", typed.strip().casefold())):
             if not (places := [ids.index(word)] if word in ids else [n for n, each in enumerate(ids) if word in each]):
                 raise InputError(f"No subject's ID holds {word!r}.")
