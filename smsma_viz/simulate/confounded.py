@@ -94,7 +94,7 @@ def write_calls(folder: Path, calls: np.ndarray) -> Genotypes:
     properties = {
         "iid": people,
         "chromosome": snps * N_CHROMOSOMES // len(snps) + 1,
-        "bp_position": 50_000_000 + 10_000 * snps,
+        "bp_position": 50_000_000 + min(10_000, 100_000_000 // len(snps)) * snps,
         "allele_1": ["A"] * len(snps),
         "allele_2": ["G"] * len(snps),
     }
