@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import ttest_ind
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
@@ -90,3 +91,8 @@ def test_breast_cancer_subtypes(public_data):
         return sv.Study(x, y, folder / f"{part}_subtype.csv", diagnosis="subtype")
 
     assert np.trace(sv.validate(sv.fit(study("train")), study("test")).confusion["y"]) >= 66
+
+
+def test_the_scan_compares_each_pair_of_groups():
+    found = sv.scan(study_of(slice(None))).outcome("scan", target="MCI against CN")
+    assert_allclose(found.t, ttest_ind(FEATURES[CODES == 1], FEATURES[CODES == 0]).statistic, rtol=1e-4)
