@@ -124,8 +124,7 @@ def roc_at(horizon: float, risk: np.ndarray, time: np.ndarray, event: np.ndarray
 
 def by_thirds(risk: np.ndarray, time: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Times, and at each the number at risk and the share without the event. Equal risks stay in one third."""
-    end = float(f"{last_followed(time) or 1:.2g}")  # rounded, or it could be somebody's time
-    times = np.linspace(0, end, N_TIMES + 1)
+    times = np.linspace(0, last_followed(time), N_TIMES + 1)
     low, high = np.quantile(risk, [1 / 3, 2 / 3])
     thirds = [risk < low, (risk >= low) & (risk <= high), risk > high]
     at_risk = [len(time[inside]) - np.searchsorted(np.sort(time[inside]), times, "right") for inside in thirds]

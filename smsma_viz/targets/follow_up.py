@@ -7,6 +7,7 @@ from smsma_viz.core.privacy import LEAST_GROUP
 YEARS = "years"
 ROUND = np.array([1, 2, 3, 5])  # times a power of ten
 ROUND_MONTHS = np.array([1, 3, 6])
+ROUND_ENDS = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10])
 MOST_HORIZONS = 3
 FOLLOWED = 0.1  # the share of people that must be left for a curve to mean much
 
@@ -20,7 +21,10 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray, at: np.ndarray, has_left: 
 
 
 def last_followed(time: np.ndarray) -> float:
-    return float(np.quantile(time, 1 - FOLLOWED))
+    """Roughly when few are left: a time with round fifths, and so nobody's own."""
+    end = np.quantile(time, 1 - FOLLOWED) or 1.0
+    ends = ROUND_ENDS * 10 ** np.floor(np.log10(end))
+    return float(ends[np.abs(ends - end).argmin()])
 
 
 def horizons(time: np.ndarray, event: np.ndarray, unit: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from smsma_viz.views.chart import Axis, Chart, Grid, Label, Line, message, numbe
 from smsma_viz.views.curves import LINE_HEIGHT, QUARTERS, interval, labelled_curves
 
 COLOURS = list(palette.of_groups(THIRDS).values())
-N_COLUMNS = 5  # of times, in the table
+N_COLUMNS = 6  # of times, in the table
 
 
 def kaplan_meier(entries: Sequence[tuple[str, str, Prognosis]]) -> Chart:
@@ -53,7 +53,7 @@ def roc_by_time(found: Prognosis) -> Chart:
 
 def event_free(found: Prognosis) -> Grid:
     """By third of the risk: the share without the event, and the number still followed."""
-    places = np.linspace(0, len(found.times) - 1, N_COLUMNS).astype(int)
+    places = np.linspace(0, len(found.times) - 1, N_COLUMNS).round().astype(int)
     rows = [
         [name, *(f"{shares[at]:.0%} ({at_risk[at]:,.0f})" if at_risk[at] or not shares[at] else "–" for at in places)]
         for name, at_risk, shares in zip(THIRDS, found.at_risk, found.event_free, strict=True)
