@@ -8,6 +8,7 @@ from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
+from smsma_viz.discovery.analysed_groups import settle_groups
 from smsma_viz.discovery.contents import Contents, TableFile
 from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of, source_of
 from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
@@ -63,6 +64,7 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
         if not any(_is_scan(each.kind) for each in draft.modalities):
             _add_tables(draft, rows, contents, people)
         _follow_session(draft)
+        settle_groups(draft)
     return draft
 
 

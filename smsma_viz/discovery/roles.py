@@ -118,7 +118,7 @@ def guess_roles(frame: pd.DataFrame) -> Record:
     if candidates:
         groups = [rows for _, rows in frame.groupby(candidates[0]) if len(rows) > 1] or groups
     for name in candidates:
-        if guessed := _coded_classes(frame, name) or guess_two_classes(frame[name]):
+        if guessed := _coded_classes(frame, name) or guess_classes(frame[name]):
             roles = {"diagnosis": name} | guessed
             spelled = frame[name].dropna().map(cell_text)
             keys = spelled.isin(guessed["case"]) if "case" in guessed else spelled[spelled.isin(guessed["levels"])]

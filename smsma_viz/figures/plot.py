@@ -11,9 +11,10 @@ from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError
 from smsma_viz.figures.render import films, stacked
 from smsma_viz.modalities.space import PictureName
-from smsma_viz.views import performance
+from smsma_viz.targets.concordance import Prognosis
+from smsma_viz.views import performance, prognosis
 from smsma_viz.views.brain import Look, picture
-from smsma_viz.views.components import component_name, first_component
+from smsma_viz.views.components import component_words, first_component
 from smsma_viz.views.exploratory import profile
 from smsma_viz.views.genome import Focus
 from smsma_viz.views.hits import qq_chart
@@ -152,7 +153,7 @@ def pictures(result: Result, component: Component | None = None, layer: str = "w
 
 
 def roc(result: Result) -> Figure:
-    """Held-out ROC curves, with any baselines; with no diagnosis, the outcome against its prediction."""
+    """Held-out ROC curves, with any baselines; else Kaplan-Meier curves, or the outcome against its prediction."""
     check_result(result)
     chart = performance.headline_chart(result, any_evaluation(result), baselines=True)
     return stacked({performance.title(result): chart}, 4.8, 4.6)
@@ -161,10 +162,19 @@ def roc(result: Result) -> Figure:
 def calibration(result: Result) -> Figure:
     """The share of cases against the held-out probability."""
     check_result(result)
-    curve = (any_evaluation(result)).model.curves.get(result.model.main_side)
-    if curve is None:
+    view = performance.further(result, performance.FURTHER_CHARTS).get("Calibration")
+    if not view or not (chart := view(any_evaluation(result))):
         raise InputError("A calibration curve needs a diagnosis.")
-    return stacked({"Calibration": performance.calibration(curve)}, 4.8, 4.6)
+    return stacked({"Calibration": chart}, 4.8, 4.6)
+
+
+def roc_by_time(result: Result) -> Figure:
+    """For the time to an event: held-out ROC curves at up to three round times."""
+    check_result(result)
+    found = any_evaluation(result).model.metrics.get("risk", {}).get(result.model.main_side)
+    if not isinstance(found, Prognosis):
+        raise InputError("ROC curves by time need `time` and `event`.")
+    return stacked({"ROC: the event by each time": prognosis.roc_by_time(found)}, 4.8, 4.6)
 
 
 def tuning(result: Result) -> Figure:
@@ -188,7 +198,7 @@ def _scene(
     blocks = require_shown_as(result, picture, block)
     component = first_component(result) if component is None else component
     scene = scene_with_scan(result, component, layer, candidates)
-    shown = f"{component_name(component).lower()}{LAYER_TITLES[scene.fit_layer]}"
+    shown = f"{component_words(component)}{LAYER_TITLES[scene.fit_layer]}"
     if scene.overlay and layer == "t" and picture != "manhattan":
         shown = f"t map for {scene.overlay.target_name}"
     return scene, {name: _title(result, f"{name}: {shown}") for name in blocks}

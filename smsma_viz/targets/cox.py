@@ -41,13 +41,16 @@ class Cox(Readout):
     def title(self) -> str:
         return "Kaplan-Meier, by held-out risk"
 
+    @property
+    def horizon_columns(self) -> list[str]:
+        return [f"probability_within_{span(each, self.unit).replace(' ', '_')}" for each in self.horizons]
+
     def linear(self, scores: np.ndarray) -> np.ndarray:
         return self.intercept + scores @ self.coefficients
 
     def columns(self, scores: np.ndarray, scaler: OutcomeScaler, design: np.ndarray) -> dict[str, np.ndarray]:
         risk = _hazard_ratio(self.linear(scores))
-        names = [f"probability_within_{span(each, self.unit).replace(' ', '_')}" for each in self.horizons]
-        return {"risk": risk} | dict(zip(names, -np.expm1(-np.outer(self.hazards, risk)), strict=True))
+        return {"risk": risk} | dict(zip(self.horizon_columns, -np.expm1(-np.outer(self.hazards, risk)), strict=True))
 
     def leaning(self, scores: np.ndarray) -> Leaning:
         return Leaning(self.intercept, self.slopes, "Log hazard ratio", "higher risk", "lower risk")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.targets.target import AGAINST
 from smsma_viz.views import palette
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.chart import Axis, Chart, Label, Line, Raster, number
@@ -35,8 +36,11 @@ def why_empty(component: Component) -> str:
 
 def direction(result: Result, component: Component) -> str:
     """Who has more where a map is positive."""
-    cases = result.about.case_name if len(result.about.case_name) <= 16 else "cases"
-    return {"diagnosis": f"in {cases}", "outcome": "at a higher outcome"}.get(str(component), "at a higher score")
+    first, is_contrast, _ = str(component).partition(AGAINST)
+    if is_contrast or component == "diagnosis":
+        cases = first if is_contrast else result.about.case_name
+        return f"in {cases}" if len(cases) <= 16 else "in cases"
+    return f"at a higher {component if component in ('outcome', 'risk') else 'score'}"
 
 
 def _meanings(anatomy: Anatomy, where: str) -> tuple[str, str]:

@@ -15,7 +15,7 @@ def side_label(result: Solution, side: str) -> str:
 
 
 def outcome_label(result: Solution) -> str:
-    name = result.about.outcome_name
+    name = result.about.outcome_name or f"the {next(reversed(result.readouts()), 'outcome')}"
     return "the outcome" if name.startswith("composite of") else shorten(name, LONGEST)
 
 

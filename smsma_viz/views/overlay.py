@@ -15,6 +15,7 @@ from smsma_viz.evaluation.scan.records import Scanned
 from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.genotypes.formats.variants import locus
 from smsma_viz.modalities.space import Space
+from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import Tested
 from smsma_viz.views.chart import EFFECT
@@ -36,11 +37,13 @@ class Overlay:
 
     @property
     def target(self) -> str:
-        """The one that supervises: ``"outcome"`` or ``"diagnosis"``; empty if there is none."""
+        """The one that supervises, such as ``"outcome"`` or ``"AD against CN"``; empty if there is none."""
         return next(reversed(self.found.outcomes), "")
 
     @property
     def target_name(self) -> str:
+        if AGAINST in self.target:
+            return f"the contrast of {self.target}"
         return self.outcome_name if self.target == "outcome" and self.outcome_name else f"the {self.target}"
 
     @property

@@ -5,10 +5,16 @@ import pandas as pd
 
 from smsma_viz.analysis.prediction import Contributions
 from smsma_viz.analysis.solution import Solution
+from smsma_viz.targets.concordance import Prognosis
+from smsma_viz.targets.cox import Cox
+from smsma_viz.targets.follow_up import span
+from smsma_viz.targets.groups import GroupCurves
+from smsma_viz.targets.multinomial import Multinomial
 from smsma_viz.targets.roc import Curve
-from smsma_viz.views import palette
+from smsma_viz.targets.target import Metrics
+from smsma_viz.views import palette, prognosis
 from smsma_viz.views.brain import NOTHING_HOLDS, BrainMap
-from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, shorten
+from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, number, shorten
 from smsma_viz.views.regions import region_sums
 from smsma_viz.views.scene import backdrop
 from smsma_viz.views.weights import bars
@@ -19,13 +25,50 @@ RESEARCH_ONLY = (
 )
 
 
-def position(result: Solution, curve: Curve, probability: float) -> Chart:
+def statement(result: Solution, row: pd.Series) -> str:
+    """One person's row of `predict`, in words."""
+    readout = result.headline
+    if isinstance(readout, Multinomial):
+        return "Probabilities: " + ", ".join(f"{name} {percent(row[f'probability_{name}'])}" for name in readout.groups)
+    if isinstance(readout, Cox):
+        chances = [f"{percent(chance)} by {span(time, readout.unit)}" for time, chance in _chances(result, row).items()]
+        ratio = f"Hazard {number(row['risk'])} times the study's average"
+        return f"{ratio}; chance of the event {', '.join(chances)}" if chances else ratio
+    if "probability" in row:
+        return f"Probability of {result.about.case_name}: {percent(row['probability'])}"
+    return f"Predicted {result.about.outcome_name}: {number(row['outcome'])}" if "outcome" in row else "Scored."
+
+
+def percent(probability: float) -> str:
+    """No model is sure."""
+    return f"{min(max(probability, 0.01), 0.99):.0%}"
+
+
+def _chances(result: Solution, row: pd.Series) -> dict[float, float]:
+    """Of the event, by each horizon."""
+    readout = result.headline
+    assert isinstance(readout, Cox)
+    return dict(zip(readout.horizons, row[readout.horizon_columns], strict=True))
+
+
+def among_others(result: Solution, metrics: Metrics | None, row: pd.Series) -> Chart:
+    """One person beside the held-out subjects, whose `metrics` these are."""
+    if isinstance(metrics, Curve):
+        return position(metrics, row["probability"], result.about.case_name, result.about.control_name)
+    if isinstance(metrics, GroupCurves) and (likeliest := row["predicted"]) in metrics.curves:
+        return position(metrics.curves[likeliest], row[f"probability_{likeliest}"], likeliest, "the others")
+    if isinstance(metrics, Prognosis):
+        return prognosis.with_person(metrics, _chances(result, row))
+    return message("This needs the cross-validation.")
+
+
+def position(curve: Curve, probability: float, case_name: str, control_name: str) -> Chart:
     """Held-out probabilities of the cases, above, and the controls, below, with this person's marked."""
     boxes, labels, reach = [], [], 0.0
-    about, table = result.about, curve.confusion(probability)
+    table = curve.confusion(probability)
     groups = [
-        (about.case_name, palette.CASE, curve.cases, 1, 1 - table.sensitivity),
-        (about.control_name, palette.CONTROL, curve.controls, -1, table.specificity),
+        (case_name, palette.CASE, curve.cases, 1, 1 - table.sensitivity),
+        (control_name, palette.CONTROL, curve.controls, -1, table.specificity),
     ]
     for name, colour, counts, sign, _ in groups:
         shares = np.histogram(curve.cutoffs, EDGES, weights=np.diff(counts, prepend=0))[0] / counts[-1]

@@ -1,13 +1,14 @@
 """Held-out results for the time to an event."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from smsma_viz.targets.concordance import THIRDS, Prognosis
 from smsma_viz.targets.follow_up import span
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Chart, Grid, Label, Line, message, number, shorten
+from smsma_viz.views.chart import Axis, Chart, Grid, Label, Line, Points, message, number, shorten
 from smsma_viz.views.curves import LINE_HEIGHT, QUARTERS, interval, labelled_curves
 
 COLOURS = list(palette.of_groups(THIRDS).values())
@@ -35,6 +36,19 @@ def kaplan_meier(entries: Sequence[tuple[str, str, Prognosis]]) -> Chart:
         Axis("Share without the event", -0.04 - 1.1 * LINE_HEIGHT * len(entries), 1.14, QUARTERS),
     )
     return Chart(*axes, lines=lines, labels=labels)
+
+
+def with_person(found: Prognosis, chances: dict[float, float]) -> Chart:
+    """The study's curves, and one person's predicted chance of being without the event at each time."""
+    chart, times, shares = (
+        kaplan_meier([("", "", found)]),
+        np.array(list(chances)),
+        1 - np.array(list(chances.values())),
+    )
+    points = Points(times, shares, [palette.INK] * len(times), [f"This person: {each:.0%}" for each in shares], 9)
+    key = replace(chart.labels[-1], text="● This person, as predicted")
+    end = max(chart.x.high, 1.02 * times.max(initial=0))
+    return replace(chart, x=replace(chart.x, high=end), points=points, labels=[*chart.labels[:-1], key])
 
 
 def roc_by_time(found: Prognosis) -> Chart:

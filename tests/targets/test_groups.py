@@ -1,5 +1,7 @@
 """Three or more groups, from the table to a saved file."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,6 +83,20 @@ def test_groups_are_those_of_the_analysed_or_those_listed():
     assert listed.cohort().dropped["P140"] == "in none of the chosen groups of DX"
     with pytest.raises(sv.InputError, match="only P140 with DX = FTD"):
         study_of(slice(141), clinical).matching()
+
+
+def test_a_folder_goes_from_its_proposal_to_a_report(tmp_path):
+    unscanned = pd.DataFrame({"DX": "SMC"}, [f"Q{number}" for number in range(10)])
+    names = CLINICAL[["DX"]].replace("AD", "../<AD>")
+    pd.concat([names, unscanned]).to_csv(tmp_path / "clinical.csv", index_label="id")
+    FEATURES.to_csv(tmp_path / "scan.csv", index_label="id")
+    study = sv.Study.from_toml(sv.propose(tmp_path).to_toml(tmp_path / "study.toml"))
+    assert study.roles.levels == ["CN", "MCI", "../<AD>"]
+    folder = sv.export(sv.fit(study), tmp_path / "out", scores=False)
+    report = (folder / "report.html").read_text()
+    assert "Confusion matrix" in report and "../&lt;AD&gt;" in report and "<AD>" not in report
+    assert pd.read_csv(folder / "confusion.csv", index_col=0).sum(axis=1).tolist() == [50, 50, 50]
+    assert json.loads((folder / "summary.json").read_text())["auc"]["x"] > 0.9
 
 
 def test_breast_cancer_subtypes(public_data):

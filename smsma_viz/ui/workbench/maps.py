@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+import panel_material_ui as mui
 
+from smsma_viz.targets.target import AGAINST
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, icons
 from smsma_viz.ui.workbench.state import State
@@ -101,6 +103,10 @@ class Picker(Part[State]):
         super().__init__(state)
         self.layout = kit.choice({"1": 1})
         self.bind(self.layout, state.choose, options=self._options, value=lambda: state.scene.component)
+        if contrasts := {name: name for name in state.result.summed_components if AGAINST in name}:
+            menu = kit.field(mui.Select, "", 150, options={"Other contrasts": ""} | contrasts)
+            self.bind(menu, lambda name: name and state.choose(name), value=lambda: "")
+            self.layout = kit.filler(kit.toolbar(self.layout, menu), 460)
 
     def _options(self) -> dict[str, Any]:
         scene = self.state.scene

@@ -29,7 +29,6 @@ from smsma_viz.ui.workbench.maps import Films
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import patient, performance
 from smsma_viz.views.brain import BrainMap, Position
-from smsma_viz.views.chart import message, number
 
 PATIENT, JOB = "patient", "patients"
 
@@ -125,7 +124,7 @@ class PatientPage(Part[State]):
         self._position, self._drivers = Canvas(230, "position"), Canvas(230, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
         self.follow(lambda: (self._scored, self._who.value, evaluation_of(self._scored_by)), self._show)
-        among = card(heading("Among cases and controls"), self._position, basis=420)
+        among = card(heading("Among the study's subjects"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
         films = self.add(Films(state, lambda: self._maps, crosshairs=self._crosshairs))
         self._details = kit.page([among, drivers], films)
@@ -176,22 +175,15 @@ class PatientPage(Part[State]):
             return
         result = self._scored_by
         self._refusal.text = scored.refused.get(subject, "")
-        self._details.visible = self.state.has_diagnosis and subject not in scored.refused
-        if subject in scored.refused:
-            self._headline.text = "No score"
-            return
-        if not self.state.has_diagnosis:
-            outcome = scored.table().loc[subject].get("outcome")
-            self._headline.text = (
-                "Scored." if outcome is None else f"Predicted {result.about.outcome_name}: {number(outcome)}"
-            )
+        is_explained = bool(result.headline and result.headline.leaning(np.zeros(result.n_components)))
+        self._details.visible = is_explained and subject not in scored.refused
+        row = scored.table().loc[subject]
+        self._headline.text = "No score" if subject in scored.refused else patient.statement(result, row)
+        if not self._details.visible:
             return
         found = scored.contributions(subject)
-        self._headline.text = f"Probability of {result.about.case_name}: {min(max(found.probability, 0.01), 0.99):.0%}"
-        curve = evaluation.model.curves.get(scored.main_side) if evaluation else None
-        self._position.show(
-            patient.position(result, curve, found.probability) if curve else message("This needs the ROC.")
-        )
+        metrics = evaluation.model.headline.get(scored.main_side) if evaluation else None
+        self._position.show(patient.among_others(result, metrics, row))
         self._drivers.show(patient.drivers(result, found))
         self._crosshairs.clear()
         self._maps = patient.maps(result, found)
