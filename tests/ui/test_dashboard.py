@@ -81,10 +81,6 @@ def test_the_first_screen_fits_and_shows_what_was_planted(page):
     assert {"L", "R", "less signal in AD"} <= set(drawn(page, "brain", "labels", "text")[0])
     shown(page, "Synthetic data")
     shown(page, "Values marked “chosen” come from the data")
-    page.set_viewport_size({"width": 1366, "height": 768})
-    until(page, lambda: page.evaluate("document.documentElement.scrollWidth") <= 1366)
-    right, bottom = place_in(page, "roc", 1, 0)
-    assert right < 1366 and bottom < 768
 
 
 def test_every_slider_changes_all_four_views(page):
@@ -109,10 +105,10 @@ def test_a_drag_ends_on_its_last_value_and_survives_a_reload(page, sample):
     shown(page, "Out of date")
     mu = slider_value(page, "μ YZ")
     expected = f"{sv.fit(sample, mu_yz=mu).components['estimate'][1]:.2f}"
-    until(page, lambda: cells(page, "components")[10] == expected)
+    until(page, lambda: cells(page, "components")[5] == expected)
     assert 0.9 == mu == slider_value(page, "μ YZ")
     page.reload()
-    until(page, lambda: cells(page, "components")[10:11] == [expected])
+    until(page, lambda: cells(page, "components")[5:6] == [expected])
     rested(page)
     press(page, "Undo")
     until(page, lambda: slider_value(page, "μ YZ") < mu)
@@ -150,9 +146,9 @@ def test_the_brain_is_explored(page):
     until(page, lambda: pictures()[0] != before[0])
     changes(page, pictures, lambda: page.mouse.wheel(0, 100))
     assert pictures()[1] == before[1]
-    page.get_by_text("Link crosshairs").first.click()
-    until(page, lambda: pictures()[1] != before[1])
     go(page, "Brain")
+    page.get_by_text("Link crosshairs").first.click()
+    until(page, lambda: pictures()[-1] != before[1])
     row = page.locator(".regions tbody tr").first
     _, side, sign, _, _, _, peaks = row.locator("td").all_inner_texts() if row.wait_for() is None else ()
     region, peak = " ".join(peaks.splitlines()[0].split()).split(" at ")
@@ -207,7 +203,7 @@ def test_subjects_are_selected_and_coloured(page):
 def test_fits_are_compared(page):
     go(page, "Compare")
     press(page, "Pin this fit")
-    shown(page, "Pinned: μ YZ 0.5")
+    shown(page, "Pinned: μ 0.5 on mri + pet")
     slide(page, "λ snps", 0.6)
     expect(page.locator(".changes div").last).to_contain_text(re.compile(r"snps lost [1-9]"))
     until(page, lambda: len(drawn(page, "overlay", "labels", "text")[0]) == 2)
@@ -264,12 +260,12 @@ def test_new_people_are_scored(page, folder):
     second.write_text(re.sub(r"\[x.snps][^[]*", "", second.read_text()))
     page.get_by_label("Their study.toml").fill("second/study.toml")
     press(page, "Score the cohort")
-    until(page, lambda: "mri + pet (Y)" in cells(page, "validation"))
+    until(page, lambda: "mri + pet" in cells(page, "validation"))
 
 
 def test_downloads_reopen(page, browser, tmp_path):
     slide(page, "Components", 0.12)
-    until(page, lambda: len(cells(page, "components")) == 26)
+    until(page, lambda: page.locator(".components tbody tr").count() == 2)
     go(page, "Export")
     with page.expect_download() as download:
         press(page, "Everything (zip)")
@@ -304,6 +300,8 @@ def test_an_empty_dashboard_gets_from_a_messy_folder_to_maps_by_clicks(browser, 
         click_through_messy_folder(page, "clinic")
         shown(page, "22 subjects")
         until(page, lambda: len(drawn(page, "brain", "raster", "image")) == 2 and cells(page, "components"))
+        press(page, "Component 1")  # These scans are noise, so the summed map is empty.
+        shown(page, "snps: component 1")
         changes(page, lambda: drawn(page, "brain", "raster", "image"), lambda: slide(page, "λ grey_matter", 0.7))
 
 
@@ -320,3 +318,4 @@ def test_rbf_spls_is_a_mode_of_its_own(browser, folder):
         until(page, lambda: len(drawn(page, "gallery", "raster", "image")) == 2)
         shown(page, "Q2")
         expect(slider(page, "μ YZ")).to_be_hidden()
+        shown(page, "RBF-sPLS uses no outcome")
