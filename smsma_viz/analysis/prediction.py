@@ -1,6 +1,6 @@
 """New people, scored by a fitted model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -18,13 +18,14 @@ from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.baselines import OVERALL
-from smsma_viz.evaluation.combination import SidePredictor, only_from
+from smsma_viz.evaluation.combination import SidePredictor, by_blocks_had, only_from
 from smsma_viz.evaluation.ladder import COMBINED
 from smsma_viz.evaluation.readouts import side_scores
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.regression import Reconstruction
 from smsma_viz.model.settings import Side
 from smsma_viz.study.cohort import Cohort
+from smsma_viz.study.incomplete import LACKING
 from smsma_viz.study.study import Study
 from smsma_viz.targets.logistic import Logistic, probability
 from smsma_viz.targets.target import Leaning
@@ -72,7 +73,8 @@ class Scored:
             cohort = study.cohort()
         else:
             check_blocks(result, study)
-            cohort = study.project(result.spaces, result.covariate_space, progress)
+            keep = any(LACKING in counts for counts in result.about.counts.values())
+            cohort = study.project(result.spaces, result.covariate_space, progress, keep)
             check_case(result.about, cohort)
             cohort = coded_as(result, cohort)
         scored = cls(result, cohort, np.arange(len(cohort.subjects)), reveal)
@@ -128,10 +130,19 @@ class Scored:
 
     @cached_property
     def names(self) -> dict[Side, list[str]]:
-        """The blocks at hand, for each side that has some. Y comes last."""
+        """The blocks that any of these people have, for each side that has some. Y comes last."""
         model = self.result.model
-        present = {side: [name for name in model.names(side) if name in self.cohort.blocks] for side in model.sides}
+        at_hand = [name for name, block in self.cohort.blocks.items() if block.has[self.rows].any()]
+        present = {side: [name for name in model.names(side) if name in at_hand] for side in model.sides}
         return {side: names for side, names in present.items() if names}
+
+    def alike(self) -> Iterator[tuple[np.ndarray, Self]]:
+        """The people who have the same blocks, and their places among these."""
+        blocks = self.cohort.blocks
+        for places, _ in by_blocks_had(
+            np.column_stack([each.has[self.rows] for each in blocks.values()]), list(blocks)
+        ):
+            yield places, self if len(places) == len(self.rows) else replace(self, rows=self.rows[places])
 
     @property
     def whole_sides(self) -> list[Side]:
@@ -146,7 +157,7 @@ class Scored:
         return self._projected(self.result.model)
 
     def _projected(self, model: Model) -> dict[str, np.ndarray]:
-        values = {name: block.values for name, block in self.cohort.blocks.items()}
+        values = {name: self.cohort.blocks[name].values for name in chain(*self.names.values())}
         return model.project(values, covariates_of(self.cohort), self.rows)
 
     @cached_property
@@ -187,9 +198,8 @@ class Scored:
         return predictor.terms(self.result.model, self.projections, self.design)
 
     def table(self, prevalence: float | None = None) -> pd.DataFrame:
-        model = self.result.model
-        table = score_table({str(side): each for side, each in model.scores(self.projections).items()}, self.subjects)
-        table = table.assign(**self._predicted(prevalence))
+        parts = sorted((each for _, each in self.alike()), key=lambda each: -len(each.projections))
+        table = pd.concat([each._table(prevalence) for each in parts]).loc[self.subjects]
         table.loc[list(self.refused)] = np.nan
         table.attrs = {
             "blocks": self.names[self.main_side],
@@ -200,7 +210,8 @@ class Scored:
         }
         return table
 
-    def _predicted(self, prevalence: float | None) -> dict[str, np.ndarray]:
+    def _table(self, prevalence: float | None) -> pd.DataFrame:
+        """For people who all have the same blocks."""
         result, offset = self.result, prevalence_offset(self.result, prevalence)
         at_prevalence = self.design if prevalence is None else self._design_at_no_site()
 
@@ -217,7 +228,8 @@ class Scored:
         if result.combines and (direct := result.details.direct):
             combined = columns(direct, result.predictors(list(chain(*self.names.values())), True), at_prevalence)
             found |= {f"{COMBINED}_{name}": values for name, values in combined.items()}
-        return found
+        scores = {str(side): each for side, each in result.model.scores(self.projections).items()}
+        return score_table(scores, self.subjects).assign(**found)
 
     def _design_at_no_site(self) -> np.ndarray:
         """A stated prevalence takes the place of the share of cases that each site happened to recruit."""
@@ -235,6 +247,8 @@ class Scored:
         notes = list(cohort.remarks)
         if absent := [name for name in self.result.blocks() if name not in cohort.blocks]:
             notes.append(f"The model also has {listing(absent)}, which these people lack.")
+        if any(not block.has.all() for block in cohort.blocks.values()):
+            notes.append("Those who lack a block are scored from the others.")
         if both_have_cases(about, cohort) and (case_name := cohort.two_groups.case_name) != about.case_name:
             notes.append(f"Here a case is {case_name}; for the model it was {about.case_name}.")
         spaces = [cohort.covariate_space, *(block.space for block in cohort.blocks.values())]
@@ -282,7 +296,9 @@ class Scored:
         reconstruction = Reconstruction.learn(self.result.live("Predicting a block").fit, block)
         # A predicted lesion must owe nothing to the true one's volume.
         scores = side_scores(model, only_from(model, self.projections, self.design, self.names["x"]), self.names["x"])
-        return reconstruction.predict(scores, model.design.known_from(self.design, self.names["x"]))
+        predicted = reconstruction.predict(scores, model.design.known_from(self.design, self.names["x"]))
+        predicted[~np.all([self.cohort.blocks[name].has[self.rows] for name in self.names["x"]], axis=0)] = np.nan
+        return predicted
 
     def only(self, subject: str) -> Self:
         subject = str(subject)

@@ -115,11 +115,13 @@ class Ranges:
         """From the training `rows`; None if they are too few to show what is normal."""
         groups = groups_of(cohort)
         # All, or at most half: were only a few left out, these means and the model's would together give theirs.
-        some = rows[np.argsort(groups[rows], kind="stable")][:: math.ceil(len(rows) / MOST_SUBJECTS)]
-        if len(np.unique(groups[some])) < LEAST_SUBJECTS:
+        ordered = rows[np.argsort(groups[rows], kind="stable")]
+        having = {name: ordered[block.has[ordered]] for name, block in cohort.blocks.items()}
+        some = {name: each[:: math.ceil(len(each) / MOST_SUBJECTS) or 1] for name, each in having.items()}
+        if min(len(np.unique(groups[each])) for each in some.values()) < LEAST_SUBJECTS:
             return None
         blocks = {
-            name: BlockRange.learn(block.values, model.blocks[name].scaler.features, some, groups)
+            name: BlockRange.learn(block.values, model.blocks[name].scaler.features, some[name], groups)
             for name, block in cohort.blocks.items()
         }
         space = cohort.covariate_space
@@ -131,7 +133,7 @@ class Ranges:
         """What is off about each of the cohort's `rows` that is far outside the training data."""
         found = list(self._covariate_faults(cohort, rows))
         for name, block in cohort.blocks.items():
-            found += self.blocks[name].faults(name, block, rows, model.blocks[name].scaler.features)
+            found += self.blocks[name].faults(name, block, rows[block.has[rows]], model.blocks[name].scaler.features)
         sentences = defaultdict(list)
         for row, sentence in dict.fromkeys(found):
             sentences[row].append(sentence)

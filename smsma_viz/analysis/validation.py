@@ -84,9 +84,11 @@ def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
     scores: dict[str, np.ndarray] = {side: scored.scores(side) for side in scored.names}
     predictions = Predictions({name: target.values for name, target in targets.items()}, {}, scores)
     for name, target in targets.items():
-        by_side = {side: scored.predictors(side)[name] for side in scored.names}
-        predictions.evidence[name] = {
-            side: each.readout.linear(scored.terms(each)) - target.prior() for side, each in by_side.items()
-        }
+        shape = target.working_response().shape
+        evidence = predictions.evidence[name] = {side: np.full(shape, np.nan) for side in scores}
+        for places, alike in scored.alike():
+            for side in alike.names:
+                predictor = alike.predictors(side)[name]
+                evidence[side][places] = predictor.readout.linear(alike.terms(predictor)) - target.prior()
     problem = Problem({}, {}, rows, covariates_of(cohort), cohort.targets, groups_of(cohort))
     return Evaluation(None, len(rows), measure(problem, [[rows]], [predictions]))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.held_out import predict_rows
+from smsma_viz.evaluation.held_out import is_predicted, predict_rows
 from smsma_viz.evaluation.readouts import targets_at
 from smsma_viz.evaluation.resampling import resample, without
 from smsma_viz.model.fit import Fit
@@ -94,7 +94,11 @@ def _prediction_quality(criterion: str, problem: Problem, fit: Fit, held_out: np
     name = tuned_target(problem, PREDICTIVE[criterion])
     target = targets_at(fit.sample, held_out)[name]
     by_size = predict_rows(problem, fit, held_out, range(1, fit.settings.n_components + 1))
-    return np.array([np.mean(list(map(target.statistic, found.evidence[name].values()))) for found in by_size])
+
+    def statistic(linear: np.ndarray) -> float:
+        return target.take(known).statistic(linear[known]) if (known := is_predicted(linear)).any() else np.nan
+
+    return np.array([np.mean(list(map(statistic, found.evidence[name].values()))) for found in by_size])
 
 
 def _squares_left(problem: Problem, fit: Fit, rows: np.ndarray, source: Side, target: Side) -> np.ndarray:

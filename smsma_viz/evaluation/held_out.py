@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from smsma_viz.evaluation.stacking import Combiner
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.settings import Settings
+from smsma_viz.model.settings import SIDES, Settings
 from smsma_viz.targets.continuous import Trend, correlation
 from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.logistic import inverse_sd
@@ -157,9 +158,14 @@ def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list
     """Each predictor among those whom it predicts. The arguments are those of `Pool`."""
     pooled = Pool(problem, repeats)
 
-    def component(side: str, k: int) -> np.ndarray:
+    def component(side: str, k: int, *needed: str) -> np.ndarray:
         # A fold that found fewer components scores 0 on the rest.
-        return pooled(each.scores[side][:, k : k + 1].sum(axis=1) for each in predictions).ravel()
+        return among(pooled(each.scores[side][:, k : k + 1].sum(axis=1) for each in predictions), side, *needed)
+
+    def among(values: np.ndarray, *sides: Any) -> np.ndarray:
+        """Without those who lack one of these sides."""
+        has = [problem.has(problem.side(side))[pooled.rows].any(axis=1) for side in sides if problem.lacking]
+        return (values[:, np.all(has, axis=0)] if has else values).ravel()
 
     first, score_outcome = predictions[0], {}
     metrics: dict[str, dict[str, Metrics]] = {}
@@ -172,9 +178,12 @@ def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list
                 metrics.setdefault(name, {})[predictor] = found
     ks = range(max((scores.shape[1] for each in predictions for scores in each.scores.values()), default=0))
     if "outcome" in first.actual:
-        z = pooled(each.actual["outcome"] for each in predictions).ravel()
-        score_outcome = {side: np.array([correlation(component(side, k), z)[0] for k in ks]) for side in first.scores}
-    link = [correlation(component("x", k), component("y", k))[0] for k in ks] if len(first.scores) == 2 else []
+        z = pooled(each.actual["outcome"] for each in predictions)
+        score_outcome = {
+            side: np.array([correlation(component(side, k), among(z, side))[0] for k in ks]) for side in first.scores
+        }
+    is_linked = len(first.scores) == 2 and among(pooled.rows[None], *SIDES).size
+    link = [correlation(component("x", k, "y"), component("y", k, "x"))[0] for k in ks] if is_linked else []
     return Performance(metrics, np.array(link), score_outcome)
 
 

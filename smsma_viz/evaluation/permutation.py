@@ -94,7 +94,7 @@ def _shuffler(problem: Problem, nuisance: np.ndarray) -> Shuffler:
     members, relationship = problem.pedigree or (np.zeros(0, int), np.zeros((0, 0)))
     _, rows, kept = np.intersect1d(problem.rows, members, return_indices=True)
     pedigree = rows, relationship[np.ix_(kept, kept)]
-    return Shuffler(nuisance, group_codes(problem), problem.covariates[problem.rows], pedigree)
+    return Shuffler(nuisance, group_codes(problem), problem.kinds_of_row(), pedigree)
 
 
 def _strongest(step: SideStep) -> list[float]:

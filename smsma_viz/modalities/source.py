@@ -33,10 +33,18 @@ class Reduced:
     """What was read, removed and kept, under phrases fit to show: ``{"SNPs with call rate < 0.95": 12}``."""
     quality: Record = field(default_factory=dict)
     """Per-subject measures, each an array in the order of `labels`, such as ``"global_mean"``."""
+    lacking: np.ndarray | None = None
+    """In a cohort that keeps those who lack the block: whether each does. Their values and measures are NaN."""
+
+    @property
+    def has(self) -> np.ndarray:
+        return np.ones(len(self.labels), bool) if self.lacking is None else ~self.lacking
 
     def unusual(self) -> list[str]:
         """The subjects who are unlike the rest. They are kept."""
-        return [self.labels[place] for place in self.space.unusual(self.quality)]
+        places = np.flatnonzero(self.has)
+        quality = {name: np.asarray(measure)[places] for name, measure in self.quality.items()}
+        return [self.labels[place] for place in places[self.space.unusual(quality)]]
 
 
 class Singles(ABC):

@@ -72,6 +72,10 @@ class Problem(Generic[Supervising]):
         nobody = np.zeros(len(self.covariates), bool)
         return ~np.array([self.lacking.get(name, nobody) for name in names], bool).reshape(-1, len(nobody)).T
 
+    def kinds_of_row(self) -> np.ndarray:
+        """Rows x columns: the blocks lacked, then the covariates. Shuffles stay within those that take two values."""
+        return np.column_stack([*self.lacking.values(), self.covariates])[self.rows]
+
     def whole(self, scale: bool) -> "Sample":
         """The sample of all `rows`, kept so that a refit starts from its scales and Gram matrices."""
         if scale not in self._whole:

@@ -10,6 +10,7 @@ from smsma_viz.core.errors import counted, listing
 from smsma_viz.study.clinical import Roles
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.demographics import demographics
+from smsma_viz.study.incomplete import who_has_what
 from smsma_viz.study.matching import Match, Matching
 
 MOST_LISTED = 200
@@ -88,9 +89,17 @@ class Account:
     """Those who have files but no row, and so are left out too."""
     demographics: Section | None
     relatives: list[tuple[str, str, float]]
+    who_has_what: Section
+    """With no rows if everyone has every block."""
 
     def sections(self, subjects: bool = False) -> list[Section]:
-        found = [self.matched(subjects), self.left_out(subjects), self.quality(subjects), self.demographics]
+        found = [
+            self.matched(subjects),
+            self.who_has_what,
+            self.left_out(subjects),
+            self.quality(subjects),
+            self.demographics,
+        ]
         if subjects:
             pairs = [[one, other, f"{kinship:.2f}"] for one, other, kinship in self.relatives[:MOST_LISTED]]
             found.append(Section("Relatives", ["Subject", "With", "Kinship (0.5 is the same person)"], pairs))
@@ -177,6 +186,7 @@ def make_account(
         matching.unlisted,
         Section("Demographics", *described) if described else None,
         cohort.relatives if cohort else [],
+        Section("Who has what", *who_has_what(matching, cohort)),
     )
 
 

@@ -1,5 +1,6 @@
 """Reduces the matched subjects' blocks and lines everything up as a cohort."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from smsma_viz.modalities.space import Space
 from smsma_viz.study import cache
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort
+from smsma_viz.study.incomplete import blank, check_each_block, padded
 from smsma_viz.study.matching import Match, Matching, check_enough
 
 ROOM_TO_WORK = 0.25
@@ -40,12 +42,21 @@ def check_memory(matching: Matching) -> dict[str, int]:
 
 def assemble(matching: Matching, fewest: int, progress: Progress, spaces: dict[str, Space] | None = None) -> Cohort:
     """The cohort but for its covariates; with `spaces`, in the features of an earlier study."""
-    blocks, dropped = _reduce_blocks(matching, progress, spaces)
+    blocks, reasons = _reduce_blocks(matching, progress, spaces)
+    dropped = {
+        subject: "; ".join(f"{name}: {reason}" for name, reason in by_block.items())
+        for subject, by_block in reasons.items()
+        if not matching.keeps_incomplete or len(by_block) == len(matching.matches)
+    }
     subjects, dropped = [subject for subject in matching.subjects if subject not in dropped], matching.dropped | dropped
     check_enough(subjects, dropped, fewest)
     sides: dict[str, dict[str, Reduced]] = {"x": {}, "y": {}}
+    having = {name: [each for each in subjects if name not in reasons.get(each, ())] for name in matching.matches}
+    if spaces is None:
+        check_each_block(matching, {name: len(each) for name, each in having.items()})
     for name, match in matching.matches.items():
-        sides[match.block.side][name] = _aligned(blocks.pop(name), match, subjects)  # popped, to free it
+        if having[name]:  # The block is popped, to free it.
+            sides[match.block.side][name] = padded(_aligned(blocks.pop(name), match, having[name]), subjects)
     clinical = matching.clinical
     codes = pd.factorize(matching.groups[clinical.frame.index.get_indexer(subjects)])[0]
     groups = codes if codes.max() + 1 < len(subjects) else None
@@ -55,15 +66,20 @@ def assemble(matching: Matching, fewest: int, progress: Progress, spaces: dict[s
 
 def _reduce_blocks(
     matching: Matching, progress: Progress, spaces: dict[str, Space] | None
-) -> tuple[dict[str, Reduced], dict[str, str]]:
-    """Each block in its own labels, and the subjects that a block turned away, with the reason."""
+) -> tuple[dict[str, Reduced], dict[str, dict[str, str]]]:
+    """Each block in its own labels; and by subject, the blocks that they lack or that turned them away, and why."""
     needed = check_memory(matching)
     blocks = {}
-    dropped: dict[str, str] = {}
+    reasons: dict[str, dict[str, str]] = defaultdict(dict)
     # The largest block comes last, so that the others' working memory is not added to it.
     for name in sorted(needed, key=needed.__getitem__):
         match = matching.matches[name]
         source, labels = match.block.source, _labels(match, matching.subjects)
+        for subject in matching.subjects:
+            if subject not in match.labels:
+                reasons[subject][name] = "absent"
+        if not labels:
+            continue
 
         def named(step: str, done: int, total: int, name: str = name) -> None:
             progress(f"{name}: {step}", done, total)
@@ -79,15 +95,15 @@ def _reduce_blocks(
                 block = cache.reduced(source, labels, named)
                 release_freed_memory()
         blocks[name] = block
+        turned_away = block.dropped | dict.fromkeys(blank(block) if matching.keeps_incomplete else (), "no values")
         for subject in matching.subjects:
-            if match.labels[subject] in block.dropped:
-                reason = f"{name}: {block.dropped[match.labels[subject]]}"
-                dropped[subject] = f"{dropped[subject]}; {reason}" if subject in dropped else reason
-    return blocks, dropped
+            if (label := match.labels.get(subject)) in turned_away:
+                reasons[subject][name] = turned_away[label]
+    return blocks, reasons
 
 
 def _labels(match: Match, subjects: list[str]) -> list[str]:
-    return list(dict.fromkeys(match.labels[subject] for subject in subjects))
+    return list(dict.fromkeys(match.labels[subject] for subject in subjects if subject in match.labels))
 
 
 def _aligned(block: Reduced, match: Match, subjects: list[str]) -> Reduced:

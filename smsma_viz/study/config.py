@@ -21,7 +21,7 @@ from smsma_viz.study.clinical import Roles, blaming
 from smsma_viz.tables.grid import read_utf8
 
 MOST_BYTES = 5_000_000
-TOP_LEVEL: dict[str, Any] = {"title": str, "synthetic": bool, "leave_out": list[str]}
+TOP_LEVEL: dict[str, Any] = {"title": str, "synthetic": bool, "incomplete": str, "leave_out": list[str]}
 TOP_LEVEL |= dict.fromkeys(["clinical", "x", "y", "model", "display"], dict)
 DISPLAY = {"atlas": str, "atlas_names": str, "background": str, "candidate_genes": list[str]}
 LISTS = (*Table.list_keys, "covariates", "leave_out", "candidate_genes")

@@ -1,6 +1,7 @@
 """Sites, ancestry and relatives: found in the data, and allowed for unless the study says otherwise."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from smsma_viz.study import cache
 from smsma_viz.study.adjustment import UNKNOWN_SITE, Adjustment
 from smsma_viz.study.clinical import blaming
 from smsma_viz.study.cohort import Cohort, Confounding
+from smsma_viz.study.incomplete import remark
 from smsma_viz.study.matching import Match, Matching, NamedSource
 from smsma_viz.tables.families import SAME_PERSON, families_of
 
@@ -39,14 +41,14 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     cells = clinical.sites.loc[subjects].fillna("")
     pools = {name: _pools(cells[name], people) for name in cells if cells[name].nunique() > 1}
     links = [_small_site_links(cells[name], people) for name in pools]
-    done = [_site_remark(name, cells[name], people) for name in pools]
+    done = remark(cohort) + [_site_remark(name, cells[name], people) for name in pools]
     sites = {name: pool for name, pool in pools.items() if len(set(pool.values())) > 1}
     levels = pd.DataFrame({name: cells[name].map(pool) for name, pool in sites.items()}, cells.index)
 
     population = Population(0, np.zeros((0, 3)), np.zeros((len(subjects), 0)), None, np.zeros(0, int), np.zeros((0, 0)))
     unchecked = []
     if block := widest_genotypes([match.block for match in matching.matches.values()]):
-        population = _population(matching.matches[block.name], subjects, n_ancestry, progress)
+        population = _population(matching.matches[block.name], cohort, n_ancestry, progress)
         done += _population_remarks(population, n_ancestry)
         unchecked = _unchecked(population, n_ancestry)
     overall = {name: block.space.overall for name, block in cohort.blocks.items() if block.space.overall}
@@ -72,7 +74,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     with blaming("clinical.covariates"):
         covariates = clinical.covariates.loc[subjects]
         adjustment = Adjustment.of(covariates, sites, population.axes, overall)
-        return _adjusted(cohort, adjustment, covariates, levels, population.scores)
+        return _adjusted(cohort, adjustment, covariates, levels, population.scores, is_fitted=True)
 
 
 def controlled_as_before(
@@ -89,11 +91,12 @@ def controlled_as_before(
                 "scored at the training sites' average."
             )
     scores = np.full((len(subjects), len(adjustment.components)), np.nan)
-    if adjustment.ancestry and genotypes:
-        labels, places = _labels(genotypes, subjects)
+    has = np.isin(subjects, list(genotypes.labels) if genotypes else [])
+    if adjustment.ancestry and genotypes and has.any():
+        labels, places = _labels(genotypes, list(compress(subjects, has)))
         axes, source = AncestryAxes.from_record(adjustment.ancestry), cast(Genotypes, genotypes.block.source)
         with blaming(genotypes.block.key):
-            scores = project_ancestry(source, labels, axes, progress)[places]
+            scores[has] = project_ancestry(source, labels, axes, progress)[places]
     if n_unknown := int(np.isnan(scores).any(axis=1).sum()):
         who = counted(n_unknown, "person", "people")
         remarks.append(f"No genotypes tell the ancestry of {who}: scored at the training average.")
@@ -103,13 +106,20 @@ def controlled_as_before(
 
 
 def _adjusted(
-    cohort: Cohort, adjustment: Adjustment, covariates: pd.DataFrame, levels: pd.DataFrame, scores: np.ndarray
+    cohort: Cohort,
+    adjustment: Adjustment,
+    covariates: pd.DataFrame,
+    levels: pd.DataFrame,
+    scores: np.ndarray,
+    is_fitted: bool = False,
 ) -> Cohort:
     if not adjustment.columns:
         return cohort
     for name in adjustment.measures:
         block = cohort.blocks.get(name)
         measure = block.space.overall_measure(block.quality) if block else np.full(len(scores), np.nan)
+        if is_fitted:
+            measure = np.nan_to_num(measure, nan=np.nanmean(measure))
         scores = np.column_stack([scores, measure])
     return replace(cohort, covariates=adjustment.table(covariates, levels, scores), covariate_space=adjustment)
 
@@ -165,9 +175,10 @@ def _labels(match: Match, subjects: list[str]) -> tuple[list[str], np.ndarray]:
     return labels.tolist(), places
 
 
-def _population(match: Match, subjects: list[str], n_ancestry: int | None, progress: Progress) -> Population:
-    """With subjects, not the block's labels, as its people."""
-    source, (labels, places) = cast(Genotypes, match.block.source), _labels(match, subjects)
+def _population(match: Match, cohort: Cohort, n_ancestry: int | None, progress: Progress) -> Population:
+    """With subjects, not the block's labels, as its people. Those who lack the block are at the average."""
+    rows = np.flatnonzero(cohort.blocks[match.block.name].has)
+    source, (labels, places) = cast(Genotypes, match.block.source), _labels(match, [cohort.subjects[n] for n in rows])
     with blaming("clinical.ancestry"):
         found = cache.remembered(
             f"population{'' if n_ancestry is None else n_ancestry}",
@@ -177,12 +188,14 @@ def _population(match: Match, subjects: list[str], n_ancestry: int | None, progr
             vars,
             lambda record: Population(**record),
         )
-    first_rows = np.unique(places, return_index=True)[1]
+    first_rows = rows[np.unique(places, return_index=True)[1]]
     relatives = np.column_stack([first_rows[found.relatives[:, :2].astype(int)], found.relatives[:, 2]])
     pedigree = np.flatnonzero(np.isin(places, found.pedigree))
     within = np.searchsorted(found.pedigree, places[pedigree])
     relationship = found.relationship[np.ix_(within, within)]
-    return Population(found.n_independent, relatives, found.scores[places], found.axes, pedigree, relationship)
+    scores = np.zeros((len(cohort.subjects), found.scores.shape[1]))
+    scores[rows] = found.scores[places]
+    return Population(found.n_independent, relatives, scores, found.axes, rows[pedigree], relationship)
 
 
 def _population_remarks(population: Population, n_ancestry: int | None) -> list[str]:

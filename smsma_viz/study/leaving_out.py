@@ -19,4 +19,5 @@ def left_out(matching: Matching, subjects: Sequence[str]) -> Matching:
         )
     chosen = dict.fromkeys(sorted(set(subjects) & set(matching.subjects)), REASON)
     kept = [subject for subject in matching.subjects if subject not in chosen]
-    return replace(matching, subjects=kept, dropped=matching.dropped | chosen)
+    lacking = {subject: names for subject, names in matching.lacking.items() if subject not in subjects}
+    return replace(matching, subjects=kept, lacking=lacking, dropped=matching.dropped | chosen)

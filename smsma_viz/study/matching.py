@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -68,13 +69,21 @@ class Matching:
     """Those who have files but no row, with the reason."""
     table: Table | None
     """The clinical table, keyed by the column that matched."""
+    lacking: dict[str, list[str]]
+    """The blocks that each row lacks, for the rows that have some block and all else that is needed."""
+    keeps_incomplete: bool
 
     def __repr__(self) -> str:
         return f"<Matching: {len(self.subjects):,} subjects, {len(self.dropped):,} left out>"
 
 
-def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles, training: bool = True) -> Matching:
-    """Match the blocks to the clinical table, or else to one of themselves. New subjects need no outcome."""
+def match_subjects(
+    blocks: list[NamedSource], table: Table | None, roles: Roles, training: bool = True, keep: bool = False
+) -> Matching:
+    """Match the blocks to the clinical table, or else to one of themselves. New subjects need no outcome.
+
+    With `keep`, it is enough to be in one block.
+    """
     for block in blocks:
         with blaming(block.key):
             block.source.labels()
@@ -93,7 +102,7 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
             rekeyed = table.keyed_by(column)
             blocks = [_following(block, table, rekeyed) for block in blocks]
             rekeyed.labels()
-        return match_subjects(blocks, rekeyed, roles, training)
+        return match_subjects(blocks, rekeyed, roles, training, keep)
 
     for covariate, block in carriers.items():
         match = matches[block.name]
@@ -102,17 +111,22 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
         clinical = replace(
             clinical, frame=clinical.frame.assign(**added), covariates=clinical.covariates.assign(**added)
         )
+    present = {name: set(match.labels) for name, match in matches.items()}
     for match in matches.values():
         block = match.block
         with blaming(block.key, f"Block {block.name!r}: "):
             if training and (cells := block.source.cells(list(match.labels.values()))) is not None:
                 clinical.refuse_leak(cells.set_axis(list(match.labels)), "this block")
-    lacking, dropped = clinical.lacking(need_outcome=training), {}
+                present[block.name] -= set(compress(match.labels, cells.isna().all(axis=1)))
+    lacking, dropped, incomplete = clinical.lacking(need_outcome=training), {}, {}
     for row in rows:
         absent = [match.block.name for match in matches.values() if row not in match.labels]
-        reasons = [f"not in {listing(absent)}"] if absent else []
+        reasons = [f"not in {listing(absent)}"] if absent and (not keep or len(absent) == len(matches)) else []
         if reasons := reasons + lacking.get(row, []):
             dropped[row] = "; ".join(reasons)
+        lacks = [name for name in matches if row not in present[name]]
+        if 0 < len(lacks) < len(matches) and not lacking.get(row):
+            incomplete[row] = lacks
     if training and roles.levels is None and isinstance(clinical.diagnosis, Groups):
         analysed = clinical.rows([row for row in rows if row not in dropped])
         clinical = replace(clinical, diagnosis=without_empty_groups(clinical.diagnosis, analysed))
@@ -127,6 +141,8 @@ def match_subjects(blocks: list[NamedSource], table: Table | None, roles: Roles,
         person_codes(people),
         _unlisted(matches.values(), name),
         table,
+        incomplete,
+        keep,
     )
 
 

@@ -25,6 +25,7 @@ from smsma_viz.study.clinical import Roles, blaming, gather_values
 from smsma_viz.study.cohort import Cohort
 from smsma_viz.study.composite import Levels, outcome_weights
 from smsma_viz.study.confounding import check_ancestry, controlled, controlled_as_before, widest_genotypes
+from smsma_viz.study.incomplete import DROP, KEEP, keeps
 from smsma_viz.study.leaving_out import left_out
 from smsma_viz.study.matching import (
     Matching,
@@ -77,6 +78,8 @@ class Study:
         False adjusts for none.
     ancestry
         How many ancestry components of the genotypes to adjust for. By default, as many as they show.
+    incomplete
+        ``"keep"`` also analyses those who lack some of the blocks, from the ones that they have.
     leave_out
         Subjects not to analyse, by the IDs that `subjects` gives.
     title, synthetic, model, display
@@ -109,6 +112,7 @@ class Study:
         groups: Any = None,
         site: Any = None,
         ancestry: int | None = None,
+        incomplete: str = DROP,
         leave_out: Sequence[str] = (),
         title: str = "",
         synthetic: bool = False,
@@ -135,7 +139,7 @@ class Study:
         self.title, self.synthetic = title, synthetic
         self.model, self.display = dict(model or {}), dict(display or {})
         self.notes: list[str] = []  # what a proposal passed over
-        self.leave_out = as_list(leave_out)
+        self.leave_out, self.keeps_incomplete = as_list(leave_out), keeps(incomplete)
         self._forget()
 
     def _forget(self) -> None:
@@ -160,6 +164,7 @@ class Study:
         document = {
             "title": self.title,
             "synthetic": self.synthetic,
+            "incomplete": KEEP if self.keeps_incomplete else None,
             "leave_out": self.leave_out,
             "clinical": clinical_table(self.clinical, self.roles),
         }
@@ -193,7 +198,7 @@ class Study:
         """Who matched across the sources and who is left out. Quick: it reads tables, names and headers only."""
         with self._matching_lock:
             if self._matching is None:
-                matching = match_subjects(self._blocks(), self.clinical, self.roles)
+                matching = match_subjects(self._blocks(), self.clinical, self.roles, keep=self.keeps_incomplete)
                 matching = left_out(matching, self.leave_out)
                 check_enough(matching.subjects, matching.dropped, FEWEST_SUBJECTS)
                 check_variation(matching.clinical, matching.subjects)
@@ -231,12 +236,16 @@ class Study:
         return make_account(self.title + label, self.roles, self.notes, self.matching(), cohort, self._weights)
 
     def project(
-        self, spaces: Mapping[str, Space], covariates: Adjustment | None = None, progress: Progress | None = None
+        self,
+        spaces: Mapping[str, Space],
+        covariates: Adjustment | None = None,
+        progress: Progress | None = None,
+        keep: bool = False,
     ) -> Cohort:
         """These subjects in the features of an earlier study, for the blocks that both have.
 
         `covariates` is that study's `Cohort.covariate_space`. Subjects need no outcome and no diagnosis;
-        the cohort has an outcome only if all have one.
+        the cohort has an outcome only if all have one. `keep` is as ``incomplete="keep"``.
         """
         blocks = [block for block in self._blocks() if block.name in spaces]
         if not blocks:
@@ -252,7 +261,9 @@ class Study:
         genotypes = widest_genotypes(self._blocks()) if adjustment.ancestry else None
         if genotypes and genotypes.name not in spaces:
             blocks.append(genotypes)
-        matched = match_subjects(blocks, self.clinical, replace(self.roles, covariates=needed), training=False)
+        matched = match_subjects(
+            blocks, self.clinical, replace(self.roles, covariates=needed), False, keep or self.keeps_incomplete
+        )
         check_enough(matched.subjects, matched.dropped, 1)
         matching = replace(matched, matches={name: match for name, match in matched.matches.items() if name in spaces})
         with reporting(progress) as report:
