@@ -10,7 +10,7 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.analysis.tables import feature_table
 from smsma_viz.analysis.verdict import Verdict, judge
-from smsma_viz.core.errors import check_count
+from smsma_viz.core.errors import InputError, check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.permutation import Permutations, permute
 from smsma_viz.evaluation.stability import bootstrap
@@ -42,7 +42,8 @@ class Stability:
 class Evidence:
     verdict: Verdict
     evaluation: Evaluation
-    permutations: Permutations
+    permutations: Permutations | None
+    """None for a fit from a picked locus."""
     stability: Stability
 
     def __repr__(self) -> str:
@@ -69,6 +70,12 @@ def permutation_test(
     n_components = result.n_components if n_components is None else n_components
     check_count("n_components", n_components, 0)
     live, tuning = result.live("A permutation test"), result.findings.tuning
+    if result.settings.start_x:
+        raise InputError(
+            "A fit from a picked locus has no permutation test, as the pick saw the unshuffled data. The scan's "
+            "corrected p is that locus's test. Remove start_x to test the rest.",
+            "model.start_x",
+        )
     protocol = (n_permutations, min(n_components, result.n_components), seed)
 
     def compute() -> Permutations:
@@ -111,6 +118,8 @@ def evidence(
     check_count("n_bootstraps", n_bootstraps, 1, MOST_RESAMPLES)
     with reporting(progress) as report:
         evaluation = evaluate(result, n_folds, repeats, by, True, seed, report)
-        permutations = permutation_test(result, n_permutations, seed, progress=report, stop_early=True)
+        permutations = None
+        if not result.settings.start_x:
+            permutations = permutation_test(result, n_permutations, seed, progress=report, stop_early=True)
         stable = stability(result, n_bootstraps, seed, report)
     return Evidence(judge(result), evaluation, permutations, stable)

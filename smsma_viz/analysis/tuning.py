@@ -73,7 +73,7 @@ def tune(
         searched = search_settings(problem, search, report)
     for trial in searched.trials:
         workspace.note_tried(trial.settings, test_size)
-    chosen = replace(searched.settings, forced_x=start.forced_x, forced_y=start.forced_y)
+    chosen = searched.settings.with_lists_of(start)
     return fit_with(study, chosen, test_size, tuning=searched)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from smsma_viz.analysis.added_value import added_value, against_ridge
 from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.scan import scan_of
 from smsma_viz.core.errors import counted, listing
 from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.model.settings import Side
@@ -43,7 +44,10 @@ def target_name(result: Result) -> str:
 def judge(result: Result) -> Verdict:
     """A claim holds only if its permutation test passes; a prediction must also beat chance on held-out subjects."""
     prediction, association = _prediction(result), _association(result)
-    claims = [*filter(None, (prediction, association)), *_baselines(result), *_stability(result), *_selection(result)]
+    scanned = _scan(result)
+    any_passes = any(claim.holds for claim in scanned)
+    claims = [*filter(None, (prediction, association)), *scanned]
+    claims += [*_baselines(result), *_stability(result), *_selection(result)]
     confounding = result.about.confounding
     claims += [Claim(text, None) for text in confounding.unchecked]
     main, target = side_name(result, result.model.main_side), target_name(result)
@@ -53,6 +57,17 @@ def judge(result: Result) -> Verdict:
         headline = "Nothing to test: this study has one side and no outcome."
     elif confounding.inseparable:
         headline = confounding.inseparable
+    elif result.settings.start_x:
+        headline = (
+            "This fit follows a locus that was picked from the data, so only the scan or a test set can judge it."
+        )
+    elif any_passes and not (predicts or relates):
+        fit = (
+            "has not yet been tested against chance"
+            if result.findings.permutations is None
+            else "cannot be told from chance"
+        )
+        headline = f"Some features pass the scan by themselves; the fit as a whole {fit}."
     elif result.findings.permutations is None:
         headline = "Not yet tested against chance: a sparse fit draws a convincing picture even from noise."
     elif predicts:
@@ -79,6 +94,7 @@ def _prediction(result: Result) -> Claim | None:
     if evaluation and (metrics := evaluation.model.headline.get(side)):
         has_overall = result.model.design.of_blocks(result.model.names(side)).any()
         facts.append(f"with the volume, held-out {metrics}" if has_overall else f"held-out {metrics}")
+        facts[-1] += " (optimistic, as a locus was picked)" if result.settings.start_x else ""
         beats_chance = metrics.estimate.low > metrics.chance
     holds = None
     if permutations and permutations.outcome is not None:
@@ -103,6 +119,18 @@ def _association(result: Result) -> Claim | None:
     if len(adjusted) / (permutations.n_permutations + 1) > ALPHA:
         return Claim(f"{subject} cannot pass with so few permutations ({figure}). Run more.", False)
     return Claim(f"{subject} is not distinguishable from chance ({figure}).", False)
+
+
+def _scan(result: Result) -> list[Claim]:
+    """How many pass, against Y and against each target."""
+    if (scan := scan_of(result)) is None:
+        return []
+    passing = [len(links.loci.x) > 0 for links in scan.found.links.values()]
+    passing += [
+        any(scan.passing(name, target).any() for name in blocks) for target, blocks in scan.found.outcomes.items()
+    ]
+    sentences = zip(scan.sentences(), passing, strict=True)
+    return [Claim(f"{text.removesuffix('.')}, in a scan at 5% family-wise error.", holds) for text, holds in sentences]
 
 
 def _baselines(result: Result) -> list[Claim]:

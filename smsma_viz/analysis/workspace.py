@@ -16,7 +16,7 @@ from smsma_viz.evaluation.choice import chosen_again
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.resampling import set_aside, without
 from smsma_viz.model.problem import Problem
-from smsma_viz.model.settings import SIDES, Settings
+from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.stores.store import Store
 from smsma_viz.study.cohort import Cohort
 
@@ -58,21 +58,22 @@ class Workspace:
         return self._problems[test_size]
 
     def by_index(self, settings: Settings) -> Settings:
-        """The settings with each forced feature's name replaced by its index."""
+        """The settings with the names in their lists of features replaced by indices."""
         for side in SIDES:
             settings.check_blocks(side, self.everyone.side(side))
-        x, y = (
-            {
+
+        def indices(kind: str, side: Side) -> dict[str, list[int]] | None:
+            return {
                 name: [
-                    *(each for each in forced if not isinstance(each, str)),
-                    *self.spaces[name].find([each for each in forced if isinstance(each, str)]).tolist(),
+                    *(each for each in listed if not isinstance(each, str)),
+                    *self.spaces[name].find([each for each in listed if isinstance(each, str)]).tolist(),
                 ]
                 for name in self.everyone.side(side)
-                if (forced := settings.of("forced", side, name))
-            }
-            for side in SIDES
-        )
-        return replace(settings, forced_x=x or None, forced_y=y or None)
+                if (listed := settings.of(kind, side, name))
+            } or None
+
+        forced_x, forced_y = (indices("forced", side) for side in SIDES)
+        return replace(settings, forced_x=forced_x, forced_y=forced_y, start_x=indices("start", "x"))
 
     def chains(self, test_size: float, scale: bool) -> Chains:
         problem = self.problem(test_size)
@@ -89,7 +90,7 @@ class Workspace:
             finally:
                 checkpoint.reset(outer)
             progress("Choosing the settings", 1, 1)
-            return replace(found, forced_x=settings.forced_x, forced_y=settings.forced_y)
+            return found.with_lists_of(settings)
 
         return self.shared(f"choice {test_size} {settings}", compute) if settings.chosen else settings
 

@@ -17,6 +17,8 @@ Forced = Sequence[int | str] | Mapping[str, Sequence[int | str]] | None
 PENALTIES = ("lasso", "hard", "scad", "mcp")
 DEFLATIONS = ("canonical", "joint", "regression")
 PER_BLOCK = ("lambda", "keep", "forced", "screen")
+PER_BLOCK_OF = {"x": (*PER_BLOCK, "start"), "y": PER_BLOCK}
+FEATURE_LISTS = ("forced_x", "forced_y", "start_x")
 CHOOSABLE = ("n_components", "mu_xz", "mu_yz", "keep_x", "keep_y")
 MOST_COMPONENTS = 200
 _USUAL_ETA = {"scad": 3.7, "mcp": 3.0}
@@ -58,6 +60,9 @@ class Settings:
     max_iter : int
     screen_x, screen_y : int or dict
         Fit only this many features: those most correlated with the outcome among the subjects being fitted.
+    start_x : list or dict of lists
+        SNPs or X features that the first components are fitted from, one each, in place of the usual start. They count
+        as picked from the data, so held-out figures are marked as optimistic, and there is no permutation test.
     chosen : dict
         The settings that were chosen from the data, with their values. Every fold chooses them again. A setting that
         is changed loses its mark.
@@ -85,6 +90,7 @@ class Settings:
     max_iter: int = 1000
     screen_x: PerBlock = None
     screen_y: PerBlock = None
+    start_x: Forced = None
     chosen: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
@@ -135,13 +141,13 @@ class Settings:
         return replace(self, **changes, chosen=merged_marks(self.chosen, {name: counts}))
 
     def _check_per_block(self, side: Side) -> None:
-        for kind in PER_BLOCK:
+        for kind in PER_BLOCK_OF[side]:
             name = f"{kind}_{side}"
             setting = getattr(self, name)
             for value in setting.values() if isinstance(setting, Mapping) else [setting]:
                 if value is None:
                     continue
-                if kind != "forced":
+                if name not in FEATURE_LISTS:
                     _check_number(name, value, 0, whole=kind == "screen", above=kind != "lambda")
                 elif isinstance(value, str) or not isinstance(value, Collection):
                     raise InputError(f"{name} must be a list of features, not {value!r}.", f"model.{name}")
@@ -192,6 +198,10 @@ class Settings:
         is_fraction = keep <= 1 and not isinstance(keep, Integral)
         return min(max(round(keep * n_features if is_fraction else keep), 1), n_features)
 
+    def with_lists_of(self, other: "Settings") -> Self:
+        """These settings with the other's `FEATURE_LISTS`, which may have names where these have indices."""
+        return replace(self, **{name: getattr(other, name) for name in FEATURE_LISTS})
+
     def with_sparsity(self, side: Side, blocks: Collection[str], block: str, kind: str, value: float) -> Self:
         """These settings with one block's sparsity given as ``"lambda"`` or ``"keep"``; `blocks` is its whole side."""
         return self.with_block(side, blocks, block, {"lambda": None, "keep": None, kind: value})
@@ -205,7 +215,7 @@ class Settings:
         return replace(self, **changes)
 
     def check_blocks(self, side: Side, blocks: Collection[str]) -> None:
-        for kind in PER_BLOCK:
+        for kind in PER_BLOCK_OF[side]:
             setting = getattr(self, f"{kind}_{side}")
             for block in setting if isinstance(setting, Mapping) else ():
                 if block not in blocks:
@@ -216,7 +226,7 @@ class Settings:
 
     def check_absent(self, side: Side) -> None:
         """Refuse the settings of a side that has no blocks, as they would do nothing."""
-        names = [*(f"{kind}_{side}" for kind in PER_BLOCK), f"lambda_{side}_super"]
+        names = [*(f"{kind}_{side}" for kind in PER_BLOCK_OF[side]), f"lambda_{side}_super"]
         if stated := [name for name in names if _plain(getattr(self, name))]:
             other = "x" if side == "y" else "y"
             raise InputError(

@@ -73,7 +73,7 @@ class Solver:
         blocks = []
         for name, scaled in of_side.items():
             size = scaled.n_features
-            forced = _forced_indices(settings, side, name, size)
+            forced = _listed(settings, "forced", side, name, size)
             if (screen := settings.of("screen", side, name)) and screen < size:
                 scaled = scaled.screened(contrasts, screen, forced)
             lam, keep = settings.of("lambda", side, name) or 0, settings.kept(side, name, size) or 0
@@ -82,17 +82,40 @@ class Solver:
 
     def components(self) -> Iterator[Component]:
         """As many as asked for, or fewer where nothing is left to fit."""
+        starts = self._stated_starts()
         for _ in range(self.settings.n_components):
             z = self.lead(self.sample.contrasts)
-            # With no link between the sides, one update settles each, wherever it starts.
-            start = self.y.leading_direction() if self.settings.mu_xy else z
-            component = self._oriented(self.search(self.x, self.y, z, start))
+            if starts:
+                component = self._oriented(self.follow(starts.pop(0), z))
+            else:
+                # With no link between the sides, one update settles each, wherever it starts.
+                start = self.y.leading_direction() if self.settings.mu_xy else z
+                component = self._oriented(self.search(self.x, self.y, z, start))
             if not any(component.side(side).score.any() for side in SIDES if self.sample.side(side)):
                 break
             self.deflate(component)
             yield component
             if self.settings.deflation == "regression" and self.sample.x and not component.x.score.any():
                 break  # Nothing was removed, so the next would be the same.
+
+    def _stated_starts(self) -> list[np.ndarray]:
+        """The values of each feature in `start_x`."""
+        starts = []
+        for name, scaled in self.sample.x.items():
+            for feature in _listed(self.settings, "start", "x", name, scaled.n_features):
+                values = scaled.scores(np.ones((1, 1)), np.array([feature]))[:, 0]
+                starts.append(values - self.sample.nuisance.T @ (self.sample.nuisance @ values))
+        return starts
+
+    def follow(self, feature: np.ndarray, z: np.ndarray) -> Component:
+        """X fitted to one of its own features, and Y to that.
+
+        Further steps would leave it for the largest patterns, which any few features can fit, or for the outcome.
+        """
+        self.x.restart()
+        self.y.restart()
+        self.y.update(self.x.update(feature))
+        return Component(self.x.snapshot(), self.y.snapshot(), 1, True, z)
 
     def lead(self, contrasts: np.ndarray) -> np.ndarray:
         """The next component's z: the blend of these columns that is clearest in what is left of Y."""
@@ -197,13 +220,13 @@ def _random_start(usual: np.ndarray, seed: int) -> np.ndarray:
     return unit(np.random.default_rng(seed).standard_normal(len(usual))[np.abs(usual).argsort().argsort()])
 
 
-def _forced_indices(settings: Settings, side: Side, block: str, n_features: int) -> np.ndarray:
-    forced = settings.of("forced", side, block)
-    wanted = [] if forced is None else list(forced)
+def _listed(settings: Settings, kind: str, side: Side, block: str, n_features: int) -> np.ndarray:
+    listed = settings.of(kind, side, block)
+    wanted = [] if listed is None else list(listed)
     if wrong := [each for each in wanted if not isinstance(each, int | np.integer) or not 0 <= each < n_features]:
         raise InputError(
-            f"forced_{side} names features that {block!r} lacks: {listing(wrong)}. "
+            f"{kind}_{side} names features that {block!r} lacks: {listing(wrong)}. "
             f"Its indices run from 0 to {n_features - 1}.",
-            f"model.forced_{side}",
+            f"model.{kind}_{side}",
         )
     return np.unique(np.array(wanted, np.intp))

@@ -21,6 +21,8 @@ from smsma_viz.views.scene import backdrop, feature_chart
 @dataclass(frozen=True, eq=False)
 class LocusView:
     name: str
+    start: dict[str, list[int | str]]
+    """The `start_x` that fits a component from it."""
     finding: str
     """In a sentence: whether it passes, and for what."""
     maps: dict[str, BrainMap]
@@ -56,11 +58,29 @@ class LocusView:
         if strongest and strongest[0] in maps:
             positions[strongest[0]] = anatomies[strongest[0]].feature_position(strongest[1])
         feature = overlay.feature_name(*strongest) if strongest else overlay.target_name
-        view = cls(name, _finding(overlay, locus, hits), maps, charts, positions, feature, None)
+        view = cls(
+            name,
+            {block: [_reference(result, locus)]},
+            _finding(overlay, locus, hits),
+            maps,
+            charts,
+            positions,
+            feature,
+            None,
+        )
         if not is_snp or not (strongest or overlay.target):
             return view
         table = scan.by_genotype(row, *strongest, block) if strongest else _target_by_genotype(scan, overlay, locus)
         return replace(view, by_genotype=genotype_chart(table, allele))
+
+
+def _reference(result: Result, locus: Focus) -> int | str:
+    """A name where one stands for this feature alone, so that the settings can be read; else its index."""
+    space = result.space(locus.block)
+    if space.picture == "manhattan":
+        snp = space.snp[locus.row]
+        return snp if np.count_nonzero(space.snp == snp) == 1 else int(space.feature[locus.row])
+    return space.names[locus.row] if space.names else locus.row
 
 
 def _strongest(hits: pd.DataFrame, t: dict[str, np.ndarray]) -> tuple[str, int] | None:

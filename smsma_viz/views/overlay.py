@@ -19,7 +19,7 @@ from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.anatomy import Anatomy
 from smsma_viz.views.brain import Tested
 from smsma_viz.views.chart import EFFECT
-from smsma_viz.views.genome import LOCUS_GAP, Genome
+from smsma_viz.views.genome import LOCUS_GAP, Focus, Genome
 from smsma_viz.views.manhattan import Track
 
 HITS = ["block", "row", "name", "place", "against", *EFFECT, "y_block", "y_row"]
@@ -112,9 +112,15 @@ class Overlay:
             ]
         return pd.DataFrame(rows, columns=HITS)
 
+    @cached_property
+    def strongest(self) -> Focus | None:
+        """The first locus or feature that passes against Y, or else the first locus that passes for the target."""
+        tables = (hits for hits in (self.linked, *map(self.hits_of, self.genomes)) if len(hits))
+        return next((Focus(hits["block"].iloc[0], int(hits["row"].iloc[0])) for hits in tables), None)
+
     def prepare(self) -> None:
         """Do the slow part of drawing now, on this thread."""
-        _ = [track.drawn for track in self.tracks.values()], self.tested, self._by_block
+        _ = [track.drawn for track in self.tracks.values()], self.tested, self.strongest
 
     def hits_of(self, block: str) -> pd.DataFrame:
         return self._by_block[block]

@@ -1,68 +1,111 @@
-"""The loci in depth: a table, a search, and the close-up of one."""
+"""The loci in depth: the Manhattan plot, their tables, a search, and the close-up of one."""
 
 import re
+from collections.abc import Callable
 
+import numpy as np
 import panel_material_ui as mui
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.ui import kit
-from smsma_viz.ui.kit import Canvas, Part, TextTable
+from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
 from smsma_viz.ui.workbench.maps import LayerChoice, Picker
-from smsma_viz.ui.workbench.overview import ManhattanCard
+from smsma_viz.ui.workbench.scan_cards import ROWS, LocusCard, QqCard, hits_cards, pick, shown_locus
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import Grid, message
+from smsma_viz.views.components import component_name
 from smsma_viz.views.genome import NO_BUILD, Focus, locus_grid
 from smsma_viz.views.scene import Scene
 
-ROWS = 100
+HEIGHT = 270
+NEAR = 0.03  # of the plot, for a click to pick a point
+ASPECT = 4  # the Manhattan plot's width to its height, roughly
 QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share"}
 
 
-class Loci(Part[State]):
+class ManhattanCard(Part[State]):
+    def __init__(
+        self, state: State, block: str, on_pick: Callable[[], None] = lambda: None, height: int = HEIGHT
+    ) -> None:
+        super().__init__(state)
+        self._block, self._on_pick = block, on_pick
+        canvas = Canvas(height, "manhattan")
+        self.draw(canvas, lambda: (state.scene,), lambda scene: scene.manhattans[block][0])
+        canvas.on_click(self._click)
+        title = self.bind(kit.heading(block), text=lambda: f"{block}: {component_name(state.scene.component).lower()}")
+        self.layout = kit.card(title, self.bind(Text(kind="line"), text=self._guide), canvas, basis=400, grow=8, gap=0)
+
+    def _guide(self) -> str:
+        scene = self.state.scene
+        if (track := scene.track(self._block)) is None:
+            return f"Weights, not p-values. {self.state.scanner.status(scene.result)}"
+        names = NO_BUILD if track.genome.space.genes is None else "Click a point to explore it."
+        return f"Above: the fit. Below: each SNP against {track.against}; past the line, it passes. {names}"
+
+    def _click(self, x: float, y: float) -> None:
+        chart, snps = self.state.scene.manhattans[self._block]
+        distances = np.hypot(chart.points.x - x, (chart.points.y - y) / (chart.y.high - chart.y.low) / ASPECT)
+        if len(snps) and distances.min() < NEAR:
+            pick(self.state, Focus(self._block, int(snps[distances.argmin()])))
+            self._on_pick()
+
+
+class RegionCard(Part[State]):
     def __init__(self, state: State, block: str) -> None:
         super().__init__(state)
-        self._block, self._genome, self._leads = block, state.scene.backdrop.genomes[block], list[int]()
-        self._table = TextTable("loci", lambda row: state.param.update(locus=(block, self._leads[row])), tallest=372)
-        self._search = self.bind(kit.field(mui.TextInput, "Find a gene or rs ID", 220), self._find)
-        self._title, self._canvas = kit.filler(kit.heading("Region")), Canvas(340, "regional")
-        self.follow(lambda: (state.scene,), self._list)
-        self.follow(lambda: (state.scene, state.locus), self._close_up)
-        self.layout = [
-            kit.card(kit.heading(f"{block}: loci"), self._table, basis=540),
-            kit.card(kit.toolbar(self._title, self._search), self._canvas, basis=480),
-        ]
+        self._block = block
+        self._search = self.bind(kit.field(mui.TextInput, "Find a gene or rs ID", 200), self._find)
+        self._title, self._canvas = kit.filler(kit.heading("Region")), Canvas(HEIGHT - 14, "regional")
+        self.follow(lambda: (state.scene, shown_locus(state)), self._show)
+        self.layout = kit.card(kit.toolbar(self._title, self._search), self._canvas, basis=420, grow=3, gap=0)
 
     def _find(self, text: str) -> None:
         try:
             if text.strip():
-                self.state.locus = (self._block, *self.state.scene.find(self._block, text)[1:])
+                pick(self.state, self.state.scene.find(self._block, text))
             self.sync(self._search, error_state=False, helper_text="")
         except InputError as error:
             self.sync(self._search, error_state=True, helper_text=str(error))
 
-    def _list(self, scene: Scene) -> None:
-        loci = scene.loci(self._block).head(ROWS)
-        grid = locus_grid(loci, QUANTITY[scene.fit_layer]).without_blanks()
-        self._leads, self._table.n_words = list(map(int, loci["lead"])), max(len(grid.header) - 2, 0)
-        self._table.show(grid if grid.rows else Grid([scene.empty_note(self._block)], []))
+    def _show(self, scene: Scene, locus: Focus | None) -> None:
+        if locus and locus.block == self._block:
+            self._title.text = f"Around {locus.gene or scene.backdrop.genomes[self._block].name(locus.row)}"
+            self._canvas.show(scene.regional(locus))
+        else:
+            self._title.text = "Region"
+            self._canvas.show(message("Click a point or a row, or find a gene."))
 
-    def _close_up(self, scene: Scene, locus: tuple[str, int] | None) -> None:
-        lead = locus[1] if locus and locus[0] == self._block else next(iter(self._leads), None)
-        self._title.text = "Region" if lead is None else f"Around {self._genome.name(lead)}"
-        self._canvas.show(
-            message(scene.empty_note(self._block)) if lead is None else scene.regional(Focus(self._block, lead))
-        )
+
+class LociCard(Part[State]):
+    def __init__(self, state: State, block: str) -> None:
+        super().__init__(state)
+        self._block, self._leads = block, list[int]()
+        self._table = TextTable("loci", lambda row: pick(state, Focus(block, self._leads[row])), tallest=280)
+        self.follow(lambda: (state.scene,), self._show)
+        hint = "Selected is not significant: only those with a corrected p of 0.05 or less pass."
+        self.layout = kit.card(kit.heading(f"{block}: the loci that the fit selects", hint), self._table)
+
+    def _show(self, scene: Scene) -> None:
+        loci = scene.loci(self._block).head(ROWS)
+        grid = locus_grid(loci, QUANTITY[scene.fit_layer])
+        self._leads = list(map(int, loci["lead"]))
+        self._table.n_words = grid.header.index("SNPs") if grid.rows else 1
+        self._table.show(grid if grid.rows else Grid([scene.empty_note(self._block)], []))
 
 
 class GenomePage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._candidates = self.bind(kit.field(mui.TextInput, "Candidate genes to mark"), self._mark)
+        self._candidates = self.bind(kit.field(mui.TextInput, "Candidate genes to mark", 260, 1), self._mark)
         self.follow(lambda: (state.candidates,), self._show_candidates)
-        rows = [kit.card(self.add(Picker(state)), self.add(LayerChoice(state)), self._candidates)]
-        for block in state.genotypes:
-            rows += [[self.add(ManhattanCard(state, block))], self.add(Loci(state, block))]
-        self.layout = kit.page(*rows)
+        blocks = state.genotypes
+        self.layout = kit.page(
+            *([self.add(ManhattanCard(state, block)), self.add(RegionCard(state, block))] for block in blocks),
+            self.add(LocusCard(state)) if state.study else None,
+            [*map(self.add, hits_cards(state)), *(self.add(QqCard(state, block)) for block in blocks)],
+            kit.card(kit.toolbar(self.add(Picker(state)), self._candidates), self.add(LayerChoice(state))),
+            *(self.add(LociCard(state, block)) for block in blocks),
+        )
 
     def _mark(self, text: str) -> None:
         self.state.candidates = re.findall(r"[^\s,;]+", text)[:ROWS]

@@ -21,6 +21,7 @@ from smsma_viz.ui.kit.part import Observed
 from smsma_viz.ui.workbench.fitter import Fitter
 from smsma_viz.ui.workbench.history import History
 from smsma_viz.ui.workbench.request import Request
+from smsma_viz.ui.workbench.scanner import Scanner
 from smsma_viz.ui.workbench.work import Examination, Sweep, Tuning, Work
 from smsma_viz.views.brain import BrainMap, Look, Position
 from smsma_viz.views.components import first_component
@@ -47,12 +48,12 @@ class State(param.Parameterized, Observed):
     """
 
     component = param.Parameter(None, doc='A number, "diagnosis" or "outcome"; None for the most telling.')
-    layer = param.Selector(objects=["weights", "loadings", "stability"])
+    layer = param.Selector(objects=["weights", "loadings", "stability", "t"])
     look = param.Parameter(Look())
     positions = param.Dict({}, doc="By block, the crosshair in millimetres; a block without one follows its peak.")
     linked = param.Boolean(False, doc="Whether all blocks share one crosshair.")
     candidates = param.List(item_type=str, doc="The genes to mark.")
-    locus = param.Parameter(None, doc="The block and SNP index of the regional plot.")
+    locus = param.Parameter(None, doc="The `Focus`: the SNP or feature whose own effects are shown.")
     pinned = param.Parameter(None, doc="A result to compare with.")
     page = param.String("Overview", doc="The page that is open.")
 
@@ -64,6 +65,7 @@ class State(param.Parameterized, Observed):
         param.Parameterized.__init__(self, candidates=list(candidate_genes(result)))
         Observed.__init__(self)
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
+        self.scanner = Scanner(self.jobs)
         self.study = result.origin.study if result.origin else None
         self.works: dict[str, Work] = {"tune": Tuning(result=result)} if result.findings.tuning else {}
         """The latest of each name; its job has the same name."""
@@ -73,7 +75,7 @@ class State(param.Parameterized, Observed):
         self.has_diagnosis, self.has_outcome = isinstance(result.headline, Logistic), result.model.outcome is not None
         self.evaluated = result if evaluation_of(result) else None
         """The latest result whose ROC is known."""
-        self._scene = lru_cache(SCENES_KEPT)(lambda *choices, bootstraps: Scene(*choices))
+        self._scene = lru_cache(SCENES_KEPT)(lambda *choices, findings: Scene(*choices))
         self.param.watch(self.changed, list(self.param))
 
     @property
@@ -129,8 +131,9 @@ class State(param.Parameterized, Observed):
         if component not in [*range(1, result.n_components + 1), *result.summed_components]:
             component = first_component(result)
         selection = result.findings.selection if self.layer == "stability" else None
-        layer = "weights" if self.layer == "stability" and not selection else self.layer
-        return self._scene(result, component, layer, tuple(self.candidates), bootstraps=id(selection))
+        scan = self.scanner.give(result)
+        layer = self.layer if {"stability": selection, "t": scan and scan.outcomes}.get(self.layer, True) else "weights"
+        return self._scene(result, component, layer, tuple(self.candidates), findings=(id(selection), id(scan)))
 
     def copy(self) -> "State":
         """An independent state that shows the same, and goes on with the same work."""
@@ -238,8 +241,10 @@ class State(param.Parameterized, Observed):
             self.scene_of(result).prepare()
 
     def rested(self) -> None:
-        """Cross-validate the fit, if anyone is looking."""
+        """Cross-validate the fit and scan its subjects, if anyone is looking."""
         result = self.result
+        if self.listeners:
+            self.scanner.start(result)
 
         def work(progress: Progress) -> None:
             any_evaluation(result, progress)
