@@ -164,9 +164,9 @@ def locus_grid(loci: pd.DataFrame, quantity: str = "Weight") -> Grid:
     for row in loci.itertuples():
         span = f"{row.start:,}–{row.end:,}" if row.end > row.start else f"{row.start:,}"
         position = f"{chromosome_name(row.chromosome)}:{span}"
-        fitted = [row.gene, row.candidate, row.snp, position, f"{row.n_snps:,}", number(row.weight, 3)]
-        rows.append([*fitted, getattr(row, "passes_for", ""), *effect_cells(row)])
-    header = ["Nearest gene", "Candidate", "Lead SNP", "Position", "SNPs", quantity, "Passes for", *EFFECT_HEADER]
+        words = [row.gene, row.candidate, row.snp, position, getattr(row, "passes_for", "")]
+        rows.append([*words, f"{row.n_snps:,}", number(row.weight, 3), *effect_cells(row)])
+    header = ["Nearest gene", "Candidate", "Lead SNP", "Position", "Passes for", "SNPs", quantity, *EFFECT_HEADER]
     return Grid(header, rows).without_blanks()
 
 

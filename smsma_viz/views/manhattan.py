@@ -121,7 +121,7 @@ def _chromosome_axis(genome: Genome) -> Axis:
         return Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", 0, 1, in_mb)
     middles = genome.spans.mean(axis=1).tolist()
     names = [chromosome_name(each) for each in genome.chromosomes]
-    fits = stagger(middles, [CHARACTER * (len(name) + 0.6) for name in names], 1)
+    fits = stagger(middles, [CHARACTER * 1.7 * (len(name) + 0.4) for name in names], 1)
     ticks = {middle: name for middle, name, row in zip(middles, names, fits, strict=True) if row is not None}
     return Axis("Chromosome", 0, 1, ticks)
 

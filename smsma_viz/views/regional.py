@@ -47,7 +47,7 @@ def regional(
     for row, ((_, text), colour) in enumerate(
         zip(key, palette.sequential(np.array([level for level, _ in key])), strict=True)
     ):
-        labels.append(Label(high - 0.01, top * (1.12 - 0.09 * row), f"{text} ●", colour, "right", bold=True))
+        labels.append(Label(high - 0.01, top * (1.12 - 0.125 * row), f"{text} ●", colour, "right", bold=True))
     boxes, names = _genes(genome, chromosome, low, high, top, locus.gene)
     ticks = {level: f"{level:g}" for level in round_numbers(0, top, 4)}
     axes = (
@@ -66,6 +66,8 @@ def _genes(
     if genes is None:
         return [], [Label((low + high) / 2, -0.35 * top, "Genes appear once the genome build is known.", palette.MUTED)]
     near = genes[(genes["chromosome"] == chromosome) & (genes["end"] > low * 1e6) & (genes["start"] < high * 1e6)]
+    if near.empty:
+        return [], [Label((low + high) / 2, -0.35 * top, "No gene lies here.", palette.MUTED)]
     near = near.iloc[np.lexsort((np.abs((near["start"] + near["end"]) / 1e6 - low - high), near["gene"] != sought))]
     left, right = np.maximum(near["start"] / 1e6, low), np.minimum(near["end"] / 1e6, high)
     widths = np.maximum(right - left, (near["gene"].str.len() + 1) * 1.9 * CHARACTER * (high - low))

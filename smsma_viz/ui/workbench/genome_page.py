@@ -96,14 +96,16 @@ class LociCard(Part[State]):
 class GenomePage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._candidates = self.bind(kit.field(mui.TextInput, "Candidate genes to mark", 260, 1), self._mark)
+        self._candidates = self.bind(kit.field(mui.TextInput, "Candidate genes to mark", 220), self._mark)
         self.follow(lambda: (state.candidates,), self._show_candidates)
         blocks = state.genotypes
+        hits, qq = [*map(self.add, hits_cards(state))], [self.add(QqCard(state, block)) for block in blocks]
         self.layout = kit.page(
+            kit.toolbar(self.add(Picker(state)), self._candidates, kit.filler(self.add(LayerChoice(state)), 460)),
             *([self.add(ManhattanCard(state, block)), self.add(RegionCard(state, block))] for block in blocks),
             self.add(LocusCard(state)) if state.study else None,
-            [*map(self.add, hits_cards(state)), *(self.add(QqCard(state, block)) for block in blocks)],
-            kit.card(kit.toolbar(self.add(Picker(state)), self._candidates), self.add(LayerChoice(state))),
+            [*hits[:1], *qq],
+            hits[1:],
             *(self.add(LociCard(state, block)) for block in blocks),
         )
 

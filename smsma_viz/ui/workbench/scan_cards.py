@@ -47,7 +47,7 @@ class HitsCard(Part[State]):
         self._title, self._table = kit.heading("What passes the scan"), TextTable("hits", self._pick, tallest=280)
         self.follow(lambda: (state.scene.overlay,), self._show)
         status = self.bind(Text(kind="hint"), text=lambda: state.scanner.status(state.scene.result))
-        self.layout = kit.card(self._title, status, self._table, basis=560)
+        self.layout = kit.card(self._title, status, self._table, basis=760, grow=4)
 
     def _show(self, overlay: Overlay | None) -> None:
         if overlay is None or not (overlay.found.links if self._is_linked else overlay.target):
@@ -77,7 +77,7 @@ class QqCard(Part[State]):
             lambda: (state.scene.track(block),),
             lambda track: qq_chart(track) if track else message("No scan yet."),
         )
-        self.layout = kit.card(kit.heading(f"{block}: p-values against chance", INFLATION), canvas, basis=300)
+        self.layout = kit.card(kit.heading(f"{block}: p-values against chance", INFLATION), canvas, basis=250)
 
 
 def _chart_of(block: str, view: LocusView) -> Chart | None:
