@@ -9,6 +9,7 @@ import pandas as pd
 
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.genotypes.formats.variants import locus
 from smsma_viz.modalities.genotypes.genotype_space import Gene, GenotypeSpace
 from smsma_viz.views.chart import EFFECT, EFFECT_HEADER, Grid, effect_cells, number
@@ -171,18 +172,18 @@ def locus_grid(loci: pd.DataFrame, quantity: str = "Weight") -> Grid:
 
 
 def with_scan(genome: Genome, loci: pd.DataFrame, hits: pd.DataFrame, p_corrected: np.ndarray) -> pd.DataFrame:
-    """Each locus with the first of the scan's `hits` that it touches; else with the least p of its own SNPs."""
+    """Each locus with the least p of its own SNPs; if one of them passes, with the nearest of the scan's `hits`."""
     places = locus(genome.space.chromosome, genome.space.position)
-    of_hits, rows = places[hits["row"].to_numpy(int)], []
-    figures = hits[["row", "against", *EFFECT]].to_numpy()
-    for start, end in zip(
-        *(locus(loci["chromosome"].to_numpy(), loci[edge].to_numpy()) for edge in ("start", "end")), strict=True
-    ):
-        if len(near := np.flatnonzero((of_hits >= start - LOCUS_GAP) & (of_hits <= end + LOCUS_GAP))):
-            rows.append((genome.space.snp[figures[near[0], 0]], *figures[near[0], 1:]))
+    of_hits, figures, rows = places[hits["row"].to_numpy(int)], hits[["row", "against", *EFFECT]].to_numpy(), []
+    starts, ends = (locus(loci["chromosome"].to_numpy(), loci[edge].to_numpy()) for edge in ("start", "end"))
+    for start, end in zip(starts, ends, strict=True):
+        own = np.fmin.reduce(p_corrected[places.searchsorted(start) : places.searchsorted(end, "right")])
+        distances = np.maximum(np.maximum(start - of_hits, of_hits - end), 0)
+        if len(hits) and distances.min() <= (LOCUS_GAP if own <= LEVEL else 0):
+            snp, *found = figures[distances.argmin()]
+            rows.append((genome.space.snp[snp], *found))
         else:
-            own = p_corrected[places.searchsorted(start) : places.searchsorted(end, "right")]
-            rows.append(("", "", np.nan, np.nan, np.nan, np.fmin.reduce(own)))
+            rows.append(("", "", np.nan, np.nan, np.nan, own))
     return loci.join(pd.DataFrame(rows, columns=["scan_snp", "passes_for", *EFFECT]))
 
 

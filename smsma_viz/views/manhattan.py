@@ -14,7 +14,7 @@ QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share of b
 MOST_POINTS, MOST_SCAN_POINTS = 1000, 200  # the rest become pixels
 RASTER, SCAN_RASTER = (70, 420), (100, 1000)
 LOCI_NAMED = 14
-CHARACTER = 0.0085  # of the plot's width
+CHARACTER, BOLD_CHARACTER = 0.0085, 0.015  # of the plot's width
 HEADROOM, NAMES_ROOM = 1.1, 1.45
 P_TICKS = (2, 5, 10, 20, 50, 100, 300)
 TICK_GAP, LABEL_GAP = 0.24, 0.15  # of a half's height
@@ -68,16 +68,19 @@ class Track:
         return Chart(y=y, rasters=[raster], lines=lines, points=points, labels=self._names(depths)), snps
 
     def _names(self, depths: np.ndarray) -> list[Label]:
+        """Each under its lead, unless it would lie on a deeper locus or on another name."""
         labels: list[Label] = []
-        leads = np.array(self.leads[: 3 * LOCI_NAMED], int)
+        leads = np.array(self.leads[:MOST_SCAN_POINTS], int)
         for snp, gene in zip(leads, self.genome.nearest_genes(leads), strict=True):
             text = shorten(gene or self.genome.space.snp[snp], 16)
-            x, y = _inside(float(self.genome.x[snp]), CHARACTER * (len(text) + 2)), depths[snp] - 0.8 * LABEL_GAP
-            if all(
-                abs(x - old.x) > CHARACTER * (len(text + old.text) + 5) / 2 or abs(y - old.y) > LABEL_GAP
+            width = BOLD_CHARACTER * len(text)
+            x, y = _inside(float(self.genome.x[snp]), width), float(depths[snp]) - 0.8 * LABEL_GAP
+            under = depths[slice(*self.genome.x.searchsorted([x - width / 2, x + width / 2]))]
+            if under.min(initial=0) > y + LABEL_GAP / 3 and all(
+                abs(x - old.x) > BOLD_CHARACTER * len(text + old.text) / 2 or abs(y - old.y) > LABEL_GAP
                 for old in labels
             ):
-                labels.append(Label(x, float(y), text, palette.INK, bold=True))
+                labels.append(Label(x, y, text, palette.INK, bold=True))
         return labels[:LOCI_NAMED]
 
 
@@ -121,7 +124,7 @@ def _chromosome_axis(genome: Genome) -> Axis:
         return Axis(f"Chromosome {chromosome_name(chromosome)} (Mb)", 0, 1, in_mb)
     middles = genome.spans.mean(axis=1).tolist()
     names = [chromosome_name(each) for each in genome.chromosomes]
-    fits = stagger(middles, [CHARACTER * 1.7 * (len(name) + 0.4) for name in names], 1)
+    fits = stagger(middles, [BOLD_CHARACTER * (len(name) + 0.4) for name in names], 1)
     ticks = {middle: name for middle, name, row in zip(middles, names, fits, strict=True) if row is not None}
     return Axis("Chromosome", 0, 1, ticks)
 

@@ -40,7 +40,7 @@ class ManhattanCard(Part[State]):
         if (track := scene.track(self._block)) is None:
             return f"Weights, not p-values. {self.state.scanner.status(scene.result)}"
         names = NO_BUILD if track.genome.space.genes is None else "Click a point to explore it."
-        return f"Above: the fit. Below: each SNP against {track.against}; past the line, it passes. {names}"
+        return f"Above: the fit. Below: the scan against {track.against}. {names}"
 
     def _click(self, x: float, y: float) -> None:
         chart, snps = self.state.scene.manhattans[self._block]
