@@ -74,7 +74,7 @@ def any_evaluation(result: Result, progress: Progress | None = None) -> Evaluati
 def _saved(result: Result, asked: Protocol, baselines: bool) -> Evaluation | None:
     for known in (result.findings.evaluation, result.findings.compared):
         if known and known.protocol and (known.baselines or not baselines):
-            saved = replace(known.protocol, tuned=False)
+            saved = replace(known.protocol, tuned=False, picked=False)
             if asked in (Protocol(), saved, replace(saved, n_folds=asked.n_folds) if asked.by else None):
                 return known
     return None
@@ -88,7 +88,7 @@ def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress:
         splits = [_by_column(live, asked.by)]
     else:
         splits = [folds(problem, asked.n_folds, rng) for _ in range(asked.repeats)]
-    protocol = replace(asked, n_folds=len(splits[0]), tuned=tuning is not None)
+    protocol = replace(asked, n_folds=len(splits[0]), tuned=tuning is not None, picked=bool(settings.start_x))
     held_out = [rows for split in splits for rows in split]
 
     def plans() -> list[tuple[np.ndarray, Settings]]:

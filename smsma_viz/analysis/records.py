@@ -77,11 +77,14 @@ class Protocol:
     by: str | None = None
     seed: int = 0
     tuned: bool = False
+    picked: bool = False
+    """Whether the fit follows a locus that was picked with all subjects, and not again in each fold."""
 
     def __str__(self) -> str:
         folds = f"{self.n_folds}-fold cross-validation" if self.by is None else f"leaving out each {self.by} in turn"
         repeats = f", repeated {self.repeats} times" if self.repeats > 1 else ""
-        return folds + repeats + (", tuned in each fold" if self.tuned else "")
+        how = folds + repeats + (", tuned in each fold" if self.tuned else "")
+        return f"optimistic {how} (a locus was picked with all subjects)" if self.picked else how
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ Component = int | str
 several groups a contrast such as ``"AD against CN"``."""
 
 LAYERS = ("weights", "loadings", "stability")
+PICKED = "This fit follows a locus that was picked with all subjects, so its held-out figures are optimistic."
 Finding = TypeVar("Finding")
 
 
@@ -65,7 +66,7 @@ class Solution:
     @property
     def notes(self) -> list[str]:
         """What did not converge, stopped early or was left undriven."""
-        return self.summary.notes
+        return [*self.summary.notes, PICKED] if self.settings.start_x else self.summary.notes
 
     @property
     def summed_components(self) -> dict[str, np.ndarray]:

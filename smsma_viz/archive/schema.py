@@ -217,6 +217,7 @@ class ProtocolPart(FilePart):
     by: str | None
     seed: int
     tuned: bool
+    picked: bool = False
 
 
 class PerformancePart(FilePart):

@@ -15,13 +15,15 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.compat.notebook import Output, is_notebook
 from smsma_viz.ui.kit.lifeline import KernelLifeline, ServerLifeline
+from smsma_viz.ui.workbench.genome_page import ManhattanCard
 from smsma_viz.ui.workbench.maps import BrainCard
-from smsma_viz.ui.workbench.overview import ComponentsCard, ManhattanCard, RocCard, WeightsCard
+from smsma_viz.ui.workbench.overview import ComponentsCard, RocCard, WeightsCard
+from smsma_viz.ui.workbench.scan_cards import ScanPage
 from smsma_viz.ui.workbench.sidebar import Sidebar
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.scene import require_shown_as
 
-__all__ = ["ROC", "Brain", "Controls", "Manhattan", "State", "Table", "Weights"]
+__all__ = ["ROC", "Brain", "Controls", "Loci", "Manhattan", "State", "Table", "Weights"]
 
 
 class Embedded(pn.viewable.Viewer):
@@ -99,12 +101,19 @@ class Brain(Widget):
 
 
 class Manhattan(Widget):
-    """SNP weights along the genome."""
+    """SNP weights along the genome, over the scan's p-values. A click picks the locus that `Loci` shows."""
 
     _needs = "manhattan"
 
     def _parts(self) -> list[kit.Part]:
         return [ManhattanCard(self.state, block) for block in self.state.genotypes]
+
+
+class Loci(Widget):
+    """The loci, regions and features that pass the scan, and the picked one's own effects."""
+
+    def _parts(self) -> list[kit.Part]:
+        return [ScanPage(self.state)]
 
 
 class Weights(Widget):

@@ -61,6 +61,8 @@ def _block(result: Result, name: str) -> str:
         rules.append(
             f"Their weights were thresholded at λ = {lam:.3g}." if lam else "Their weights were not penalised."
         )
+    if side == "x" and (picked := settings.of("start", side, name)):
+        rules.append(f"the first components were fitted from {listing(picked)}, picked with all subjects")
     if forced := settings.of("forced", side, name):
         rules.append(f"No penalty was applied to {in_words(list(map(str, forced)))}.")
     return " ".join(rules)
@@ -124,6 +126,11 @@ def _checks(result: Result) -> list[str]:
         )
         if findings.permutations.stop_early:
             sentences.append("Permutation stopped early for any component with p ≥ 0.2 after 99 permutations.")
+    if findings.scan:
+        sentences.append(
+            "Apart from the model, each feature was tested by itself, at 5% family-wise error by permutation; its "
+            "effect is a least-squares slope."
+        )
     if findings.selection:
         sentences.append(
             f"The stability of the selection was assessed in {findings.selection.n_bootstraps:,} bootstrap samples."

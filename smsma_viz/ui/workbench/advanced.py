@@ -78,7 +78,11 @@ class Advanced(Part[State]):
         screen = field(
             mui.IntInput, "Screen in, by the outcome (0: all)", start=0, visible=has_names and state.has_outcome
         )
-        forced = field(mui.TextInput, "Always keep (names, with commas)", visible=has_names)
+        forced = field(
+            mui.TextInput,
+            "Always keep (genes, SNPs)" if block in state.genotypes else "Always keep (names, with commas)",
+            visible=has_names,
+        )
         self.bind(keep, set_keep, value=lambda: state.settings.kept(side, block, n_features) or 0)
         self.bind(
             screen, lambda count: put("screen", count), value=lambda: state.settings.of("screen", side, block) or 0

@@ -25,7 +25,7 @@ QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share"}
 
 class ManhattanCard(Part[State]):
     def __init__(
-        self, state: State, block: str, on_pick: Callable[[], None] = lambda: None, height: int = HEIGHT
+        self, state: State, block: str, on_pick: Callable[[], None] = lambda: None, height: int | str = HEIGHT
     ) -> None:
         super().__init__(state)
         self._block, self._on_pick = block, on_pick

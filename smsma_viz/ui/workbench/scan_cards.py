@@ -30,12 +30,19 @@ def pick(state: State, locus: Focus) -> None:
 def shown_locus(state: State) -> Focus | None:
     """The one that was picked or, until then, the strongest that passes."""
     overlay = state.scene.overlay
-    return state.locus or (overlay.strongest if overlay else None)
+    if state.locus:
+        return Focus(*state.locus)
+    return overlay.strongest if overlay else None
+
+
+def hits_asked(state: State) -> list[bool]:
+    """`is_linked` for each `HitsCard` that the study has."""
+    asked = {True: len(state.result.model.sides) == 2, False: state.has_outcome}
+    return [is_linked for is_linked, applies in asked.items() if applies]
 
 
 def hits_cards(state: State) -> list["HitsCard"]:
-    asked = {True: len(state.result.model.sides) == 2, False: state.has_outcome}
-    return [HitsCard(state, is_linked) for is_linked, applies in asked.items() if applies]
+    return [HitsCard(state, is_linked) for is_linked in hits_asked(state)]
 
 
 class HitsCard(Part[State]):
@@ -154,7 +161,7 @@ class LocusCard(Part[State]):
 
 
 class ScanPage(Part[State]):
-    """For a study without genotypes, whose page would hold these."""
+    """For a study without genotypes, whose page would hold these, and for notebooks."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state)

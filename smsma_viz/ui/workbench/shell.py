@@ -18,6 +18,7 @@ from smsma_viz.ui.workbench.export_page import ExportPage
 from smsma_viz.ui.workbench.genome_page import GenomePage
 from smsma_viz.ui.workbench.overview import OverviewPage
 from smsma_viz.ui.workbench.patient_page import PatientPage
+from smsma_viz.ui.workbench.scan_cards import ScanPage, hits_asked
 from smsma_viz.ui.workbench.sidebar import Sidebar
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.ui.workbench.subjects_page import LeaveOut, SubjectsPage
@@ -59,6 +60,7 @@ class Workbench(Part[State]):
             "Overview": lambda state: OverviewPage(state, lambda: self.open("Genome")),
             "Brain": BrainPage if state.images else None,
             "Genome": GenomePage if state.genotypes else None,
+            "Scan": ScanPage if hits_asked(state) and not state.genotypes else None,
             "Subjects": lambda state: SubjectsPage(state, leave_out),
             "Compare": ComparePage if state.study else None,
             "Tune": TunePage if state.study or state.result.findings.tuning else None,
