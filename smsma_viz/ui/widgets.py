@@ -15,7 +15,7 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.access import refusal
 from smsma_viz.ui.compat.notebook import Output, is_notebook
 from smsma_viz.ui.kit.lifeline import KernelLifeline, ServerLifeline
-from smsma_viz.ui.workbench.genome_page import ManhattanCard
+from smsma_viz.ui.workbench.genome_page import GenomeCard
 from smsma_viz.ui.workbench.maps import BrainCard
 from smsma_viz.ui.workbench.overview import ComponentsCard, RocCard, WeightsCard
 from smsma_viz.ui.workbench.scan_cards import ScanPage
@@ -106,7 +106,7 @@ class Manhattan(Widget):
     _needs = "manhattan"
 
     def _parts(self) -> list[kit.Part]:
-        return [ManhattanCard(self.state, block) for block in self.state.genotypes]
+        return [GenomeCard(self.state, block) for block in self.state.genotypes]
 
 
 class Loci(Widget):

@@ -93,9 +93,9 @@ def _strongest(hits: pd.DataFrame, t: dict[str, np.ndarray]) -> tuple[str, int] 
 
 def _target_by_genotype(scan: Scan, overlay: Overlay, locus: Focus) -> pd.DataFrame:
     assert scan.data
-    values, sample = target_samples(scan.data.problem)[overlay.target]
-    copies = sample.read(scan.data.block(locus.block).measured, [locus.row])[0]
-    return genotype_table(copies, values[None].astype(float), sample)
+    target = target_samples(scan.data.problem)[overlay.target]
+    copies = target.sample.read(scan.data.block(locus.block).measured, [locus.row])[0]
+    return genotype_table(copies, target.values, target.sample)
 
 
 def _finding(overlay: Overlay, locus: Focus, hits: pd.DataFrame) -> str:

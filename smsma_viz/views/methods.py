@@ -62,7 +62,7 @@ def _block(result: Result, name: str) -> str:
             f"Their weights were thresholded at λ = {lam:.3g}." if lam else "Their weights were not penalised."
         )
     if side == "x" and (picked := settings.of("start", side, name)):
-        rules.append(f"the first components were fitted from {listing(picked)}, picked with all subjects")
+        rules.append(f"The fit started from {in_words(list(map(str, picked)))}, picked with all subjects.")
     if forced := settings.of("forced", side, name):
         rules.append(f"No penalty was applied to {in_words(list(map(str, forced)))}.")
     return " ".join(rules)

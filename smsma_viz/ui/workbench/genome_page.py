@@ -23,7 +23,7 @@ ASPECT = 4  # the Manhattan plot's width to its height, roughly
 QUANTITY = {"weights": "Weight", "loadings": "Loading", "stability": "Share"}
 
 
-class ManhattanCard(Part[State]):
+class GenomeCard(Part[State]):
     def __init__(
         self, state: State, block: str, on_pick: Callable[[], None] = lambda: None, height: int | str = HEIGHT
     ) -> None:
@@ -102,7 +102,7 @@ class GenomePage(Part[State]):
         hits, qq = [*map(self.add, hits_cards(state))], [self.add(QqCard(state, block)) for block in blocks]
         self.layout = kit.page(
             kit.toolbar(self.add(Picker(state)), self._candidates, kit.filler(self.add(LayerChoice(state)), 460)),
-            *([self.add(ManhattanCard(state, block)), self.add(RegionCard(state, block))] for block in blocks),
+            *([self.add(GenomeCard(state, block)), self.add(RegionCard(state, block))] for block in blocks),
             self.add(LocusCard(state)) if state.study else None,
             [*hits[:1], *qq],
             hits[1:],

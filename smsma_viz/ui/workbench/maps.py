@@ -15,6 +15,7 @@ from smsma_viz.views import palette
 from smsma_viz.views.brain import BrainMap, Look, Picture, Position, picture
 from smsma_viz.views.chart import coordinates
 from smsma_viz.views.components import component_name
+from smsma_viz.views.scene import NO_T
 
 HEIGHT = 250
 TALLER_APART, TALLER_MOSAIC = 1.8, 1.25
@@ -32,6 +33,7 @@ LAYERS = {
     "weights": "Weights: what the model uses.",
     "loadings": "Loadings: the pattern that moves with the score, selected or not.",
     "stability": "Stability: how often each part is selected in bootstraps.",
+    "t": "t map: each place by itself against the outcome. No slider changes it.",
 }
 
 
@@ -120,13 +122,16 @@ class Picker(Part[State]):
 class LayerChoice(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        layers = kit.choice({name.capitalize(): name for name in LAYERS})
+        t_map = {"t map": "t"} if state.has_outcome else {}
+        layers = kit.choice({name.capitalize(): name for name in LAYERS if name != "t"} | t_map)
         self.bind(layers, lambda name: state.param.update(layer=name), value=lambda: state.layer)
         self.layout = kit.toolbar(layers, self.bind(kit.filler(Text(kind="line"), 200), text=self._hint))
 
     def _hint(self) -> str:
         if self.state.layer == self.state.scene.layer:
             return LAYERS[self.state.layer]
+        if self.state.layer == "t":
+            return f"Showing weights. {self.state.scanner.status(self.state.result) or NO_T}"
         return "Showing weights: run the Evidence page for these settings first."
 
 
