@@ -13,6 +13,7 @@ from smsma_viz.views.chart import Axis, Chart, Label, Line, Points, number, shor
 DIAGONAL = Line([0, 1], [0, 1], palette.FAINT, dashed=True)
 QUARTERS = {0.0: "0", 0.25: "0.25", 0.5: "0.5", 0.75: "0.75", 1.0: "1"}
 LINE_HEIGHT = 0.085
+ROOMY_LINE = 0.125  # The first screen, whose plots are low, has two curves at most.
 
 
 def interval(estimate: Estimate) -> str:
@@ -29,9 +30,10 @@ def count_text(count: float) -> str:
 def labelled_curves(curves: Sequence[tuple[str, str, np.ndarray, np.ndarray]], first_row: int = 0) -> Chart:
     """From each one's text, colour, false-positive rates and sensitivities. The texts stack up from `first_row`."""
     lines, labels = [DIAGONAL], []
+    spacing = LINE_HEIGHT if first_row or len(curves) > 2 else ROOMY_LINE
     for row, (text, colour, x, y) in enumerate(reversed(curves), first_row):
         lines.append(Line(x, y, colour, 2.2))
-        labels.append(Label(0.99, 0.06 + LINE_HEIGHT * row, text, colour, "right", bold=True))
+        labels.append(Label(0.99, 0.06 + spacing * row, text, colour, "right", bold=True))
     axes = Axis("1 − specificity", -0.01, 1.01, QUARTERS), Axis("Sensitivity", -0.01, 1.02, QUARTERS)
     return Chart(*axes, lines=lines, labels=labels)
 

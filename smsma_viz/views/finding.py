@@ -1,9 +1,11 @@
 """What a fit has found, in one sentence of plain words."""
 
+import re
+
 import numpy as np
 
 from smsma_viz.analysis.records import Evaluation
-from smsma_viz.analysis.verdict import judge, target_name
+from smsma_viz.analysis.verdict import judge
 from smsma_viz.model.settings import Side
 from smsma_viz.views.chart import number, shorten
 from smsma_viz.views.naming import in_words, side_label
@@ -21,12 +23,14 @@ def finding(scene: Scene, evaluation: Evaluation) -> str:
         return judge(result).headline
     metrics = {side: evaluation.model.headline.get(side) for side in result.model.sides[::-1]}
     found = {side: each for side, each in metrics.items() if each}
-    if not found:
+    if not (found and result.headline):
         return _link(scene, evaluation)
     passing = [side for side, each in found.items() if each.estimate.low > each.chance]
     side, *others = passing or list(found)
     start = f"In held-out subjects, {side_label(result, side)}"
-    claim = f"predict {target_name(result)}, with {found[side].label} {interval(found[side].estimate)}"
+    target = re.sub(r"^composite of", r"a \g<0>", result.headline.name)
+    target = re.sub(r"^(.+) = (.+) against \1 = (.+)", r"\1 (\2 against \3)", target)
+    claim = f"predict {target}, with {found[side].label} {interval(found[side].estimate)}"
     if not passing:
         return f"{start} cannot be shown to {claim}, {NOISE}."
     also = "".join(f"; so can {side_label(result, each)}{_led_by(scene, each)}" for each in others)

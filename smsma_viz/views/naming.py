@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.views.chart import shorten
 
-LONGEST = 24
+LONGEST = 20
 
 
 def side_label(result: Solution, side: str) -> str:
     first, *rest = (name for name, block in result.model.blocks.items() if block.side == side)
     whole = " + ".join([first, *rest])
-    return shorten(whole, LONGEST) if len(whole) <= LONGEST or not rest else f"{shorten(first, 16)} + {len(rest)} more"
+    return shorten(whole, LONGEST) if len(whole) <= LONGEST or not rest else f"{shorten(first, 11)} + {len(rest)} more"
 
 
 def outcome_label(result: Solution) -> str:

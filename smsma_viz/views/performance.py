@@ -29,7 +29,7 @@ def headline_chart(
     model = evaluation.model
     if found := model.headline:
         sides = [side for side in result.model.sides[::-1] if side in found]
-        entries = [(side_name(result, side), palette.SIDE[side], found[side]) for side in sides]
+        entries = [(side_label(result, side), palette.SIDE[side], found[side]) for side in sides]
         others = evaluation.baselines.headline if baselines and evaluation.baselines else {}
         compared = [(BASELINES[name], palette.BASELINE[name], each) for name, each in others.items()]
         return CHARTS[entries[0][2].chart](entries, compared, cutoff)
@@ -76,7 +76,7 @@ def _trends(entries: Sequence[tuple[str, str, Trend]]) -> Chart:
         lines += [Line([x, x], [y - error, y + error], colour) for x, y, error in trend.bins]
         colours += [colour] * len(trend.bins)
         text = f"{shorten(name, 24)}: r {interval(trend.estimate)}"
-        labels.append(Label(0.97 * reach, reach * (-0.88 + 0.17 * row), text, colour, "right", bold=True))
+        labels.append(Label(0.97 * reach, reach * (-0.88 + 0.25 * row), text, colour, "right", bold=True))
     x, y, _ = np.vstack(trends).T
     axes = Axis("Predicted (SD), in bins", -reach, reach), Axis("Actual (SD), mean ± SE", -reach, reach)
     return Chart(*axes, lines=lines, points=Points(x, y, colours, list(map(number, y))), labels=labels)

@@ -20,7 +20,10 @@ class DraftPage(Form):
         self.bind(preset, lambda chosen: kit.soon(flow.apply_preset, chosen))
         first = kit.card(kit.row(self.text("Title of the study", "title", width=260, grow=2), preset))
         # A notebook is saved with what its widgets show, so the IDs follow the switch that shows them.
-        out = self.several("Subjects to leave out", "leave_out", self._subjects, width=260)
+        out = self.text(
+            "Subjects to leave out", "leave_out", _ids, value=lambda: ", ".join(self.table.get("leave_out", []))
+        )
+        out.placeholder = "Their IDs, with commas"
         last = kit.stack()
         self.follow(
             lambda: (matching.ids.value,), lambda named: kit.fill(last, *([kit.card(kit.row(out))] if named else []))
@@ -29,6 +32,6 @@ class DraftPage(Form):
             first, *map(self.add, [ModalitiesCard(flow, draft), ClinicalCard(flow, draft), matching]), last
         )
 
-    def _subjects(self) -> list[str]:
-        study = self.state.review.study
-        return study.matching().subjects if study else []
+
+def _ids(typed: str) -> list[str]:
+    return list(filter(None, map(str.strip, typed.replace(";", ",").split(","))))

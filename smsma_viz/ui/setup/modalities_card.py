@@ -75,7 +75,7 @@ class ModalityRow(Form):
     ) -> None:
         super().__init__(flow, lambda: modality.table)
         self._draft, self._modality, self._offers, self._swapping = draft, modality, offers, ""
-        name = self.text("Name", "", width=130, grow=0, value=lambda: modality.name, edit=self._rename)
+        name = self.text("Name", "", width=180, grow=0, value=lambda: modality.name, edit=self._rename)
         if modality.kind == "columns":
             keep = partial(modality.table.__setitem__, "columns")  # even when empty: the key tells the kind
             source = self.several("Columns of the clinical table", "columns", self._columns, width=220, edit=keep)

@@ -54,16 +54,16 @@ class WeightsCard(Part[State]):
     def __init__(self, state: State, block: str) -> None:
         super().__init__(state)
         title = self.bind(kit.heading(block), text=partial(_titled, state, block))
-        canvas = Canvas(f"calc({HEIGHT} + 16px)", "weights")
+        canvas = Canvas(f"max({HEIGHT} + 16px, 190px)", "weights")
         self.draw(canvas, lambda: (state.scene,), lambda scene: scene.bars(block))
         self.layout = kit.card(title, canvas, basis=300, grow=3, gap=0)
 
 
 class RocCard(Part[State]):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, height: str = HEIGHT) -> None:
         super().__init__(state)
         canvas = self.draw(
-            Canvas(HEIGHT, "roc"), lambda: (state.evaluated, evaluation_of(state.evaluated)), self._chart
+            Canvas(height, "roc"), lambda: (state.evaluated, evaluation_of(state.evaluated)), self._chart
         )
         self.follow(lambda: (state.stale and state.evaluated is not None,), canvas.fade)
         status = self.bind(Text(kind="line"), text=self._status)
@@ -134,8 +134,9 @@ class OverviewPage(Part[State]):
             [self.add(WeightsCard(state, block)) for block in state.result.model.names(side) if block in state.tables]
             for side in ("x", "y")
         )
+        height = f"calc({HEIGHT} * 1.4)" if state.images and not (loci or x or y) else HEIGHT
         if state.images:
-            films = self.add(Films(state, lambda: state.scene.maps, f"calc({HEIGHT} + 24px)"))
+            films = self.add(Films(state, lambda: state.scene.maps, f"calc({height} + 26px)"))
             films.styles = kit.share(570, 8)
             main, others = [films], [*loci, *x, *y]
         else:
@@ -145,7 +146,7 @@ class OverviewPage(Part[State]):
         top.styles = {"min-height": "37px", "align-content": "center"}  # two lines, so that nothing jumps
         self.layout = kit.page(
             top,
-            [*main, self.add(RocCard(state))],
+            [*main, self.add(RocCard(state, height))],
             [*others[:1], self.add(ComponentsCard(state))],
             others[1:],
             self.add(Gallery(state)) if state.images and state.tables else None,

@@ -49,7 +49,7 @@ class Sidebar(Part[State]):
         self.layout = kit.stack(
             self._method(),
             self._supervision() if state.has_outcome else None,
-            kit.stack(kit.heading("Sparsity: further right keeps less"), *map(self._sparsity, result.blocks()), gap=5),
+            kit.stack(kit.heading("Sparsity: further right keeps less"), *map(self._sparsity, result.blocks()), gap=8),
             count,
             self.bind(Text(kind="hint"), text=lambda: ABOUT_CHOSEN if state.fitter.first.settings.chosen else ""),
             kit.stack(
