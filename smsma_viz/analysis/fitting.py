@@ -106,6 +106,8 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
     study, cohort, problem, fitted = live.study, live.cohort, live.problem, live.fit
     sample, rows = fitted.sample, problem.rows
     classes, outcome = cohort.two_groups.take(rows), cohort.targets.get("outcome")
+    targets = {name: each.take(rows) for name, each in cohort.targets.items()}
+    diagnosis = targets.get("diagnosis")
     about = About(
         title=study.title,
         synthetic=study.synthetic,
@@ -122,11 +124,13 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
         n_left_out=len(cohort.dropped),
         candidate_genes=study.display.get("candidate_genes"),
         confounding=cohort.confounding,
+        groups=diagnosis.listed_groups if diagnosis else {},
+        sizes={name: count for each in targets.values() for name, count in each.counts().items()},
     )
     people = People(
         [cohort.subjects[row] for row in rows],
         {side: fitted.scores(side) for side in fitted.model.sides},
-        classes.values if classes.name else None,
+        diagnosis.values if diagnosis and diagnosis.listed_groups else None,
         sample.z if problem.targets else None,
     )
     spaces, summary = live.workspace.spaces, summarise(fitted)

@@ -6,6 +6,9 @@ from smsma_viz.core.records import Record
 def _from_version_1(record: Record) -> Record:
     details, findings = record["details"], record["findings"]
     details["readouts"] = {key: _readouts_by_target(old, record) for key, old in record.pop("readouts").items()}
+    if (about := record["about"])["n_cases"]:
+        about["groups"] = {about["case_name"]: 1, about["control_name"]: 0}
+        about["sizes"] = {about["case_name"]: about["n_cases"], about["control_name"]: about["n_controls"]}
     for evaluation in filter(None, (findings["evaluation"], findings["test"])):
         for performance in filter(None, (evaluation["model"], evaluation["baselines"])):
             performance["metrics"] = _metrics_by_target(performance)

@@ -71,6 +71,8 @@ class AboutPart(FilePart):
     n_left_out: int
     candidate_genes: list[str] | None
     confounding: ConfoundingPart = ConfoundingPart.model_construct()
+    groups: dict[str, int] = {}
+    sizes: dict[str, int] = {}
     is_judged: bool = False
 
 

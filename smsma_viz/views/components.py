@@ -108,10 +108,8 @@ def study_line(result: Result) -> str:
         if about.n_groups == about.n_subjects
         else f"{about.n_subjects:,} rows in {about.n_groups:,} groups"
     ]
-    if about.n_cases:
-        parts.append(
-            f"{about.n_cases:,} {shorten(about.case_name)}, {about.n_controls:,} {shorten(about.control_name)}"
-        )
+    if about.sizes:
+        parts.append(", ".join(f"{count:,} {shorten(name)}" for name, count in about.sizes.items()))
     if about.n_set_aside:
         parts.append(f"{about.n_set_aside:,} set aside")
     return " · ".join(parts)

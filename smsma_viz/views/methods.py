@@ -37,11 +37,11 @@ def _subjects(result: Result) -> list[str]:
         "subjects" if about.n_groups == about.n_subjects else f"observations of {about.n_groups:,} people or families"
     )
     rows = f"synthetic {rows}" if about.synthetic else rows
-    groups = f" ({about.n_cases:,} {about.case_name}, {about.n_controls:,} {about.control_name})"
+    groups = f" ({', '.join(f'{count:,} {name}' for name, count in about.sizes.items())})"
     article = "a " if about.outcome_name.startswith("composite of") else ""
     adjusted = "All features and the outcome" if about.outcome_name else "All features"
     sentences = {
-        f"We analysed {about.n_subjects:,} {rows}{groups if about.n_cases else ''}.": True,
+        f"We analysed {about.n_subjects:,} {rows}{groups if about.sizes else ''}.": True,
         f"A further {about.n_set_aside:,} were set aside as a test set.": about.n_set_aside,
         f"The outcome was {article}{about.outcome_name}.": about.outcome_name,
         f"{adjusted} were adjusted for {in_words(about.covariates)}.": about.covariates,

@@ -37,8 +37,8 @@ def colourings(result: Result) -> list[str]:
 def _grouping(result: Result, by: str, n_clusters: int) -> tuple[np.ndarray, dict[str, str]]:
     about, diagnosis = result.about, result.per_subject().diagnosis
     if by == DIAGNOSIS and diagnosis is not None:
-        names = np.select([diagnosis == 1, diagnosis == 0], [about.case_name, about.control_name], MISSING)
-        return names, {about.control_name: palette.CONTROL, about.case_name: palette.CASE}
+        names = np.select([diagnosis == code for code in about.groups.values()], list(about.groups), MISSING)
+        return names, palette.of_groups(sorted(about.groups, key=about.groups.__getitem__))
     column = result.clusters(n_clusters) if by == CLUSTERS else variables(result)[by]
     if column.dtype.kind == "f" and column.nunique() > len(palette.LEVELS):
         quarters = pd.qcut(column, 4, duplicates="drop").cat.codes

@@ -94,7 +94,7 @@ def test_a_folder_goes_from_its_proposal_to_a_report(tmp_path):
     assert study.roles.levels == ["CN", "MCI", "../<AD>"]
     folder = sv.export(sv.fit(study), tmp_path / "out", scores=False)
     report = (folder / "report.html").read_text()
-    assert "Confusion matrix" in report and "../&lt;AD&gt;" in report and "<AD>" not in report
+    assert "Confusion matrix" in report and "50 ../&lt;AD&gt;" in report and "<AD>" not in report
     assert pd.read_csv(folder / "confusion.csv", index_col=0).sum(axis=1).tolist() == [50, 50, 50]
     assert json.loads((folder / "summary.json").read_text())["auc"]["x"] > 0.9
 
