@@ -35,7 +35,7 @@ def tune(
     Parameters
     ----------
     study : Study
-    criterion : {"bic", "reconstruction", "q2", "auc", "outcome_r"}
+    criterion : {"bic", "reconstruction", "q2", "auc", "mean_auc", "concordance", "outcome_r"}
         By default the held-out AUC or correlation; `fit`'s own choice then stands unless a trial is clearly better.
         With nothing to predict, or for RBF-sPLS, it is BIC.
     vary : list of {"lambda", "n_components", "mu"}

@@ -46,20 +46,28 @@ def reveal(result: Result) -> Evaluation:
 
 
 def can_assess(scored: Scored) -> bool:
-    return bool(_testable(scored.unseen().accepted()))
+    return bool(_testable(_answered(scored.unseen().accepted())))
 
 
 def assess(scored: Scored) -> Evaluation:
     """The evaluation of a second cohort."""
     unseen = scored.unseen()
+    judged = _answered(accepted := unseen.accepted())
     left_out = {
         "whom the model was fitted on do not count": scored.was_fitted.sum(),
         "whose data lie far outside the study's do not count; `predict` says what is off": len(unseen.refused),
+        "who lack what is predicted do not count": len(accepted.rows) - len(judged.rows),
         "of the test set stay unseen until `sv.reveal`": scored.withheld.sum(),
     }
     notes = [f"The {count:,} {reason}." for reason, count in left_out.items() if count]
     blocks = {str(side): names for side, names in scored.names.items()}
-    return replace(_evaluate(unseen.accepted(), notes), blocks=blocks, notes=notes + scored.notes)
+    return replace(_evaluate(judged, notes), blocks=blocks, notes=notes + scored.notes)
+
+
+def _answered(scored: Scored) -> Scored:
+    """Without those who lack the first target that the model and the cohort share."""
+    shared = [scored.cohort.targets[name] for name in scored.result.readouts() if name in scored.cohort.targets]
+    return replace(scored, rows=scored.rows[~shared[0].is_lacking()[scored.rows]]) if shared else scored
 
 
 def _testable(scored: Scored) -> dict[str, Target]:
@@ -71,7 +79,7 @@ def _testable(scored: Scored) -> dict[str, Target]:
     return {
         name: target.adjusted(scaler, scored.design)
         for name, target in targets.items()
-        if target.is_predicted_by(readouts[name], scaler) and target.is_enough()
+        if target.is_predicted_by(readouts[name], scaler) and not target.is_lacking().any() and target.is_enough()
     }
 
 

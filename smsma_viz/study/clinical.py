@@ -210,14 +210,14 @@ class Clinical:
         return self.frame.index.get_indexer(subjects)
 
     def targets(self, subjects: list[str]) -> dict[str, Target]:
-        """What there is to predict for these rows, the headline first. A time or an outcome counts if all have it."""
+        """What there is to predict for these rows, the headline first. New people may lack a time or an outcome."""
         targets: dict[str, Target] = {}
-        if self.survival and not np.isnan((survival := self.survival.take(self.rows(subjects))).values).any():
+        if self.survival and not (survival := self.survival.take(self.rows(subjects))).is_lacking().all():
             targets["risk"] = survival
         if self.diagnosis:
             targets["diagnosis"] = self.diagnosis.take(self.rows(subjects))
         items = self.items.loc[subjects]
-        if self.outcome_name and not items.isna().any(axis=None):
+        if self.outcome_name and items.notna().all(axis=1).any():
             values = (items @ pd.Series(self.weights) if self.weights else items).to_numpy(float)
             targets["outcome"] = Continuous(values, self.outcome_name, targets.get("diagnosis"))
         return targets

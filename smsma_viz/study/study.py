@@ -245,7 +245,7 @@ class Study:
         """These subjects in the features of an earlier study, for the blocks that both have.
 
         `covariates` is that study's `Cohort.covariate_space`. Subjects need no outcome and no diagnosis;
-        the cohort has an outcome only if all have one. `keep` is as ``incomplete="keep"``.
+        the cohort has an outcome if anybody has one. `keep` is as ``incomplete="keep"``.
         """
         blocks = [block for block in self._blocks() if block.name in spaces]
         if not blocks:

@@ -187,6 +187,12 @@ class Target(Supervisor, ABC):
         """For each row, a number that folds are balanced on."""
         return np.zeros(len(self.values))
 
+    def is_lacking(self) -> np.ndarray:
+        """For each row: whether it has no value and must be left out. Groups pass over such rows themselves."""
+        if self.listed_groups:
+            return np.zeros(len(self.values), bool)
+        return np.isnan(self.values).any(axis=tuple(range(1, self.values.ndim)))
+
     def is_enough(self) -> bool:
         """Whether these rows can teach a readout, or judge one."""
         return True

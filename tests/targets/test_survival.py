@@ -61,6 +61,14 @@ def test_predictions_are_calibrated_and_explained():
     assert result.weights("scan").risk[0] > 0 > result.weights("scan").risk[1]
 
 
+def test_a_second_cohort_is_judged_on_those_who_were_followed():
+    result = sv.fit(study_of(CLINICAL[:60]))
+    patchy = CLINICAL[60:].assign(months=CLINICAL.months.mask(np.arange(120) >= 110))
+    found = sv.validate(result, study_of(patchy))
+    assert found.concordance == sv.validate(result, study_of(CLINICAL[60:110])).concordance
+    assert "The 10 who lack what is predicted do not count." in found.notes
+
+
 def test_without_scores_every_step_of_a_curve_rests_on_five_people(tmp_path):
     result = sv.fit(study_of())
     sv.evaluate(result, n_folds=3)
