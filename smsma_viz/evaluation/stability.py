@@ -9,6 +9,7 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.resampling import group_codes, resample
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
+from smsma_viz.model.pairing import arrangement
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
 from smsma_viz.targets.intervals import bootstrap_counts
@@ -50,17 +51,8 @@ def _matched_signs(
     reference: Model, settings: Settings, problem: Problem, counts: np.ndarray
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """By block: the features used, and their weights' signs under the reference's components."""
-    from scipy.optimize import linear_sum_assignment
-
     model = Fit(Sample(problem, np.repeat(problem.rows, counts), settings.scale), settings).model
-    likeness = np.zeros((reference.n_components, model.n_components))
-    for name, block in model.blocks.items():
-        original = reference.blocks[name]
-        _, ours, theirs = np.intersect1d(block.scaler.features, original.scaler.features, True, return_indices=True)
-        likeness += (original.weights[theirs] * original.super_weights).T @ (block.weights[ours] * block.super_weights)
-    targets, sources = linear_sum_assignment(np.abs(likeness), maximize=True)
-    arrange = np.zeros(likeness.T.shape)
-    arrange[sources, targets] = np.where(likeness[targets, sources] < 0, -1, 1)
+    arrange = arrangement(reference, model)
     return {
         name: (block.scaler.features, np.sign(block.weights @ arrange).astype(np.int8))
         for name, block in model.blocks.items()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 import panel_material_ui as mui
 
 from smsma_viz.analysis.evidence import evidence
@@ -24,12 +25,23 @@ TEST_SIZES = {"Nobody": 0.0, "20% of the subjects": 0.2, "30% of the subjects": 
 CONFOUNDS = "Correlation with each score (for categories, eta). Covariates are 0, as they were removed."
 
 
+def site_like(result: Result) -> list[str]:
+    """The clinical columns whose levels can be held out in turn: few, complete, and not what is predicted."""
+    live, columns = result.live("Cross-validation"), variables(result)
+    targets = [pd.DataFrame(each.values[live.problem.rows]) for each in live.cohort.targets.values()]
+
+    def is_usable(column: pd.Series) -> bool:
+        if column.isna().any() or column.nunique() > min(MOST_SITES, len(column) // LEAST_PER_SITE):
+            return False
+        return all(target.groupby(column.to_numpy()).nunique().max().min() > 1 for target in targets)
+
+    return [name for name in columns if name in live.cohort.clinical and is_usable(columns[name])]
+
+
 class Runner(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        columns = variables(state.result)
-        most = min(MOST_SITES, len(columns) // LEAST_PER_SITE)
-        sites = {f"Each {name} in turn": name for name in columns if columns[name].nunique() <= most}
+        sites = {f"Each {name} in turn": name for name in site_like(state.result)}
         self._options = {
             "n_permutations": field(mui.Select, "Permutations", 130, options=[199, 999, 4999], value=999),
             "n_bootstraps": field(mui.Select, "Bootstraps", 120, options=[50, 200, 1000], value=200),
