@@ -55,7 +55,7 @@ def test_the_first_display_is_whole_and_outlives_a_reload_but_not_its_kernel(bro
     def move(mu):
         roc()
         slider(page, "μ YZ").fill(mu)
-        page.get_by_text(f"Effective share: {float(mu):.0%}").wait_for()
+        until(page, lambda: slider_value(page, "μ XY") + float(mu) == 1)
 
     with jupyter_lab(tmp_path, cells) as address, opened(browser, address, (1500, 1200)) as page:
         run_all_cells(page)
