@@ -64,6 +64,8 @@ class Look:
     colour_map: str = "cold_hot"
     axis: str = "z"
     slices: tuple[float, ...] = ()
+    swapped: bool = False
+    """Whether the two signs trade colours."""
 
     def __post_init__(self) -> None:
         choices = {"style": STYLES, "background": palette.BACKGROUNDS, "colour_map": palette.COLOUR_MAPS, "axis": AXES}
@@ -223,6 +225,8 @@ def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool
     tiles = [replace(tile, bottom=tile.bottom + (tallest - len(tile.up)) // 2) for tile in tiles]
 
     colours = _colours(look.threshold, look.opacity, look.background, look.colour_map)
+    if look.swapped:
+        colours = colours.reshape(-1, GREYS)[::-1].ravel()
     pixels = np.full((height, width), colours[SHADES * GREYS])
     labels, lines = [], []
     for tile, sign in zip(tiles, signs, strict=True):

@@ -23,11 +23,11 @@ def partner(result: Result, component: Component, other: Result) -> Component | 
 def changes_grid(before: Scene, after: Scene, threshold: float) -> Grid:
     """By block, every locus, atlas region above the threshold, or column that was gained or lost."""
     changes = {block: changed_loci(before.loci(block), after.loci(block)) for block in after.backdrop.genomes}
-    for block in after.result.blocks():
-        if block not in changes:
+    for block, space in after.result.spaces.items():
+        if block in after.maps or (block not in changes and space.names):
             was, now = (_names(scene, block, threshold) for scene in (before, after))
             changes[block] = [name for name in now if name not in was], [name for name in was if name not in now]
-    rows = [[block, *map(_listed, changes[block])] for block in after.result.blocks()]
+    rows = [[block, *map(_listed, names)] for block, names in changes.items()]
     return Grid(["", "Gained", "Lost"], rows)
 
 
@@ -64,7 +64,7 @@ class Orientation:
         if self._latest is None or isinstance(scene.component, str):
             return False
         blocks = shown_as(scene.result, "brain")
-        ours, theirs = (np.concatenate([each.values[name] for name in blocks]) for each in (scene, self._latest))
+        ours, theirs = (np.hstack([0, *(each.values[name] for name in blocks)]) for each in (scene, self._latest))
         product = float(ours @ theirs)
         is_alike = abs(product) > ALIKE * np.linalg.norm(ours) * np.linalg.norm(theirs)
         return bool(is_alike and (product < 0) != self._is_swapped)

@@ -8,18 +8,20 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.sweeps import at_mu
 from smsma_viz.analysis.verdict import side_name
-from smsma_viz.core.errors import listing
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.tuning import MU_GRID
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.ui import kit
-from smsma_viz.ui.kit import Canvas, Part, Text
+from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
+from smsma_viz.ui.workbench.brain_page import QUIET_SECONDS
 from smsma_viz.ui.workbench.maps import Films, Picker
 from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.ui.workbench.work import Sweep
 from smsma_viz.views import palette, performance
-from smsma_viz.views.components import changed_features, settings_line
+from smsma_viz.views.chart import Grid
+from smsma_viz.views.comparison import changes_grid, partner
+from smsma_viz.views.components import component_name, settings_line
 from smsma_viz.views.scene import Scene
 
 MU_COLOURS = (palette.MUTED, palette.BLUE, palette.GREEN, palette.PURPLE)
@@ -56,25 +58,66 @@ class MuSweep(Part[State]):
         return list(zip([f"μ = {mu:g}" for mu in MU_GRID], MU_COLOURS, self.state.swept("sweep"), strict=False))
 
 
+class Changes(Part[State]):
+    """Naming regions is too slow for a drag, so the table fades until it has caught up."""
+
+    def __init__(self, state: State, pinned: Callable[[], Scene | None]) -> None:
+        super().__init__(state)
+        self._latest: tuple[tuple, Grid | None] = (), None
+
+        def inputs() -> tuple[Scene | None, Scene, float]:
+            return pinned(), state.scene, state.look.threshold
+
+        self.follow(inputs, self._find)
+        table = self.draw(TextTable("changes", prose=True), lambda: (self._latest[1],), lambda grid: grid)
+        hint = self.bind(Text(kind="hint"), text=lambda: "" if state.pinned else "Pin a fit, then move the sliders.")
+        found = self.fade(kit.stack(table), lambda: self._latest[0] != inputs())
+        self.layout = kit.card(kit.heading("Gained and lost since the pin"), hint, found)
+
+    def _find(self, before: Scene | None, after: Scene, threshold: float) -> None:
+        def work(progress: Progress) -> None:
+            grid = changes_grid(before, after, threshold) if before else None
+            progress("Done", 1, 1)  # A later one may have taken its place.
+            self._latest = (before, after, threshold), grid
+
+        self.state.jobs.start("changes", work, QUIET_SECONDS)
+
+
 class ComparePage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._changes = Text(css_classes=["changes"])
-        self.follow(lambda: (state.scene, state.pinned), self._list_changes)
+        self._pinned: Scene | None = None
+        self.follow(lambda: (state.scene, state.pinned), self._pair)
         pin = kit.button("Pin this fit", self._pin, "contained", size="small")
-        changes = kit.card(kit.heading("Gained and lost since the pin"), self._changes, basis=240)
         self.layout = kit.page(
             kit.card(kit.toolbar(pin, self.add(Picker(state)))),
-            self._maps("Pinned", lambda: state.pinned and state.scene_of(state.pinned)),
-            self._maps("Live", lambda: state.scene),
-            [*overlays(self, "overlay", "Held out", self._curves), changes],
+            self._maps("Pinned", lambda: state.pinned, lambda: self._pinned, self._pairing),
+            self._maps("Live", lambda: state.scene.result, lambda: state.scene, str),
+            self.add(Changes(state, lambda: self._pinned)),
+            overlays(self, "overlay", "Held out", self._curves),
             self.add(MuSweep(state)) if state.result.headline else None,
         )
 
-    def _maps(self, name: str, scene: Any) -> Any:
-        title = self.bind(kit.heading(name), text=lambda: f"{name}: {settings_line(scene().result)}" if scene() else "")
-        films = self.add(Films(self.state, lambda: scene().maps if scene() else {}, 200))
-        return self.bind(kit.card(title, films), visible=lambda: scene() is not None)
+    def _pair(self, live: Scene, pinned: Result | None) -> None:
+        component = partner(live.result, live.component, pinned) if pinned else None
+        self._pinned = self.state.scene_of(pinned, component) if pinned and component else None
+
+    def _pairing(self) -> str:
+        live, pinned = self.state.scene.component, self._pinned
+        notes = [] if pinned else [f"It has nothing like {component_name(live).lower()}."]
+        if pinned and pinned.component != live:
+            notes.append(f"This is its component {pinned.component}, the most like the live component {live}.")
+        if self.state.pinned and self.state.pinned.about.n_set_aside != self.state.result.about.n_set_aside:
+            notes.append("It was fitted with other people set aside than now.")
+        return " ".join(notes)
+
+    def _maps(
+        self, name: str, fit: Callable[[], Result | None], scene: Callable[[], Scene | None], note: Callable[[], str]
+    ) -> Any:
+        title = self.bind(kit.heading(name), text=lambda: f"{name}: {settings_line(shown)}" if (shown := fit()) else "")
+        films = Films(self.state, lambda: shown.maps if (shown := scene()) else {}, 200, scene=scene)
+        card = kit.card(title, self.bind(Text(kind="hint"), text=note), self.add(films))
+        return self.bind(card, visible=lambda: fit() is not None)
 
     def _curves(self) -> list[Curve]:
         state = self.state
@@ -83,15 +126,6 @@ class ComparePage(Part[State]):
             ("Live", palette.PRIMARY, None if state.stale else state.result),
         ]
         return [(name, colour, found) for name, colour, fit in fits if (found := evaluation_of(fit))]
-
-    def _list_changes(self, scene: Scene, pinned: Result | None) -> None:
-        lines = ["Pin a fit, then move the sliders."]
-        if pinned:
-            lines = [
-                f"{block} {what} {len(names):,}: {listing(names)}" if names else f"{block} {what} 0"
-                for (block, what), names in changed_features(self.state.scene_of(pinned), scene).items()
-            ]
-        self._changes.text = "\n\n".join(lines) or "The maps above show how the images' weights changed."
 
     def _pin(self) -> None:
         state = self.state
