@@ -11,6 +11,7 @@ from smsma_viz.analysis.scan import scan_of
 from smsma_viz.core.errors import counted, listing
 from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.model.settings import Side
+from smsma_viz.targets.target import Metrics
 
 ALPHA = 0.05
 STABLE = 0.6
@@ -42,12 +43,16 @@ def target_name(result: Result) -> str:
 
 
 def judge(result: Result) -> Verdict:
-    """A claim holds only if its permutation test passes; a prediction must also beat chance on held-out subjects."""
+    """A claim holds only if its permutation test passes; a prediction must also beat chance on held-out subjects.
+
+    A revealed test set that does not confirm it has the last word.
+    """
     prediction, association = _prediction(result), _association(result)
     scanned = _scan(result)
     any_passes = any(claim.holds for claim in scanned)
     claims = [*filter(None, (prediction, association)), *scanned]
-    claims += [*_baselines(result), *_stability(result), *_selection(result)]
+    tested = _test_set(result)
+    claims += [*_baselines(result), *_stability(result), *filter(None, (tested, _selection(result)))]
     confounding = result.about.confounding
     claims += [Claim(text, None) for text in confounding.unchecked]
     main, target = side_name(result, result.model.main_side), target_name(result)
@@ -57,6 +62,10 @@ def judge(result: Result) -> Verdict:
         headline = "Nothing to test: this study has one side and no outcome."
     elif confounding.inseparable:
         headline = confounding.inseparable
+    elif tested and tested.holds is not None and (not tested.holds or result.findings.permutations is None):
+        can = "can" if tested.holds else "cannot be shown to"
+        headline = f"On the test set, {main} {can} predict {target}: {_test_metrics(result)}."
+        headline += " Other fits had seen that set." if tested.holds and result.n_tried_with_test_set else ""
     elif result.settings.start_x:
         headline = (
             "This fit follows a locus that was picked from the data, so only the scan or a test set can judge it."
@@ -115,7 +124,9 @@ def _association(result: Result) -> Claim | None:
     adjusted = permutations.association_adjusted
     figure = f"smallest p = {adjusted.min():.2g}, corrected for {counted(len(adjusted), 'component')}"
     if len(passing := np.flatnonzero(adjusted <= ALPHA) + 1):
-        return Claim(f"{subject} is stronger than chance in component {listing(passing)} ({figure}).", True)
+        # What was tested is not the tuned fit, so its components are not the ones on show.
+        where = "at the settings before tuning" if result.findings.tuning else f"in component {listing(passing)}"
+        return Claim(f"{subject} is stronger than chance {where} ({figure}).", True)
     if len(adjusted) / (permutations.n_permutations + 1) > ALPHA:
         return Claim(f"{subject} cannot pass with so few permutations ({figure}). Run more.", False)
     return Claim(f"{subject} is not distinguishable from chance ({figure}).", False)
@@ -167,14 +178,23 @@ def _stability(result: Result) -> list[Claim]:
     return [Claim(text, None)] if parts else []
 
 
-def _selection(result: Result) -> list[Claim]:
-    claims, test, side = [], result.findings.test, result.model.main_side
-    if test:
-        figure = test.model.headline.get(side, "nothing to predict")
-        seen = result.n_tried_with_test_set
-        caution = f" It is not untouched: {seen:,} other settings were fitted or scored on it." if seen else ""
-        claims.append(Claim(f"On the test set of {test.n_subjects:,}: {figure}.{caution}", None))
-    if result.n_tried > 1:
-        advice = "" if test else " If this one was picked by its results, confirm it on a test set or a second cohort."
-        claims.append(Claim(f"{result.n_tried:,} settings have been tried on this study.{advice}", None))
-    return claims
+def _test_metrics(result: Result) -> Metrics | None:
+    return result.findings.test.model.headline.get(result.model.main_side) if result.findings.test else None
+
+
+def _test_set(result: Result) -> Claim | None:
+    if (test := result.findings.test) is None:
+        return None
+    metrics, seen = _test_metrics(result), result.n_tried_with_test_set
+    caution = f" It is not untouched: {counted(seen, 'earlier fit')} saw its subjects." if seen else ""
+    holds = bool(metrics.estimate.low > metrics.chance) if metrics else None
+    return Claim(f"On the test set of {test.n_subjects:,}: {metrics or 'nothing to predict'}.{caution}", holds)
+
+
+def _selection(result: Result) -> Claim | None:
+    if result.n_tried < 2:
+        return None
+    advice = " If this one was picked by its results, confirm it on a test set or a second cohort."
+    return Claim(
+        f"{result.n_tried:,} settings have been tried on this study.{'' if result.findings.test else advice}", None
+    )

@@ -169,7 +169,7 @@ def link_grid(result: Result) -> Grid:
         add(group, "held out", held_out * np.where(trained < 0, -1, 1)[: len(held_out)])
     if evaluation and evaluation.q2 is not None:
         add("Q2", "cumulative", evaluation.q2)
-    if permutations:
+    if permutations and not result.findings.tuning:  # That test is of the components before tuning.
         add("Permutation p of the link", "alone", permutations.association)
         add("Permutation p of the link", "corrected", permutations.association_adjusted)
     return by_component(result.n_components, columns)

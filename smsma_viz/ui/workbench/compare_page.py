@@ -24,6 +24,7 @@ from smsma_viz.views.comparison import changes_grid, partner
 from smsma_viz.views.components import component_name, settings_line
 from smsma_viz.views.scene import Scene
 
+HEIGHT = 200
 MU_COLOURS = (palette.MUTED, palette.BLUE, palette.GREEN, palette.PURPLE)
 Curve = tuple[str, str, Evaluation]
 
@@ -88,11 +89,12 @@ class ComparePage(Part[State]):
         super().__init__(state)
         self._pinned: Scene | None = None
         self.follow(lambda: (state.scene, state.pinned), self._pair)
+        pinned = Films(state, lambda: self._pinned.maps if self._pinned else {}, HEIGHT, is_swapped=self._is_swapped)
         pin = kit.button("Pin this fit", self._pin, "contained", size="small")
         self.layout = kit.page(
             kit.card(kit.toolbar(pin, self.add(Picker(state)))),
-            self._maps("Pinned", lambda: state.pinned, lambda: self._pinned, self._pairing),
-            self._maps("Live", lambda: state.scene.result, lambda: state.scene, str),
+            self._maps("Pinned", lambda: state.pinned, pinned, self._pairing),
+            self._maps("Live", lambda: state.scene.result, Films.live(state, HEIGHT), str),
             self.add(Changes(state, lambda: self._pinned)),
             overlays(self, "overlay", "Held out", self._curves),
             self.add(MuSweep(state)) if state.result.headline else None,
@@ -111,11 +113,12 @@ class ComparePage(Part[State]):
             notes.append("It was fitted with other people set aside than now.")
         return " ".join(notes)
 
-    def _maps(
-        self, name: str, fit: Callable[[], Result | None], scene: Callable[[], Scene | None], note: Callable[[], str]
-    ) -> Any:
+    def _is_swapped(self) -> bool:
+        self.state.orientation.follow(self.state.scene)
+        return self._pinned is not None and self.state.orientation.is_swapped(self._pinned)
+
+    def _maps(self, name: str, fit: Callable[[], Result | None], films: Films, note: Callable[[], str]) -> Any:
         title = self.bind(kit.heading(name), text=lambda: f"{name}: {settings_line(shown)}" if (shown := fit()) else "")
-        films = Films(self.state, lambda: shown.maps if (shown := scene()) else {}, 200, scene=scene)
         card = kit.card(title, self.bind(Text(kind="hint"), text=note), self.add(films))
         return self.bind(card, visible=lambda: fit() is not None)
 

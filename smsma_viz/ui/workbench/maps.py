@@ -1,6 +1,7 @@
 """The brain maps with their crosshairs, and the choice of what they show."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -52,18 +53,26 @@ class Films(Part[State]):
         maps: Callable[[], dict[str, BrainMap]],
         height: int | str = HEIGHT,
         crosshairs: Crosshairs | None = None,
+        is_swapped: Callable[[], bool] = bool,
     ) -> None:
         super().__init__(state)
+        self._is_swapped = is_swapped
         self._maps, self._height, self._crosshairs = maps, height, state if crosshairs is None else crosshairs
         self.layout = kit.row(*map(self._film, state.images), gap=8)
+
+    @classmethod
+    def live(cls, state: State, height: int | str) -> "Films":
+        """Of the fit on show."""
+        return cls(state, lambda: state.scene.maps, height, is_swapped=lambda: state.orientation.follow(state.scene))
 
     def _film(self, block: str) -> Any:
         state, maps, crosshairs, canvas = self.state, self._maps, self._crosshairs, Canvas(self._height, "brain", True)
         title = Text(block, "film")
         shown: Picture | None = None
 
-        def show(brain_map: BrainMap, position: Position, look: Look) -> None:
+        def show(brain_map: BrainMap, position: Position, look: Look, is_swapped: bool) -> None:
             nonlocal shown
+            look = replace(look, swapped=is_swapped)
             shown, background = picture(brain_map, position, look), palette.BACKGROUNDS[look.background]
             canvas.stretch((TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1))
             canvas.back(background)
@@ -72,8 +81,10 @@ class Films(Part[State]):
             place = [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
             title.text = block if brain_map.is_empty else " · ".join(filter(None, [block, *place]))
 
-        def inputs() -> tuple[BrainMap, Position, Look] | None:
-            return (maps()[block], crosshairs.crosshair(block, maps()), state.look) if block in maps() else None
+        def inputs() -> tuple[BrainMap, Position, Look, bool] | None:
+            if block not in maps():
+                return None
+            return maps()[block], crosshairs.crosshair(block, maps()), state.look, self._is_swapped()
 
         def go_to(voxel: np.ndarray) -> None:
             anatomy = maps()[block].anatomy
@@ -152,5 +163,5 @@ class BrainCard(Part[State]):
         peak = peak_button(state)
         in_mni = all(each.space.in_mni for each in state.scene.backdrop.anatomies.values())
         hint = kit.filler(Text("Coordinates are in MNI space." if in_mni else "", "line"))
-        films = self.add(Films(state, lambda: state.scene.maps, height))
+        films = self.add(Films.live(state, height))
         self.layout = kit.card(kit.toolbar(self.add(Picker(state)), hint, link, peak), films, basis=560, grow=2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -24,6 +24,7 @@ from smsma_viz.ui.workbench.request import Request
 from smsma_viz.ui.workbench.scanner import Scanner
 from smsma_viz.ui.workbench.work import Examination, Sweep, Tuning, Work
 from smsma_viz.views.brain import BrainMap, Look, Position
+from smsma_viz.views.comparison import Orientation
 from smsma_viz.views.components import first_component
 from smsma_viz.views.genome import candidate_genes
 from smsma_viz.views.scene import Scene, shown_as
@@ -65,7 +66,7 @@ class State(param.Parameterized, Observed):
         param.Parameterized.__init__(self, candidates=list(candidate_genes(result)))
         Observed.__init__(self)
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
-        self.scanner = Scanner(self.jobs)
+        self.scanner, self.orientation = Scanner(self.jobs), Orientation()
         self.study = result.origin.study if result.origin else None
         self.works: dict[str, Work] = {"tune": Tuning(result=result)} if result.findings.tuning else {}
         """The latest of each name; its job has the same name."""
@@ -125,9 +126,9 @@ class State(param.Parameterized, Observed):
     def move_crosshair(self, block: str, position: Position) -> None:
         self.positions = {name: at for name, at in self.positions.items() if name != block} | {block: position}
 
-    def scene_of(self, result: Result) -> Scene:
+    def scene_of(self, result: Result, component: Component | None = None) -> Scene:
         """The chosen component and layer of a result, or the nearest that it has."""
-        component = self.component
+        component = component or self.component
         if component not in [*range(1, result.n_components + 1), *result.summed_components]:
             component = first_component(result)
         selection = result.findings.selection if self.layer == "stability" else None
@@ -241,13 +242,16 @@ class State(param.Parameterized, Observed):
             self.scene_of(result).prepare()
 
     def rested(self) -> None:
-        """Cross-validate the fit and scan its subjects, if anyone is looking."""
+        """Cross-validate the fit and scan its subjects, if anyone is looking. Tabs share the ROC that they open on."""
         result = self.result
         if self.listeners:
             self.scanner.start(result)
 
         def work(progress: Progress) -> None:
-            any_evaluation(result, progress)
+            find = partial(any_evaluation, result, progress)
+            if result is self.fitter.first and (live := result.origin) and not result.findings.tuning:
+                find = partial(live.workspace.shared, f"evaluation {live.test_size} {result.settings}", find)
+            result.ledger.offer("evaluation", find())
             if result is self.result:
                 self.evaluated = result
 
