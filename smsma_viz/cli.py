@@ -300,8 +300,9 @@ def _cluster(address: str | None) -> Iterator[None]:
 @click.option("--out", type=FILE, help="A CSV file; by default the table is printed.")
 @click.option("--overwrite", is_flag=True)
 @click.option("--reveal", is_flag=True, help="Also score the model's test set, if STUDY holds it.")
+@click.option("--prevalence", type=float, help="The share of cases among such people; by default the study's.")
 @_stoppable()
-def predict(run: Path, study: Path, out: Path | None, overwrite: bool, reveal: bool) -> None:
+def predict(run: Path, study: Path, out: Path | None, overwrite: bool, reveal: bool, prevalence: float | None) -> None:
     """Score the people of STUDY with the model saved in RUN, and validate it if they have a diagnosis or outcome."""
     from smsma_viz.analysis.prediction import Scored
     from smsma_viz.analysis.validation import assess, can_assess
@@ -310,7 +311,7 @@ def predict(run: Path, study: Path, out: Path | None, overwrite: bool, reveal: b
     if out and not overwrite:
         refuse_taken([out])
     scored = Scored.of(sv.load(run), sv.Study.from_toml(study), None, reveal)
-    text = csv_text(scored.table())
+    text = csv_text(scored.table(prevalence))
     if out:
         write_private(out, text)
     else:

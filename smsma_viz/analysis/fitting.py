@@ -119,7 +119,7 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
         outcome_name=outcome.name if outcome else "",
         case_name=classes.case_name,
         control_name=classes.control_name,
-        covariates=list(cohort.covariate_space.columns) if cohort.covariate_space else [],
+        covariates=cohort.covariate_space.covariates if cohort.covariate_space else [],
         counts={name: block.counts for name, block in cohort.blocks.items()},
         n_left_out=len(cohort.dropped),
         candidate_genes=study.display.get("candidate_genes"),

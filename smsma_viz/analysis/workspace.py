@@ -36,8 +36,18 @@ class Workspace:
         predicting = (cohort.y or cohort.x) if cohort.targets else {}
         usual = {name: space.usual_kept(name in predicting) for name, space in self.spaces.items()}
         overall = list(cohort.covariate_space.measures) if cohort.covariate_space else []
+        lacking = {name: block.lacking for name, block in cohort.blocks.items() if block.lacking is not None}
         self.everyone = Problem(
-            x, y, rows, covariates_of(cohort), cohort.targets, groups_of(cohort), cohort.pedigree, usual, overall
+            x,
+            y,
+            rows,
+            covariates_of(cohort),
+            cohort.targets,
+            groups_of(cohort),
+            cohort.pedigree,
+            usual,
+            overall,
+            lacking,
         )
         self._problems = {0.0: self.everyone}
         self._tried: dict[float, set[int]] = defaultdict(set)

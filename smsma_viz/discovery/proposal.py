@@ -2,6 +2,7 @@
 
 import copy
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from smsma_viz.core.errors import InputError, listing
@@ -10,13 +11,14 @@ from smsma_viz.core.records import Record
 from smsma_viz.discovery import roles as guess
 from smsma_viz.discovery.analysed_groups import settle_groups
 from smsma_viz.discovery.contents import Contents, TableFile
-from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of, source_of
+from smsma_viz.discovery.draft import Draft, DraftBlock, kind_of, review, source_of
 from smsma_viz.discovery.table_blocks import column_blocks, is_of_brain, measurements
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.modalities.finder import Offer
 from smsma_viz.modalities.patterns import ADNI_ID, ANY_FILE, SUBJECT, files_by_subject, session_of
 from smsma_viz.modalities.registry import source_type
+from smsma_viz.study.incomplete import FEWEST_WITH_A_BLOCK, KEEP, is_worth_keeping
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.rows import Rows
 from smsma_viz.tables.sites import site_columns
@@ -33,8 +35,6 @@ NOTHING_FOUND = (
 MOST_NAMED = 5
 LONGEST_PROPOSED = 40
 MOST_TABLE_BLOCKS = 8
-FULL_SHARE = 0.75
-"""Of the subjects of the fullest table. Only those in every block are analysed, so an emptier one is not proposed."""
 
 
 def propose(folder: Path, contents: Contents, preset: str | None = None, progress: Progress = silent) -> Draft:
@@ -65,6 +65,10 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
             _add_tables(draft, rows, contents, people)
         _follow_session(draft)
         settle_groups(draft)
+    if len(draft.modalities) > 1:
+        keeping = replace(draft, rest=draft.rest | {"incomplete": KEEP})
+        if (study := review(keeping, [folder]).study) and is_worth_keeping(study.matching()):
+            return keeping
     return draft
 
 
@@ -200,7 +204,7 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
     for table, offer, reach in zip(tables, offers, reaches, strict=True):
         if 2 * reach <= min(len(people), offer.n_subjects):
             continue
-        if reach >= FULL_SHARE * max(reaches) and len(blocks) < MOST_TABLE_BLOCKS:
+        if reach >= min(FEWEST_WITH_A_BLOCK, max(reaches)) and len(blocks) < MOST_TABLE_BLOCKS:
             blocks.append((propose_modality(draft, offer, contents), measurements(table)))
         else:
             draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")

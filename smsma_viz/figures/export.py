@@ -148,6 +148,10 @@ def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "evaluation.csv", findings.evaluation.table
         if confusion := findings.evaluation.confusion:
             yield "confusion.csv", confusion[result.model.main_side]
+        if findings.evaluation.held_out:
+            yield "held-out.csv", findings.evaluation.predictions
+    if findings.compared and findings.compared.ladder:
+        yield "gains.csv", findings.compared.gains.set_index("predictor")
     if findings.tuning:
         yield "tuning.csv", trial_table(findings.tuning)
     for block, stem in file_stems(result.blocks()).items():

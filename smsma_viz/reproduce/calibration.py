@@ -13,7 +13,7 @@ from smsma_viz.analysis import fitting
 from smsma_viz.analysis.evidence import permutation_test
 from smsma_viz.analysis.held_out import evaluate
 from smsma_viz.core.progress import Progress, silent
-from smsma_viz.evaluation.held_out import predict_rows
+from smsma_viz.evaluation.held_out import is_predicted, predict_rows
 from smsma_viz.evaluation.permutation import permute
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
@@ -22,6 +22,7 @@ from smsma_viz.simulate import confounded, designs
 from smsma_viz.simulate.raw_pet import raw_pet_study
 from smsma_viz.simulate.scenarios import Scenario, draw
 from smsma_viz.study import cache
+from smsma_viz.targets.intervals import Estimate
 from smsma_viz.targets.roc import auc
 
 N_SUBJECTS = 80
@@ -45,6 +46,7 @@ TEST_CASES = {
     "site means differ": Case(Scenario(site_shift=1)),
     "site means and spreads differ": Case(Scenario(site_shift=1, site_spread=2)),
     "families": Case(Scenario(families=True)),
+    "who lacks a block follows the outcome": Case(Scenario(has_gaps=True)),
     "outcome follows X": Case(Scenario(outcome_x=0.8)),
     "outcome follows Y": Case(Scenario(outcome_y=0.8)),
     "outcome follows both, which are unlinked": Case(Scenario(outcome_x=0.6, outcome_y=0.6)),
@@ -74,6 +76,7 @@ DESIGN_CASES: dict[str, confounded.Maker] = {
 AUC_CASES = {
     "noise outcome": Case(Scenario(links=(0.9,)), settings=replace(SETTINGS, mu_yz=0.8)),
     "noise outcome, families": Case(Scenario(links=(0.9,), families=True), settings=replace(SETTINGS, mu_yz=0.8)),
+    "noise outcome, telling gaps": Case(Scenario(links=(0.9,), has_gaps=True), settings=replace(SETTINGS, mu_yz=0.8)),
     "weak signal": Case(Scenario(links=(0.9,), outcome_y=0.5)),
     "strong signal": Case(Scenario(links=(0.9,), outcome_y=0.9)),
 }
@@ -135,12 +138,21 @@ def coverage(cases: dict[str, Case], replicates: int, rng: np.random.Generator, 
         fit = Fit(everyone.whole(scale=True), case.settings)
         (predicted,) = predict_rows(everyone, fit, new, [fit.model.n_components])
         for side, estimate in refitted(study, case.settings, rng).items():
-            true = auc(predicted.evidence["diagnosis"][side], data.diagnosis[new])[0]
-            rows.append(
-                {"case": name, "side": side, "auc": estimate.value, "new_auc": true}
-                | {"width": estimate.high - estimate.low, "covers": estimate.low <= true <= estimate.high}
-                | {"too_high": estimate.low > true}
-            )
+            known = is_predicted(linear := predicted.evidence["diagnosis"][side])
+            true = auc(linear[known], data.diagnosis[new][known])[0]
+            rows.append(coverage_row(name, side, estimate, true))
         progress("Calibrating the AUC", done, len(cases) * replicates)
+    return coverage_table(rows)
+
+
+def coverage_row(case: str, side: str, estimate: Estimate, true: float) -> dict[str, Any]:
+    return (
+        {"case": case, "side": side, "auc": estimate.value, "new_auc": true}
+        | {"width": estimate.high - estimate.low, "covers": estimate.low <= true <= estimate.high}
+        | {"too_high": estimate.low > true}
+    )
+
+
+def coverage_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     by_side = pd.DataFrame(rows).groupby(["case", "side"], sort=False)
     return by_side.mean().assign(auc_se=by_side["auc"].sem()).reset_index()

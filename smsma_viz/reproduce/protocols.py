@@ -32,7 +32,8 @@ def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
     x, sites = {"x": y.pop("x")}, data.sites[rows]
     covariates = np.hstack([data.covariates[rows], sites[:, None] == np.arange(1, sites.max() + 1)])
     targets = {"diagnosis": Binary(data.diagnosis[rows]), "outcome": Continuous(data.outcome[rows])}
-    return Problem(x, y, np.arange(len(sites)), covariates, targets, data.families[rows])
+    lacking = {name: gaps for name, values in data.blocks.items() if (gaps := np.isnan(values[rows, 0])).any()}
+    return Problem(x, y, np.arange(len(sites)), covariates, targets, data.families[rows], lacking=lacking)
 
 
 def refitted(problem: Problem, settings: Settings, rng: np.random.Generator) -> dict[str, Estimate]:

@@ -11,6 +11,7 @@ from smsma_viz.core.errors import check_count
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.core.threads import serial_blas
 from smsma_viz.reproduce import calibration, drawing
+from smsma_viz.reproduce.gains import GAIN_CASES, gain_coverage
 from smsma_viz.reproduce.protocols import roc_protocols
 from smsma_viz.reproduce.rbf_spls_2013 import knot_spacing
 from smsma_viz.reproduce.scan_errors import SCAN_CASES, scan_errors
@@ -87,11 +88,12 @@ def calibrate(
     """
     folder = Path(out_folder).expanduser()
     with _running(folder, CALIBRATION_TABLES, replicates, seed) as staging, reporting(progress) as report:
-        for_tests, for_intervals, for_undeclared, for_scans = np.random.default_rng(seed).spawn(4)
+        for_tests, for_intervals, for_undeclared, for_scans, for_gains = np.random.default_rng(seed).spawn(5)
         declared = calibration.rejections(calibration.TEST_CASES, replicates, for_tests, report)
         studies = calibration.UNDECLARED_CASES | calibration.DESIGN_CASES
         undeclared = calibration.undeclared_rejections(studies, replicates, for_undeclared, report)
         intervals = calibration.coverage(calibration.AUC_CASES, replicates, for_intervals, report)
+        intervals = pd.concat([intervals, gain_coverage(GAIN_CASES, replicates, for_gains, report)])
         scans = scan_errors(SCAN_CASES, replicates, for_scans, report)
         for name, table in zip(CALIBRATION_TABLES, (pd.concat([declared, undeclared]), intervals, scans), strict=True):
             table.round(DECIMALS).to_csv(staging / name, index=False)

@@ -8,6 +8,7 @@ WIDTHS = {"x": 300, "y1": 150, "y2": 150}
 LOADED = {"x": 10, "y1": 25, "y2": 25}
 """The features that follow each factor."""
 N_SITES = 4
+CASES_LACKING, CONTROLS_LACKING = 0.2, 0.7
 AGEING = 0.5
 """The slope of every feature on the covariate."""
 FAMILY_SHARE = 0.6
@@ -31,6 +32,8 @@ class Scenario:
     """Families of one to four."""
     age: float = 0
     """The outcome's slope on a covariate, which all features follow too; at 0 there is none."""
+    has_gaps: bool = False
+    """Most controls lack X, and most lack Y's first block, but few cases do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,4 +76,6 @@ def draw(scenario: Scenario, n: int, rng: np.random.Generator) -> Drawn:
     explained = a**2 + b**2 + 2 * a * b * sum(scenario.links[:1]) + scenario.age**2
     signal = a * x_factors[:, :1] + b * y_factors[:, :1] + scenario.age * age.sum(axis=1, keepdims=True)
     outcome = at_sites(signal + (1 - explained) ** 0.5 * normal(1))[:, 0]
+    for name in ("x", "y1") if scenario.has_gaps else ():
+        blocks[name][rng.random(n) < np.where(outcome > 0, CASES_LACKING, CONTROLS_LACKING)] = np.nan
     return Drawn(blocks, outcome, (outcome > 0).astype(float), sites, families, age)

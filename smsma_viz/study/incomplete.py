@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -76,12 +77,10 @@ def check_each_block(matching: Matching, counts: dict[str, int]) -> None:
 
 
 def is_worth_keeping(matching: Matching) -> bool:
-    """From a matching that drops them: whether many would be saved, and each block would have enough."""
-    saved = [row for row in matching.lacking if row in matching.dropped]
-    everyone, without = len(matching.subjects) + len(saved), Counter[str]()
-    for names in matching.lacking.values():
-        without.update(names)
-    return len(saved) >= WORTH_KEEPING * everyone and everyone - max(without.values()) >= FEWEST_WITH_A_BLOCK
+    """From a matching that keeps them: whether many lack a block, and each block still has enough."""
+    everyone, without = len(matching.subjects), Counter(chain(*matching.lacking.values()))
+    is_many = len(matching.lacking) >= WORTH_KEEPING * everyone
+    return is_many and everyone - max(without.values()) >= FEWEST_WITH_A_BLOCK
 
 
 def who_has_what(matching: Matching, cohort: Cohort | None) -> tuple[list[str], list[list[str]]]:

@@ -5,6 +5,8 @@ import pandas as pd
 
 from smsma_viz.analysis.prediction import Contributions
 from smsma_viz.analysis.solution import Solution
+from smsma_viz.core.errors import listing
+from smsma_viz.evaluation.ladder import COMBINED
 from smsma_viz.targets.concordance import Prognosis
 from smsma_viz.targets.cox import Cox
 from smsma_viz.targets.follow_up import span
@@ -37,6 +39,15 @@ def statement(result: Solution, row: pd.Series) -> str:
     if "probability" in row:
         return f"Probability of {result.about.case_name}: {percent(row['probability'])}"
     return f"Predicted {result.about.outcome_name}: {number(row['outcome'])}" if "outcome" in row else "Scored."
+
+
+def combined_statement(result: Solution, row: pd.Series, blocks: list[str]) -> str:
+    """The same from the covariates and all these blocks together; empty where that is nothing more."""
+    prefix, covariates = f"{COMBINED}_", result.about.covariates
+    combined = row[row.index.str.startswith(prefix)].rename(lambda name: name.removeprefix(prefix))
+    if combined.empty or not (covariates or len({result.model.blocks[name].side for name in blocks}) > 1):
+        return ""
+    return f"{statement(result, combined)} from {listing([*blocks, *covariates], 6)} together"
 
 
 def percent(probability: float) -> str:

@@ -16,6 +16,7 @@ from smsma_viz.reproduce.calibration import (
     rejections,
     undeclared_rejections,
 )
+from smsma_viz.reproduce.gains import GAIN_CASES
 from smsma_viz.reproduce.scan_errors import SCAN_CASES
 
 REPLICATES = 30
@@ -53,5 +54,5 @@ def test_a_noise_outcome_has_a_chance_auc_under_heavy_supervision():
 def test_the_tables_cover_every_case(tmp_path):
     tests, intervals, scans = map(pd.read_csv, calibrate(tmp_path, replicates=2, progress=silent))
     assert list(tests["case"].unique()) == [*TEST_CASES, *UNDECLARED_CASES, *DESIGN_CASES]
-    assert list(intervals["case"].unique()) == list(AUC_CASES)
+    assert list(intervals["case"].unique()) == [*AUC_CASES, *GAIN_CASES]
     assert list(scans["case"].unique()) == list(SCAN_CASES)

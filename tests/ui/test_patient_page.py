@@ -28,4 +28,7 @@ def test_an_unknown_site_is_told_and_a_wrong_age_is_refused(sample_toml):
     unknown, known, refused = scored("72", ""), scored("72", "north"), scored("7.52", "north")
     assert "Probability of AD" in unknown and "average" in unknown
     assert "Probability of AD" in known and "average" not in known
+    assert "from mri alone" in known and "from mri, AGE, SITE together" in known
+    fields["Your clinic's share of AD (%)"].value = "0,0000001 %"
+    assert "Probability of AD: 1% from mri alone" in scored("72", "north")
     assert "No score" in refused and "AGE" in refused and "Probability of AD" not in refused

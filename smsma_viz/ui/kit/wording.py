@@ -17,6 +17,7 @@ FIELDS = {
     "exclude": "Columns to leave out",
     "groups": "Families",
     "id": "Subject ID",
+    "incomplete": "Keep people who lack a modality",
     "keep_codes": "Columns where such codes are true values",
     "leave_out": "Subjects to leave out",
     "levels": "Groups",

@@ -1,6 +1,7 @@
 """New people: one patient's scans, or a second cohort."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,18 @@ from smsma_viz.figures.files import csv_text
 from smsma_viz.modalities.volumes.image_file import SUFFIXES
 from smsma_viz.modalities.volumes.images import Images
 from smsma_viz.study.study import Study
+from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, JobBar, Part, Text, TextTable, card, field, heading
 from smsma_viz.ui.kit.jobs import Job
+from smsma_viz.ui.setup.form import as_number
 from smsma_viz.ui.setup.uploads import Uploads
 from smsma_viz.ui.workbench.chooser import BESIDE_A_FIELD, FileChooser
 from smsma_viz.ui.workbench.maps import Films
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import patient, performance
 from smsma_viz.views.brain import BrainMap, Position
+from smsma_viz.views.chart import shorten
 
 PATIENT, JOB = "patient", "patients"
 
@@ -118,19 +122,30 @@ class PatientPage(Part[State]):
         self._crosshairs, self._files = OwnCrosshairs(state.changed), NewPeople(state, root, self._load, self._forget)
         self._who = field(mui.Select, "Person", 220, options=[PATIENT])
         self.bind(self._who, state.changed)
-        self._headline = kit.filler(Text(kind="headline", css_classes=["probability"]), 260)
+        self._headline = Text(kind="headline", css_classes=["probability"])
+        self._combined = Text(kind="headline", css_classes=["combined"])
+        self._typed = field(
+            mui.TextInput, f"Your clinic's share of {shorten(state.result.about.case_name, 12)} (%)", 250
+        )
+        self.bind(self._typed, state.changed, error_state=self._is_mistyped, helper_text=self._prevalence_hint)
+        self._typed.visible = isinstance(state.result.headline, Logistic)
         self._refusal, self._account = Text(kind="warning"), Text(kind="hint")
         self._validation = TextTable("validation")
         self._position, self._drivers = Canvas(230, "position"), Canvas(230, "drivers")
         self.follow(lambda: (self._people, state.result, state.result.findings.test), self._score)
-        self.follow(lambda: (self._scored, self._who.value, evaluation_of(self._scored_by)), self._show)
+        self.follow(
+            lambda: (self._scored, self._who.value, evaluation_of(self._scored_by), self._prevalence()), self._show
+        )
         among = card(heading("Among the study's subjects"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
         films = self.add(Films(state, lambda: self._maps, crosshairs=self._crosshairs))
         self._details = kit.page([among, drivers], films)
         self.bind(self._who, visible=lambda: len(self._who.options) > 1)
         table = kit.download("Scores (CSV)", "predictions.csv", self._csv, state.fail)
-        summary = card(kit.toolbar(self._who, self._headline, table), self._refusal, self._account, self._validation)
+        statements = kit.filler(kit.stack(self._headline, self._combined, gap=2), 260)
+        summary = card(
+            kit.toolbar(self._who, statements, self._typed, table), self._refusal, self._account, self._validation
+        )
         self.layout = kit.page(
             Text(patient.RESEARCH_ONLY, "warning"),
             self.add(self._files),
@@ -138,8 +153,20 @@ class PatientPage(Part[State]):
             self.bind(kit.page(summary, self._details), visible=lambda: self._scored is not None),
         )
 
+    def _prevalence(self) -> float | None:
+        typed = as_number(self._typed.value.replace("%", ""))
+        return typed / 100 if isinstance(typed, float) and 0 < typed < 100 else None
+
+    def _is_mistyped(self) -> bool:
+        return bool(self._typed.value.strip()) and self._prevalence() is None
+
+    def _prevalence_hint(self) -> str:
+        about = self.state.result.about
+        usual = f"If empty, the study's: {about.n_cases / max(about.n_cases + about.n_controls, 1):.0%}"
+        return "Give a number between 0 and 100." if self._is_mistyped() else usual
+
     def _csv(self) -> bytes:
-        return csv_text(self._scored.table()).encode() if self._scored else b""
+        return csv_text(self._scored.table(self._prevalence())).encode() if self._scored else b""
 
     def _load(self, open_study: Callable[[], Study]) -> None:
         def work(progress: Progress) -> Scored:
@@ -170,20 +197,29 @@ class PatientPage(Part[State]):
             self._account.text = " ".join(scored.account())
             self._validation.show(performance.predictor_grid(result, assess(scored)) if can_assess(scored) else None)
 
-    def _show(self, scored: Scored | None, subject: str, evaluation: Evaluation | None) -> None:
+    def _show(
+        self, scored: Scored | None, subject: str, evaluation: Evaluation | None, prevalence: float | None
+    ) -> None:
         if scored is None:
             return
         result = self._scored_by
         self._refusal.text = scored.refused.get(subject, "")
         is_explained = bool(result.headline and result.headline.leaning(np.zeros(result.n_components)))
         self._details.visible = is_explained and subject not in scored.refused
-        row = scored.table().loc[subject]
-        self._headline.text = "No score" if subject in scored.refused else patient.statement(result, row)
+        if subject in scored.refused:
+            self._headline.text, self._combined.text = "No score", ""
+            return
+        one = scored.only(subject)
+        row, blocks = one.table(prevalence).loc[subject], list(chain(*reversed(one.names.values())))
+        self._combined.text = patient.combined_statement(result, row, blocks)
+        source = f" from {listing(one.names[one.main_side])} alone" if self._combined.text else ""
+        self._headline.text = patient.statement(result, row) + source
         if not self._details.visible:
             return
         found = scored.contributions(subject)
-        metrics = evaluation.model.headline.get(scored.main_side) if evaluation else None
-        self._position.show(patient.among_others(result, metrics, row))
+        metrics = evaluation.model.headline.get(one.main_side) if evaluation else None
+        # The study's subjects were scored at the study's share of cases.
+        self._position.show(patient.among_others(result, metrics, one.table().loc[subject]))
         self._drivers.show(patient.drivers(result, found))
         self._crosshairs.clear()
         self._maps = patient.maps(result, found)
