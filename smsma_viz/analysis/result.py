@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from smsma_viz.analysis import tables
 from smsma_viz.analysis.prediction import Contributions, Scored
 from smsma_viz.analysis.solution import Component, Solution
-from smsma_viz.core.errors import InputError
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress
 from smsma_viz.study.study import Study
 
@@ -66,13 +66,19 @@ class Result(Solution):
         """
         return tables.feature_table(self, block, "loadings")
 
-    def brain_map(self, block: str, component: Component = 1, layer: str = "weights") -> "Nifti1Image":
-        """The composite function ``B w`` on the input grid.
+    def brain_map(self, block: str, component: Component = 1, layer: str = "weights") -> Any:
+        """The composite function ``B w`` on the input grid, or each region's or edge's weight.
 
         `layer` may also be ``"loadings"``, or ``"stability"`` after `stability`; those are means over nearby knots.
+
+        Returns
+        -------
+        Nifti1Image, SurfaceImage or DataFrame
+            For volumes and subcortical regions; for the cortex, as nilearn plots it; for a connectome.
         """
-        space = self.space(block, "images")
-        return space.to_image(space.spread(self.feature_values(block, component, layer), layer != "weights"))
+        if block not in (drawn := [name for name, space in self.spaces.items() if space.picture == "brain"]):
+            raise InputError(unknown("block with a brain map", block, drawn))
+        return self.spaces[block].brain_map(self.feature_values(block, component, layer), layer != "weights")
 
     def clusters(self, n_clusters: int = 2, side: str | None = None) -> pd.Series:
         """Ward clusters of the subjects, numbered from 1, on one side's standardised scores (Y's by default)."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from smsma_viz.evaluation.scan.run import target_samples
 from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.space import Space
 from smsma_viz.study.study import Study
-
-if TYPE_CHECKING:
-    from nibabel import Nifti1Image
 
 Feature = str | int
 """A SNP's ID or a column's name; or the number of its row in `Scan.links` or `Scan.outcome`."""
@@ -113,11 +110,11 @@ class Scan:
 
     def brain_map(
         self, block: str, snp: Feature | None = None, target: str | None = None, x_block: str | None = None
-    ) -> "Nifti1Image":
-        """The t map of the outcome, or of one SNP or X column: at each voxel, the mean t of the nearby knots."""
-        space: Any = self.spaces[self._known(block, "brain")]
+    ) -> Any:
+        """The t map of the outcome, or of one SNP or X column, in the form of `Result.brain_map`'s loadings."""
+        space = self.spaces[self._known(block, "brain")]
         t = self.marginals_of(block, target).effects.t if snp is None else self.effects(block, snp, x_block)["t"]
-        return space.to_image(space.spread(np.nan_to_num(np.asarray(t)), True))
+        return space.brain_map(np.nan_to_num(np.asarray(t)), True)
 
     def passing(self, block: str, target: str | None = None) -> np.ndarray:
         """For each row of `outcome`, whether it passes."""

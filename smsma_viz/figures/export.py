@@ -34,7 +34,6 @@ from smsma_viz.figures.report import report_html
 from smsma_viz.figures.scan_files import write_findings, write_summary_statistics
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
-from smsma_viz.views.regions import region_table
 from smsma_viz.views.scene import Scene, backdrop, empty_map_notes, shown_as
 
 FORMATS = ("png", "svg", "pdf")
@@ -178,10 +177,11 @@ def _write_component(result: Result, folder: Path, component: Component) -> None
         (folder / "maps").mkdir(exist_ok=True)
         for layer, stem in (("weights", name), ("loadings", f"{name}_loadings")):
             brain_map = Scene(result, component, layer, ()).maps[block]
-            _write(folder / "regions" / f"{stem}.csv", csv_text(region_table(brain_map, Look.threshold)))
-            anatomy.space.to_image(brain_map.volume).to_filename(folder / "maps" / f"{stem}.nii.gz")
+            _write(folder / "regions" / f"{stem}.csv", csv_text(brain_map.table(Look.threshold)))
+            anatomy.space.save_map(brain_map.values, brain_map.interpolated, folder / "maps" / stem)
         if result.findings.selection:
-            result.brain_map(block, component, "stability").to_filename(folder / "maps" / f"{name}_stability.nii.gz")
+            stability = result.feature_values(block, component, "stability")
+            anatomy.space.save_map(stability, True, folder / "maps" / f"{name}_stability")
     for block in shown_as(result, "manhattan"):
         _write(folder / "loci" / f"{stems[block]}_{suffix}.csv", csv_text(loci(result, block, component)))
 
@@ -195,8 +195,7 @@ def _write_scan(result: Result, folder: Path) -> None:
         _write(folder / "scan" / "outcome.csv", csv_text(overlay.for_outcome.drop(columns=["y_block", "y_row"])))
     stems = file_stems(result.blocks())
     for block, tested in overlay.tested.items():
-        passing = tested.anatomy.territory(tested.passing).astype("float32")
-        result.space(block).to_image(passing).to_filename(folder / "scan" / f"{stems[block]}_passes.nii.gz")
+        tested.anatomy.save_territory(tested.passing, folder / "scan" / f"{stems[block]}_passes")
 
 
 def _write_figures(result: Result, folder: Path) -> None:

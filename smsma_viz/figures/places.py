@@ -6,7 +6,6 @@ import pandas as pd
 from smsma_viz.analysis.result import Component, Result, check_result
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.views.brain import Look
-from smsma_viz.views.regions import region_table
 from smsma_viz.views.scene import require_shown_as, scene_with_scan
 
 GROUPINGS = ("cluster", "region")
@@ -32,7 +31,7 @@ def regions(
     if by not in GROUPINGS:
         raise InputError(unknown("grouping", by, GROUPINGS))
     brain_map = scene_with_scan(result, component, layer).maps[block]
-    return region_table(brain_map, Look(threshold=threshold).threshold, by)
+    return brain_map.table(Look(threshold=threshold).threshold, by)
 
 
 def loci(result: Result, block: str, component: Component = 1) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from smsma_viz.figures.render import films, stacked
 from smsma_viz.modalities.space import PictureName
 from smsma_viz.targets.concordance import Prognosis
 from smsma_viz.views import performance, prognosis
-from smsma_viz.views.brain import Look, picture
+from smsma_viz.views.brain import Look
 from smsma_viz.views.components import component_words, first_component
 from smsma_viz.views.exploratory import profile
 from smsma_viz.views.genome import Focus
@@ -67,11 +67,8 @@ def brain(
     style = "mosaic" if len(slices) else style
     look = Look(style, threshold, opacity, radiological, apart, background, colour_map, axis, tuple(slices))
     scene, titles = _scene(result, component, layer, block, "brain")
-    charts = {}
-    for name, title in titles.items():
-        brain_map = scene.maps[name]
-        at = brain_map.peak if position is None else tuple(position)
-        charts[title] = picture(brain_map, at, look, crosshair=False).chart
+    at = () if position is None else tuple(position)
+    charts = {title: scene.maps[name].chart(look, at) for name, title in titles.items()}
     return films(charts, background=background)
 
 
@@ -117,7 +114,7 @@ def locus(result: Result, name: str, block: str | None = None) -> dict[str, Figu
     view, figures = LocusView.of(result, at), {}
     titles = {each: _title(result, f"{each}: t for {view.name}") for each in view.maps | view.charts}
     if maps := view.maps.items():
-        drawn = {titles[each]: picture(t, view.positions[each], Look(), False).chart for each, t in maps}
+        drawn = {titles[each]: t.chart(Look(), view.positions[each]) for each, t in maps}
         figures["brain"] = films(drawn)
     if view.charts:
         figures["weights"] = stacked({titles[each]: chart for each, chart in view.charts.items()}, 6, 3)

@@ -22,7 +22,6 @@ from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
 from smsma_viz.views.genome import locus_grid
 from smsma_viz.views.hits import INFLATION, hit_grid, hit_title
-from smsma_viz.views.regions import region_grid, region_table
 from smsma_viz.views.scene import backdrop, empty_map_notes, scene_with_scan, shown_as
 
 LIBRARIES = ("smsma-viz", "numpy", "scipy", "numba", "pandas", "nibabel")
@@ -92,12 +91,12 @@ def _first_section(result: Result, component: Component) -> dict[str, Any]:
             tables = {}
             if picture == "brain":
                 for title, scene in layers.items():
-                    table = region_table(scene.maps[name], Look.threshold)
-                    tables[f"{name}: clusters of the {title}"] = region_grid(table, ROWS)
+                    table = scene.maps[name].table(Look.threshold)
+                    tables[f"{name}: clusters of the {title}"] = scene.maps[name].anatomy.grid(table, ROWS)
             elif picture == "manhattan":
                 tables[f"{name}: loci"] = locus_grid(weights.loci(name).head(ROWS))
             parts.append({"title": name, "figures": figures, "tables": tables})
-    atlases = {each.gazetteer.note for each in weights.backdrop.anatomies.values() if each.gazetteer}
+    atlases = {each.note for each in weights.backdrop.anatomies.values() if each.note}
     return {"title": components.component_name(component), "parts": parts, "atlases": sorted(atlases)}
 
 

@@ -31,7 +31,7 @@ def write_findings(scan: Scan, parent: Path) -> None:
     for block, target, stem in _tested(scan, genetic=False):
         tables[stem] = scan.outcome(block, target)
         if scan.spaces[block].picture == "brain":
-            scan.brain_map(block, target=target).to_filename(folder / f"{stem}_t.nii.gz")
+            scan.spaces[block].save_map(tables[stem]["t"].fillna(0).to_numpy(), True, folder / f"{stem}_t")
     for stem, table in tables.items():
         (folder / f"{stem}.csv").write_text(csv_text(table), encoding="utf-8")
 

@@ -48,6 +48,11 @@ def finder_type(key: str) -> Any:
     return KINDS[key].load(KINDS[key].finder)
 
 
+def key_of(name: str) -> str:
+    """From a `Space.kind`."""
+    return next(key for key, kind in KINDS.items() if kind.name == name)
+
+
 def space_of_columns(columns: list[str]) -> Any:
     """The type of `Space` of the kind that knows these names, if one does."""
     knowing = (kind for kind in KINDS.values() if kind.recognises and kind.load(kind.recognises)(columns))

@@ -36,6 +36,8 @@ class Space(ABC):
     picture: ClassVar[PictureName] = "weights"
     chart: ClassVar[str] = "smsma_viz.views.weights:feature_bars"
     """What draws the picture ``"weights"``, as ``module:function``: from a space, values and a layer to a `Chart`."""
+    anatomy: ClassVar[str] = ""
+    """What draws the picture ``"brain"``, as ``module:Class``: a subclass of ``views.brain.Anatomy``."""
     can_name_features: ClassVar[bool] = True
     """Whether single features can be forced into a fit, or screened."""
     holds_means: ClassVar[bool] = False
@@ -98,6 +100,11 @@ class Space(ABC):
 
     def citations(self) -> list[str]:
         return []
+
+    @property
+    def compares_subjects(self) -> bool:
+        """Whether `unusual` could name anyone, where `Reduced.quality` is not empty."""
+        return True
 
     def unusual(self, quality: Record) -> np.ndarray:
         """The places of the subjects who deserve a look, judged from `Reduced.quality`."""

@@ -10,20 +10,26 @@ from nibabel.affines import apply_affine
 
 from smsma_viz.modalities.volumes.atlas import mni_template, read_atlas, read_volume
 from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.views.brain import Anatomy
 from smsma_viz.views.chart import coordinates
 from smsma_viz.views.gazetteer import Gazetteer, standard_gazetteer
 
 BRAIN_MM = ((-76, 76), (-110, 78), (-68, 86))
 PIXELS = 188  # along the longest edge: 1 mm for a brain
 
-_template = cache(mni_template)
+template = cache(mni_template)
 
 
-class Anatomy:
+class SliceAnatomy(Anatomy):
     """Planes here are in pixels, as (up, across): superior and anterior are up, right and anterior are across."""
 
+    space: ImageSpace
+    is_sliced = True
+
     def __init__(self, space: ImageSpace, display: Mapping[str, Any]) -> None:
-        self.space, self._display = space, display
+        super().__init__(space, display)
+        what = "damage" if space.content == "lesions" else "signal"
+        self.words = f"less {what}", f"more {what}"
         self.shape = np.array(space.grid.shape)
         self._to_voxels = np.linalg.inv(space.affine)
         if space.in_mni:
@@ -50,6 +56,10 @@ class Anatomy:
             return Gazetteer(read_atlas(self._display["atlas"], self._display.get("atlas_names")), self.space.in_mni)
         return standard_gazetteer() if self.space.in_mni else None
 
+    @property
+    def note(self) -> str:  # type: ignore[override]
+        return self.gazetteer.note if self.gazetteer else ""
+
     @cached_property
     def _underlay(self) -> tuple[np.ndarray, np.ndarray] | None:
         """A volume from 0 to 255, and the map from the block's voxels to its own; None for the mean image."""
@@ -57,7 +67,7 @@ class Anatomy:
             volume, affine = read_volume(self._display["background"])
             volume = _greys(volume).astype(np.uint8)
         elif self.space.in_mni:
-            volume, affine = _template()
+            volume, affine = template()
         else:
             return None
         return volume, np.linalg.inv(affine) @ self.space.affine
@@ -67,7 +77,6 @@ class Anatomy:
         return _greys(np.abs(self.space.mean_image))
 
     def preload(self) -> None:
-        """Read the atlas and the background now, so that a fault in either shows before a page does."""
         _ = self._underlay
         if self.gazetteer:
             self.gazetteer.preload()
@@ -108,6 +117,15 @@ class Anatomy:
         lattice = np.zeros(self.shape // step + 2, bool)
         lattice[tuple((self.space.knots[features] // step).T)] = True
         return lattice[np.ix_(*((np.arange(size) + step // 2) // step for size in self.shape))] & self.space.mask
+
+    def edge(self, territory: np.ndarray, axis: int, index: int | None) -> np.ndarray:  # type: ignore[override]
+        """In a slice or, with no index, seen through."""
+        from scipy import ndimage
+
+        plane = territory.any(axis) if index is None else territory[(slice(None),) * axis + (index,)]
+        rounded = ndimage.gaussian_filter(plane.astype(np.float32), self.space.spacing / 4)
+        inside = self.enlarge(rounded, axis) >= 0.5
+        return ndimage.binary_dilation(inside) & ~inside
 
     def enlarge(self, plane: np.ndarray, axis: int) -> np.ndarray:
         """A plane of voxels, cut across `axis`, in pixels."""

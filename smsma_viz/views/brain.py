@@ -1,28 +1,33 @@
-"""A composite function as a picture: slices, a mosaic or a glass brain, with its marks and colour bar."""
+"""A map of a brain, whatever its kind: what it means, what it is drawn on, and its colours and legend."""
 
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
-from smsma_viz.core.errors import InputError, unknown
+from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.modalities.source import Reduced
+from smsma_viz.modalities.space import Space
+from smsma_viz.tables.sides import sided
 from smsma_viz.targets.target import AGAINST
 from smsma_viz.views import palette
-from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.chart import Axis, Chart, Label, Line, Raster, number
+from smsma_viz.views.chart import Axis, Chart, Grid, Label, Raster, shorten
 
 STYLES = ("slices", "mosaic", "glass")
-GAP, FOOT, CAPTION = 8, 44, 14  # pixels
+FOOT, NARROW_LINE, LEAST_SPAN = 44, 15, 440  # pixels
 AXES = ("x", "y", "z")
-MOSAIC_COLUMNS, USUAL_SLICES, MOST_SLICES = 5, 10, 30
+MOST_SLICES, MOST_ROWS = 30, 40
 DARKEST_ON_WHITE, LIGHTEST = 125, 235
 SHADES = 127  # of each sign
 GREYS = 64
 OUTLINE = "#5cff7a"
-MID_BRAIN_MM = (0.0, -18.0, 10.0)
 NOTHING_HOLDS = "Nothing here holds out of sample."
 NOTHING_SELECTED = "Nothing is selected here."
 
@@ -41,11 +46,6 @@ def direction(result: Result, component: Component) -> str:
         cases = first if is_contrast else result.about.case_name
         return f"in {cases}" if len(cases) <= 16 else "in cases"
     return f"at a higher {component if component in ('outcome', 'risk') else 'score'}"
-
-
-def _meanings(anatomy: Anatomy, where: str) -> tuple[str, str]:
-    what = "damage" if anatomy.space.content == "lesions" else "signal"
-    return f"less {what} {where}", f"more {what} {where}"
 
 
 @dataclass(frozen=True)
@@ -86,34 +86,101 @@ class Look:
         return on_black if self.is_dark else palette.INK
 
 
+class Anatomy(ABC):
+    """What one block's maps are drawn on, and what its places are called. `Space.anatomy` names a kind's."""
+
+    map_type: ClassVar[type["BrainMap"]]
+    is_sliced: ClassVar[bool] = False
+    """Whether its maps have a crosshair, and `Look.style` matters."""
+    words = "lower", "higher"
+    """For what is negative and what is positive."""
+    note = ""
+    """Where its names come from."""
+
+    def __init__(self, space: Any, display: Mapping[str, Any]) -> None:
+        self.space, self._display = space, display
+
+    @staticmethod
+    def of(space: Space, display: Mapping[str, Any]) -> "Anatomy":
+        return resolve_name(space.anatomy)(space, display)
+
+    def meanings(self, where: str) -> tuple[str, str]:
+        return f"{self.words[0]} {where}", f"{self.words[1]} {where}"
+
+    @abstractmethod
+    def preload(self) -> None:
+        """Do now what the first picture would wait for, so that a fault shows before a page does."""
+
+    @abstractmethod
+    def chart(self, brain_map: Any, look: Look, position: Position = (), narrow: bool = False) -> Chart:
+        """Through `position`, or else its peak. A `narrow` picture shares its row with others."""
+
+    def unseen(self, brain_map: Any, threshold: float) -> list[str]:
+        """The features above the threshold that the picture has no place for."""
+        return []
+
+    @abstractmethod
+    def table(self, brain_map: Any, threshold: float, by: str = "cluster") -> pd.DataFrame:
+        """A row per ``"cluster"`` or atlas ``"region"`` above the threshold. ``attrs["notes"]`` says why none."""
+
+    def names(self, brain_map: Any, threshold: float) -> list[str]:
+        """Of the places above the threshold, strongest first."""
+        return [sided(*place) for place in self.table(brain_map, threshold, "region")[["region", "side"]].to_numpy()]
+
+    @abstractmethod
+    def grid(self, table: pd.DataFrame, most: int = MOST_ROWS) -> Grid: ...
+
+    @abstractmethod
+    def sums(self, values: np.ndarray) -> pd.Series:
+        """Values by feature, summed over each named place."""
+
+    @abstractmethod
+    def leaders(self, brain_map: Any, count: int) -> list[str]:
+        """The names of at most this many of the strongest places."""
+
+    @abstractmethod
+    def describe_feature(self, feature: int) -> tuple[str, str]:
+        """Its name, and where it is."""
+
+    def feature_position(self, feature: int) -> Position:
+        return ()
+
+    @abstractmethod
+    def feature_regions(self, features: np.ndarray) -> np.ndarray:
+        """A code for each, shared by those that make one finding."""
+
+    @abstractmethod
+    def territory(self, features: np.ndarray) -> np.ndarray:
+        """Where these features are."""
+
+    @abstractmethod
+    def edge(self, territory: np.ndarray, *view: Any) -> np.ndarray:
+        """The pixels of one view that ring a territory."""
+
+    def save_territory(self, features: np.ndarray, stem: Path) -> None:
+        self.space.save_map(self.territory(features), True, stem)
+
+    @abstractmethod
+    def check(self, block: Reduced) -> tuple[Chart, str]:
+        """For the quality page: the subjects' mean, and what to look for in it."""
+
+
 class Tested:
     """A scan of one block against a target. `table` has a row per feature, with ``t``, `EFFECT` and ``passes``."""
 
     def __init__(self, anatomy: Anatomy, table: pd.DataFrame, against: str) -> None:
         self.anatomy, self.table, self.against = anatomy, table, against
         self.passing = np.flatnonzero(table["passes"])
-        self.edge = lru_cache(64)(self._edge)
+        self.edge = lru_cache(64)(lambda *view: anatomy.edge(self._inside, *view))
 
     @cached_property
     def _inside(self) -> np.ndarray:
         return self.anatomy.territory(self.passing)
 
-    def _edge(self, axis: int, index: int | None) -> np.ndarray:
-        """The pixels that ring what passes, in a slice or, with no index, seen through."""
-        from scipy import ndimage
-
-        plane = self._inside.any(axis) if index is None else self._inside[(slice(None),) * axis + (index,)]
-        rounded = ndimage.gaussian_filter(plane.astype(np.float32), self.anatomy.space.spacing / 4)
-        inside = self.anatomy.enlarge(rounded, axis) >= 0.5
-        return ndimage.binary_dilation(inside) & ~inside
-
 
 @dataclass(frozen=True, eq=False)
-class BrainMap:
-    """A volume, from a value per knot, with what its negative and positive values mean.
-
-    A slider needs only the peak and a few planes, so the whole volume is made on demand.
-    """
+class BrainMap(ABC):
+    """A value per feature, with what its negative and positive values mean."""
 
     anatomy: Anatomy
     values: np.ndarray
@@ -126,166 +193,57 @@ class BrainMap:
     """What to say if it is 0 everywhere."""
     tested: Tested | None = None
     """What to outline, once there is a scan."""
-    _planes: dict[tuple[int, int], np.ndarray] = field(default_factory=dict, init=False)
 
-    @classmethod
-    def of(cls, result: Result, anatomy: Anatomy, block: str, component: Component, layer: str = "weights") -> Self:
+    @staticmethod
+    def of(result: Result, anatomy: Anatomy, block: str, component: Component, layer: str = "weights") -> "BrainMap":
         quantity = {"weights": "weight", "loadings": "loading", "stability": "share of bootstraps"}[layer]
-        meanings = _meanings(anatomy, direction(result, component))
+        meanings = anatomy.meanings(direction(result, component))
         values = result.feature_values(block, component, layer)
         full_scale = 1 if layer == "stability" else None
-        return cls(anatomy, values, meanings, quantity, full_scale, layer != "weights", why_empty(component))
+        return anatomy.map_type(
+            anatomy, values, meanings, quantity, full_scale, layer != "weights", why_empty(component)
+        )
 
-    @classmethod
-    def of_t(cls, anatomy: Anatomy, t: np.ndarray, where: str) -> Self:
+    @staticmethod
+    def of_t(anatomy: Anatomy, t: np.ndarray, where: str) -> "BrainMap":
         """`where` ends "more signal ..."."""
-        return cls(anatomy, np.nan_to_num(t), _meanings(anatomy, where), "t", interpolated=True)
-
-    @cached_property
-    def volume(self) -> np.ndarray:
-        return self.anatomy.space.spread(self.values, self.interpolated)
-
-    @cached_property
-    def extreme(self) -> tuple[tuple[int, ...], float]:
-        """The peak's voxel and value."""
-        if not self.interpolated:
-            return self.anatomy.space.basis.peak(self.values)
-        voxel = np.unravel_index(np.abs(self.volume.ravel("F")).argmax(), self.volume.shape, "F")
-        return tuple(map(int, voxel)), float(self.volume[voxel])
+        return anatomy.map_type(anatomy, np.nan_to_num(t), anatomy.meanings(where), "t", interpolated=True)
 
     @property
-    def is_empty(self) -> bool:
-        return not self.extreme[1]
+    @abstractmethod
+    def largest(self) -> float:
+        """The size of the peak."""
 
     @property
     def peak(self) -> Position:
-        return self.anatomy.position(self.anatomy.voxel(MID_BRAIN_MM) if self.is_empty else self.extreme[0])
+        """Where its crosshair starts, if it has one."""
+        return ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.largest
 
     @property
     def scale(self) -> float:
-        return self.full_scale or abs(self.extreme[1])
+        return self.full_scale or self.largest
 
-    def plane(self, axis: int, index: int) -> np.ndarray:
-        if self.interpolated:
-            return self.volume[(slice(None),) * axis + (index,)]
-        if (axis, index) not in self._planes:
-            self._planes[axis, index] = self.anatomy.space.basis.plane(self.values, axis, index)
-        return self._planes[axis, index]
+    def chart(self, look: Look, position: Position = (), narrow: bool = False) -> Chart:
+        return self.anatomy.chart(self, look, position, narrow)
 
-
-@dataclass(frozen=True)
-class Tile:
-    """One slice's place in a picture."""
-
-    axis: int
-    index: int
-    left: int
-    bottom: int
-    across: np.ndarray
-    up: np.ndarray
-    """Each pixel's place in voxels, in the order drawn."""
-
-    def holds(self, x: float, y: float) -> bool:
-        return 0 <= x - self.left < len(self.across) and 0 <= y - self.bottom < len(self.up)
-
-    def voxel(self, x: float, y: float) -> np.ndarray:
-        return np.insert([self.across[int(x - self.left)], self.up[int(y - self.bottom)]], self.axis, self.index)
-
-    def pixel(self, voxel: np.ndarray) -> tuple[float, float]:
-        across, up = np.delete(voxel, self.axis)
-        return self.left + np.abs(self.across - across).argmin() + 0.5, self.bottom + np.abs(
-            self.up - up
-        ).argmin() + 0.5
+    def table(self, threshold: float, by: str = "cluster") -> pd.DataFrame:
+        return self.anatomy.table(self, threshold, by)
 
 
-@dataclass(frozen=True)
-class Picture:
-    chart: Chart
-    tiles: list[Tile]
-
-    def tile_at(self, x: float, y: float) -> Tile | None:
-        return next((tile for tile in self.tiles if tile.holds(x, y)), None)
+def shades(values: np.ndarray, scale: float, sign: int) -> np.ndarray:
+    """From 0 to twice `SHADES`. A `sign` other than 0 hides the opposite one."""
+    low, high = (0 if sign > 0 else -SHADES), (0 if sign < 0 else SHADES)
+    return (np.clip(values * (SHADES / (scale or 1)), low, high) + (SHADES + 0.5)).astype(np.uint16)
 
 
-def picture(brain_map: BrainMap, position: Position, look: Look, crosshair: bool = True) -> Picture:
-    anatomy, voxel = brain_map.anatomy, brain_map.anatomy.voxel(position)
-    cuts = _cuts(brain_map, voxel, look)
-    rows = [(sign, row) for sign in ((1, -1) if look.apart else (0,)) for row in cuts]
-    tiles, signs, bottom = [], [], 0
-    for sign, row in reversed(rows):
-        left = 0
-        for axis, index in row:
-            across, up = (anatomy.centres[other] for other in range(3) if other != axis)
-            tiles.append(Tile(axis, index, left, bottom, across[:: -1 if _mirrored(axis, look) else 1], up))
-            signs.append(sign)
-            left += len(across) + GAP
-        bottom += max(len(tile.up) for tile in tiles) + CAPTION
-    width, height = max(tile.left + len(tile.across) for tile in tiles), bottom - CAPTION
-    tallest = max(len(tile.up) for tile in tiles)
-    tiles = [replace(tile, bottom=tile.bottom + (tallest - len(tile.up)) // 2) for tile in tiles]
-
+def colours_of(look: Look) -> np.ndarray:
+    """Packed RGBA, at ``shade * GREYS + grey``."""
     colours = _colours(look.threshold, look.opacity, look.background, look.colour_map)
-    if look.swapped:
-        colours = colours.reshape(-1, GREYS)[::-1].ravel()
-    pixels = np.full((height, width), colours[SHADES * GREYS])
-    labels, lines = [], []
-    for tile, sign in zip(tiles, signs, strict=True):
-        painted = pixels[tile.bottom :, tile.left :][: len(tile.up), : len(tile.across)]
-        painted[:] = colours[_shades(brain_map, tile, sign, look)]
-        if (tested := brain_map.tested) and len(tested.passing):
-            edge = tested.edge(tile.axis, None if look.style == "glass" else tile.index)
-            painted.view(np.uint8).reshape(*edge.shape, 4)[_as_drawn(edge, tile, look), :3] = palette.rgb(OUTLINE)
-        labels += _marks(anatomy, tile, voxel, look, tile.bottom - (tallest - len(tile.up)) // 2)
-        if crosshair and not brain_map.is_empty and look.style != "mosaic":
-            lines += _crosshair(tile, voxel)
-    span = max(width, 440)
-    foot = FOOT * span / 500
-    bar, legend = _colour_bar(brain_map, look, colours, width / 2, span, foot)
-    if tested := brain_map.tested:
-        key = "▢ passes the scan" if len(tested.passing) else "nothing passes the scan"
-        legend.append(
-            Label((width + span) / 2, -0.98 * foot, key, OUTLINE if look.is_dark else palette.GREEN, "right", 10)
-        )
-    rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
-    x = Axis("", (width - span) / 2 - 4, (width + span) / 2 + 4, {})
-    return Picture(Chart(x, Axis("", -foot - 10, height + 2, {}), rasters, lines=lines, labels=labels + legend), tiles)
-
-
-def _cuts(brain_map: BrainMap, voxel: np.ndarray, look: Look) -> list[list[tuple[int, int]]]:
-    """Rows of (axis, index)."""
-    anatomy = brain_map.anatomy
-    if look.style != "mosaic" or len(anatomy.axes) == 1:
-        return [[(axis, int(voxel[axis])) for axis in anatomy.axes]]
-    axis = AXES.index(look.axis)
-    filled = np.flatnonzero(anatomy.space.mask.any(axis=tuple(other for other in range(3) if other != axis)))
-    levels = np.linspace(filled[0], filled[-1], USUAL_SLICES + 2)[1:-1].round().astype(int).tolist()
-    if look.slices:
-        through = np.array(anatomy.position(voxel))
-        levels = [anatomy.voxel(np.where(np.arange(3) == axis, at, through))[axis] for at in look.slices]
-    cuts = [(axis, int(index)) for index in levels]
-    return [cuts[first : first + MOSAIC_COLUMNS] for first in range(0, len(cuts), MOSAIC_COLUMNS)]
-
-
-def _mirrored(axis: int, look: Look) -> bool:
-    return look.radiological and axis > 0
-
-
-def _shades(brain_map: BrainMap, tile: Tile, sign: int, look: Look) -> np.ndarray:
-    """Indices into `_colours`."""
-    anatomy = brain_map.anatomy
-    if look.style == "glass":
-        high, low = brain_map.volume.max(axis=tile.axis), brain_map.volume.min(axis=tile.axis)
-        plane = np.where(high >= -low if sign == 0 else sign > 0, high, low)
-        grey = anatomy.outline(tile.axis)
-    else:
-        plane, grey = brain_map.plane(tile.axis, tile.index), anatomy.background(tile.axis, tile.index)
-    values = anatomy.enlarge(plane, tile.axis) * (SHADES / (brain_map.scale or 1))
-    shade = (np.clip(values, -SHADES * (sign <= 0), SHADES * (sign >= 0)) + (SHADES + 0.5)).astype(np.uint16)
-    return _as_drawn(shade * GREYS + grey // (256 // GREYS), tile, look)
-
-
-def _as_drawn(plane: np.ndarray, tile: Tile, look: Look) -> np.ndarray:
-    return plane[:, :: -1 if _mirrored(tile.axis, look) else 1]
+    return colours.reshape(-1, GREYS)[::-1].ravel() if look.swapped else colours
 
 
 @lru_cache(8)
@@ -300,40 +258,45 @@ def _colours(threshold: float, opacity: float, background: str, colour_map: str)
     return np.dstack([blended, np.full(blended.shape[:2], 255)]).round().astype(np.uint8).view(np.uint32).ravel()
 
 
-def _marks(anatomy: Anatomy, tile: Tile, voxel: np.ndarray, look: Look, floor: int) -> list[Label]:
-    voxel = np.where(np.arange(3) == tile.axis, tile.index, voxel)
-    left, right = tile.left, tile.left + len(tile.across)
-    sides = ("R", "L") if look.radiological else ("L", "R")
-    first, last = ("P", "A") if tile.axis == 0 else sides
-    where = "" if look.style == "glass" else f"{'xyz'[tile.axis]} = {number(anatomy.position(voxel)[tile.axis], 0)}"
-    text = look.ink(palette.FILM_TEXT)
-    return [
-        Label(left + 4, floor - 4, first, text, "left", bold=True),
-        Label((left + right) / 2, floor - 4, where, text),
-        Label(right - 4, floor - 4, last, text, "right", bold=True),
-    ]
-
-
-def _crosshair(tile: Tile, voxel: np.ndarray) -> list[Line]:
-    x, y = tile.pixel(voxel)
-    across = [tile.left, x - 4, np.nan, x + 4, tile.left + len(tile.across)]
-    up = [tile.bottom, y - 4, np.nan, y + 4, tile.bottom + len(tile.up)]
-    return [Line(across, [y] * 5, "#7fe0b099"), Line([x] * 5, up, "#7fe0b099")]
+def framed(brain_map: BrainMap, look: Look, pixels: np.ndarray, labels: list[Label], narrow: bool = False) -> Chart:
+    """Packed pixels and their captions, above a colour bar and its legend."""
+    height, width = pixels.shape
+    span = width if narrow else max(width, LEAST_SPAN)
+    foot = 4.5 * NARROW_LINE if narrow else FOOT * span / 500
+    left, right, level = (width - span) / 2, (width + span) / 2, -0.98 * foot
+    bar, legend = _colour_bar(brain_map, look, width / 2, span, foot, narrow)
+    if tested := brain_map.tested:
+        key = "▢ passes the scan" if len(tested.passing) else "nothing passes the scan"
+        legend.append(Label(right, level, key, OUTLINE if look.is_dark else palette.GREEN, "right", 10))
+    if unseen := brain_map.anatomy.unseen(brain_map, look.threshold):
+        text = f"{len(unseen)} not drawn" if narrow else shorten(f"Not drawn: {listing(unseen, 1)}", 60)
+        legend.append(Label(left, level, text, look.ink(palette.FILM_TEXT), "left", 10))
+    rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
+    axes = Axis("", left - 4, right + 4, {}), Axis("", -foot - 10, height + 2, {})
+    return Chart(*axes, rasters, labels=labels + legend)
 
 
 def _colour_bar(
-    brain_map: BrainMap, look: Look, colours: np.ndarray, centre: float, span: float, foot: float
+    brain_map: BrainMap, look: Look, centre: float, span: float, foot: float, narrow: bool
 ) -> tuple[list[Raster], list[Label]]:
-    half, level = span * 0.16, -foot * 0.62
+    half, level = (span * 0.3, -foot * 0.45) if narrow else (span * 0.16, -foot * 0.62)
     if brain_map.is_empty:
-        return [], [Label(centre, level, brain_map.why_empty, look.ink("#ffffff"), size=14, bold=True)]
-    shades = colours[np.arange(2 * SHADES + 1) * GREYS + GREYS // 2]
-    bar = Raster(shades.view(np.uint8).reshape(1, -1, 4), centre - half, level - foot * 0.09, 2 * half, foot * 0.18)
-    text, under = look.ink(palette.FILM_TEXT), level - foot * 0.36
-    return [bar], [
-        Label(centre - half - 8, level, brain_map.meanings[0], text, "right"),
-        Label(centre + half + 8, level, brain_map.meanings[1], text, "left"),
-        Label(centre - half, under, f"−{brain_map.scale:.2g}", text, size=10),
-        Label(centre, under, brain_map.quantity, text, size=10),
-        Label(centre + half, under, f"+{brain_map.scale:.2g}", text, size=10),
+        size = 11 if narrow else 14
+        return [], [Label(centre, level, brain_map.why_empty, look.ink("#ffffff"), size=size, bold=True)]
+    ramp = colours_of(look)[np.arange(2 * SHADES + 1) * GREYS + GREYS // 2]
+    thickness = foot * (0.12 if narrow else 0.18)
+    bar = Raster(ramp.view(np.uint8).reshape(1, -1, 4), centre - half, level - thickness / 2, 2 * half, thickness)
+    text, under = look.ink(palette.FILM_TEXT), level - foot * (0.27 if narrow else 0.36)
+    ends = f"−{brain_map.scale:.2g}", f"+{brain_map.scale:.2g}"
+    beside = ends if narrow else brain_map.meanings
+    labels = [
+        Label(centre - half - 8, level, beside[0], text, "right"),
+        Label(centre + half + 8, level, beside[1], text, "left"),
     ]
+    if narrow:
+        return [bar], [
+            *labels,
+            Label(centre, under, f"{brain_map.quantity}; + is {brain_map.meanings[1]}", text, size=10),
+        ]
+    below = {centre - half: ends[0], centre: brain_map.quantity, centre + half: ends[1]}
+    return [bar], labels + [Label(x, under, each, text, size=10) for x, each in below.items()]

@@ -71,6 +71,25 @@ class Raster:
 
 
 @dataclass(frozen=True)
+class Zones:
+    """An unseen raster that gives each point its place among `Hover.tips`; a negative one for none."""
+
+    numbers: np.ndarray
+    left: float
+    bottom: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Hover:
+    """What to say under the pointer. Where zones overlap, each has its say."""
+
+    zones: Sequence[Zones] = ()
+    tips: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Chart:
     """All text is plain text."""
 
@@ -81,6 +100,7 @@ class Chart:
     lines: Sequence[Line] = ()
     points: Points = Points()
     labels: Sequence[Label] = ()
+    hover: Hover = Hover()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.model.pairing import arrangement
 from smsma_viz.views.chart import Grid
 from smsma_viz.views.genome import changed_loci
-from smsma_viz.views.regions import region_table
 from smsma_viz.views.scene import Scene, shown_as
 
 ALIKE = 0.3  # the cosine from which two components are taken to be one pattern
@@ -34,8 +33,7 @@ def changes_grid(before: Scene, after: Scene, threshold: float) -> Grid:
 def _names(scene: Scene, block: str, threshold: float) -> dict[str, None]:
     """In order, largest first."""
     if block in scene.maps:
-        regions = region_table(scene.maps[block], threshold, "region")
-        names = [f"{name} ({side})" if side else name for name, side in regions[["region", "side"]].to_numpy()]
+        names = scene.maps[block].anatomy.names(scene.maps[block], threshold)
     else:
         values, known = np.abs(scene.values[block]), scene.result.space(block).names
         names = [known[at] for at in np.argsort(-values, kind="stable")[: np.count_nonzero(values)]]

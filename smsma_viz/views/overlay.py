@@ -16,8 +16,7 @@ from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.genotypes.formats.variants import locus
 from smsma_viz.modalities.space import Space
 from smsma_viz.targets.target import AGAINST
-from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.brain import Tested
+from smsma_viz.views.brain import Anatomy, Tested
 from smsma_viz.views.chart import EFFECT
 from smsma_viz.views.genome import LOCUS_GAP, Focus, Genome
 from smsma_viz.views.manhattan import Track

@@ -17,7 +17,6 @@ from smsma_viz.targets.target import Metrics
 from smsma_viz.views import palette, prognosis
 from smsma_viz.views.brain import NOTHING_HOLDS, BrainMap
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, message, number, shorten
-from smsma_viz.views.regions import region_sums
 from smsma_viz.views.scene import backdrop
 from smsma_viz.views.weights import bars
 
@@ -110,7 +109,7 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
     scenery, parts = backdrop(result), []
     for block, values in contributions.features.items():
         if block in scenery.anatomies:
-            sums = region_sums(scenery.anatomies[block], values)
+            sums = scenery.anatomies[block].sums(values)
         elif block in scenery.genomes:
             genome, used = scenery.genomes[block], np.flatnonzero(values)
             leads = np.unique(genome.space.feature, return_index=True)[1][used]
@@ -130,7 +129,7 @@ def maps(result: Solution, contributions: Contributions) -> dict[str, BrainMap]:
         f"toward {shorten(name, 20)}" for name in (contributions.leaning.away, contributions.leaning.toward)
     )
     return {
-        block: BrainMap(
+        block: anatomy.map_type(
             anatomy, contributions.features[block], (meanings[0], meanings[1]), "contribution", why_empty=NOTHING_HOLDS
         )
         for block, anatomy in backdrop(result).anatomies.items()

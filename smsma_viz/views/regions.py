@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 
-from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.brain import BrainMap
+from smsma_viz.views.anatomy import SliceAnatomy
+from smsma_viz.views.brain import MOST_ROWS
 from smsma_viz.views.chart import EFFECT, EFFECT_HEADER, Grid, coordinates, effect_cells, number
 from smsma_viz.views.gazetteer import KINDS, REGION, UNLABELLED, Gazetteer, hemispheres, place_name, sided
+from smsma_viz.views.slices import VolumeMap
 
 COLUMNS = ["region", "side", "sign", "size_ml", "x", "y", "z", "share", "covers", "peaks"]
 XYZ = ["x", "y", "z"]
-MOST_ROWS = 40
 SPECK_ML, SPECK_SHARE = 0.5, 0.1  # a speck is under both; the share is of the heaviest row's weight
 MOST_NAMED, MOST_COVERED, LEAST_COVERED = 3, 6, 0.03
 REGIONS_SHARE, LOBES_SHARE = 0.5, 0.7  # of a cluster, that its name must account for
@@ -21,7 +21,7 @@ BOTH_SIDES = 0.15  # of a cluster's volume, on its lesser side
 CENTRAL_MM = 8  # a cluster on both sides that lies this close to x = 0, on average, is midline
 
 
-def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
+def region_table(brain_map: VolumeMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
     """A row per ``"cluster"`` or atlas ``"region"`` above the threshold, with its peak and share of the whole map.
 
     After a scan, each row also has the effect of the outcome at its knot of largest t.
@@ -46,7 +46,7 @@ def region_table(brain_map: BrainMap, threshold: float, by: str = "cluster") -> 
     return table
 
 
-def _shown_voxels(brain_map: BrainMap, threshold: float) -> pd.DataFrame:
+def _shown_voxels(brain_map: VolumeMap, threshold: float) -> pd.DataFrame:
     """A row per voxel above the threshold."""
     from scipy import ndimage
 
@@ -72,7 +72,7 @@ def _shown_voxels(brain_map: BrainMap, threshold: float) -> pd.DataFrame:
     return voxels.join(places).assign(name=names)
 
 
-def _effect(brain_map: BrainMap, part: pd.DataFrame) -> list[float]:
+def _effect(brain_map: VolumeMap, part: pd.DataFrame) -> list[float]:
     """The scan's `EFFECT` for the strongest knot in the part, or for the nearest to its peak if it holds none."""
     if brain_map.tested is None:
         return []
@@ -119,11 +119,11 @@ def _name(gazetteer: Gazetteer, part: pd.DataFrame) -> str:
     """From the commonest kind of place: the fewest regions, or else lobes, that make up most of it."""
     kind = _kind(part)
     counts = part["label"][part["kind"] == kind].value_counts()
-    names = _leading(counts.groupby(gazetteer.atlas.name).sum(), REGIONS_SHARE)
+    names = leading(counts.groupby(gazetteer.atlas.name).sum(), REGIONS_SHARE)
     if kind != REGION:
         return place_name(kind, " and ".join(names[:2]))
     if len(names) > MOST_NAMED:
-        names = _leading(counts.groupby(gazetteer.atlas.lobe).sum(), LOBES_SHARE)
+        names = leading(counts.groupby(gazetteer.atlas.lobe).sum(), LOBES_SHARE)
     return ", ".join(names[:MOST_NAMED]) + (" and others" if len(names) > MOST_NAMED else "")
 
 
@@ -135,7 +135,7 @@ def _covers(part: pd.DataFrame) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in main.items())
 
 
-def _leading(amounts: pd.Series, share: float) -> list:
+def leading(amounts: pd.Series, share: float) -> list:
     """The keys of the largest amounts that together exceed this share of the total."""
     ordered = amounts.sort_values(ascending=False, kind="stable")
     return list(ordered.index[ordered.cumsum() - ordered <= share * ordered.sum()])
@@ -161,7 +161,7 @@ def region_grid(table: pd.DataFrame, most: int = MOST_ROWS) -> Grid:
     return Grid(header, rows).without_blanks()
 
 
-def region_sums(anatomy: Anatomy, values: np.ndarray) -> pd.Series:
+def region_sums(anatomy: SliceAnatomy, values: np.ndarray) -> pd.Series:
     """Values by knot, summed over each named place, or over each half of the grid where there is no atlas."""
     if (gazetteer := anatomy.gazetteer) is None:
         is_left = anatomy.space.knots[:, 0] < anatomy.shape[0] / 2

@@ -13,8 +13,7 @@ from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.space import PictureName, Space
-from smsma_viz.views.anatomy import Anatomy
-from smsma_viz.views.brain import BrainMap, direction, why_empty
+from smsma_viz.views.brain import Anatomy, BrainMap, direction, why_empty
 from smsma_viz.views.chart import Chart, message, shorten
 from smsma_viz.views.genome import Focus, Genome, candidate_genes, with_scan
 from smsma_viz.views.manhattan import Track, manhattan
@@ -59,7 +58,7 @@ class Backdrop:
 
     def __init__(self, result: Solution) -> None:
         display = result.details.display
-        self.anatomies = {name: Anatomy(result.space(name), display) for name in shown_as(result, "brain")}
+        self.anatomies = {name: Anatomy.of(result.space(name), display) for name in shown_as(result, "brain")}
         self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
         self._overlay: Overlay | None = None
 
@@ -133,7 +132,7 @@ class Scene:
 
     def prepare(self) -> None:
         """Do the slow part of drawing now, on this thread."""
-        _ = [each.peak for each in self.maps.values()], self.manhattans
+        _ = [each.largest for each in self.maps.values()], self.manhattans
 
     def bars(self, block: str) -> Chart:
         if note := self.empty_note(block):

@@ -12,11 +12,12 @@ from smsma_viz.ui.kit import Painter, Part, Text
 from smsma_viz.ui.workbench.scan_cards import LocusCard, pick
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views import palette
-from smsma_viz.views.brain import OUTLINE, Look, picture
+from smsma_viz.views.brain import OUTLINE, Look
 from smsma_viz.views.chart import round_numbers
 from smsma_viz.views.genome import Focus
 from smsma_viz.views.locus import LocusView
 from smsma_viz.views.scene import Scene
+from smsma_viz.views.slices import picture
 from tests.analysis.studies import write_study
 
 

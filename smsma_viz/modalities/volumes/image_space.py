@@ -28,6 +28,7 @@ class ImageSpace(Space):
     """Every volume here is 3-D, in closest-RAS order; a 2-D image has one axis of length 1."""
 
     kind, unit, item, picture = "images", "basis functions", "scan", "brain"
+    anatomy = "smsma_viz.modalities.volumes.view:VolumeAnatomy"
     remedy = "Check that it is the right kind of scan, whole, and prepared like the study's."
     can_name_features, holds_means = False, True
 
@@ -120,8 +121,12 @@ class ImageSpace(Space):
     def citations(self) -> list[str]:
         return [RBF_SPLS, CEREBRA] if self.in_mni else [RBF_SPLS]
 
+    @property
+    def compares_subjects(self) -> bool:
+        return self.content != "lesions"
+
     def unusual(self, quality: Record) -> np.ndarray:
-        if self.content == "lesions":
+        if not self.compares_subjects:
             return super().unusual(quality)
         return outliers(quality, is_signed=self.content == "signed", has_units=not self.normalise)
 

@@ -1,24 +1,23 @@
 """What the quality page shows of a loaded study, worked out away from the event loop."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from smsma_viz.core.progress import Progress
 from smsma_viz.modalities.source import Reduced
-from smsma_viz.modalities.volumes.atlas import mni_template
-from smsma_viz.modalities.volumes.image_space import ImageSpace
+from smsma_viz.modalities.space import Space
 from smsma_viz.study.account import Account
 from smsma_viz.study.study import Study
+from smsma_viz.views.brain import Anatomy
 from smsma_viz.views.chart import Chart, Grid
-from smsma_viz.views.coverage import coverage
 
 
 @dataclass(frozen=True, eq=False)
 class ImageCheck:
-    space: ImageSpace
-    slices: Chart
+    space: Space
+    picture: Chart
+    legend: str
     unusual: Grid
 
 
@@ -33,14 +32,11 @@ def inspect(study: Study, progress: Progress) -> Inspection:
     """Loads the study, if that is still to do."""
     account, blocks = study.account(progress), study.cohort().blocks
     progress("Drawing the quality check", 0, 0)
-    spaces = {name: cast(ImageSpace, each.space) for name, each in blocks.items() if each.space.picture == "brain"}
-    template = mni_template() if any(space.in_mni for space in spaces.values()) else None
     unusual = {block.name: block.unusual for block in account.blocks}
     images = {
-        name: ImageCheck(
-            space, coverage(space, template if space.in_mni else None), _unusual(blocks[name], unusual[name])
-        )
-        for name, space in spaces.items()
+        name: ImageCheck(each.space, *Anatomy.of(each.space, {}).check(each), _unusual(each, unusual[name]))
+        for name, each in blocks.items()
+        if each.space.picture == "brain"
     }
     return Inspection(study, account, images)
 

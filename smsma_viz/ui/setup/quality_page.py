@@ -11,8 +11,6 @@ from smsma_viz.ui.setup.inspection import ImageCheck, Inspection
 from smsma_viz.ui.setup.matching_card import MatchingCard
 from smsma_viz.views.chart import Grid
 
-MEANS = {"intensity": "The mean image", "signed": "The size of the mean image", "lesions": "The lesions' overlap"}
-
 
 class QualityPage(Part[Flow]):
     def __init__(self, flow: Flow, matching: MatchingCard) -> None:
@@ -44,16 +42,9 @@ def _block_card(block: BlockAccount, images: ImageCheck | None, named: bool) -> 
 
 def _image_parts(images: ImageCheck, block: BlockAccount, named: bool) -> list[Any]:
     space, canvas = images.space, Canvas(210, "coverage", film=True)
-    canvas.show(images.slices)
-    legend = (
-        f"{MEANS[space.content]} is in colour, over the MNI template; the blue line is the mask. Check that they lie "
-        "where the brain is."
-        if space.in_mni
-        else f"{MEANS[space.content]} is in grey; the blue line is the mask. These images do not seem to be in MNI "
-        "space, so the maps will have no template and no region names."
-    )
-    parts = [canvas, Text(legend, "hint")]
+    canvas.show(images.picture)
+    parts = [canvas, Text(images.legend, "hint")]
     if block.unusual:
-        verdict = f"Unlike the rest: {counted(len(block.unusual), 'image')}, kept in the study. Look at the scans."
+        verdict = f"Unlike the rest: {counted(len(block.unusual), 'subject')}, kept in the study. {space.remedy}"
         return [*parts, Text(verdict, "warning"), _table(images.unusual) if named else None]
-    return parts if space.content == "lesions" else [*parts, Text("No image is unlike the rest.", "success")]
+    return [*parts, Text(f"No {space.item} is unlike the rest.", "success")] if space.compares_subjects else parts

@@ -7,9 +7,8 @@ import pandas as pd
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Slider, Text, TextTable
 from smsma_viz.ui.workbench.figure_options import FigureOptions
-from smsma_viz.ui.workbench.maps import GUIDE, BrainCard, LayerChoice
+from smsma_viz.ui.workbench.maps import GUIDE, BrainCard, LayerChoice, sliced
 from smsma_viz.ui.workbench.state import State
-from smsma_viz.views.regions import region_grid, region_table
 from smsma_viz.views.scene import Scene
 
 QUIET_SECONDS = 0.15  # The tables follow in the background, so that the maps never wait for them.
@@ -21,14 +20,16 @@ class BrainPage(Part[State]):
         super().__init__(state)
         self._found: dict[str, pd.DataFrame] = {}
         looks = kit.toolbar(
-            self._look("style", kit.choice(STYLES)),
+            self._look("style", kit.choice(STYLES)) if sliced(state) else None,
             self._look("threshold", Slider("Hide below (of the peak)", 0.99, 0.01, percent=True, width=200)),
             self._look("opacity", Slider("Opacity", 1, 0.05, percent=True, width=110)),
             self._look("apart", kit.switch("Positive and negative apart")),
             self._look("radiological", kit.switch("Radiological (left on the right)")),
         )
         by = self.bind(kit.choice({"Clusters": "cluster", "Atlas regions": "region"}), state.changed)
-        hint = Text(f"A row moves the crosshair there. {GUIDE}", "line")
+        hint = Text(
+            f"A row moves the crosshair there. {GUIDE}" if sliced(state) else "Point at a map for names.", "line"
+        )
         self.layout = kit.page(
             kit.card(looks, self.add(LayerChoice(state)), self.add(FigureOptions(state)), gap=4),
             [self.add(BrainCard(state, height=240))],
@@ -45,16 +46,16 @@ class BrainPage(Part[State]):
         def go_to(row: int) -> None:
             self.state.move_crosshair(block, tuple(self._found[block].iloc[row][["x", "y", "z"]]))
 
-        table = TextTable("regions", go_to, prose=True)
-        self.draw(table, lambda: (self._found[block],) if block in self._found else None, region_grid)
-        gazetteer = self.state.scene.backdrop.anatomies[block].gazetteer
-        return kit.card(kit.heading(block), table, Text(gazetteer.note if gazetteer else "", "hint"), basis=800)
+        anatomy = self.state.scene.backdrop.anatomies[block]
+        table = TextTable("regions", go_to if anatomy.is_sliced else None, prose=True)
+        self.draw(table, lambda: (self._found[block],) if block in self._found else None, anatomy.grid)
+        return kit.card(kit.heading(block), table, Text(anatomy.note, "hint"), basis=800)
 
     def _find(self, scene: Scene, threshold: float, by: str) -> None:
         found = dict(self._found)
         self._found = found  # An earlier job, if it still runs, fills a dictionary that no one reads.
 
         def work(_: object) -> None:
-            found.update({block: region_table(brain_map, threshold, by) for block, brain_map in scene.maps.items()})
+            found.update({block: brain_map.table(threshold, by) for block, brain_map in scene.maps.items()})
 
         self.state.jobs.start("regions", work, QUIET_SECONDS)

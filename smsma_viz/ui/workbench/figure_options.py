@@ -10,7 +10,6 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part
 from smsma_viz.ui.workbench.state import State
-from smsma_viz.views.brain import picture
 from smsma_viz.views.components import component_words
 
 DPI = 300
@@ -52,7 +51,7 @@ class FigureOptions(Part[State]):
             state, scene, file = self.state, self.state.scene, BytesIO()
             what = component_words(scene.component) + (" (synthetic data)" if scene.result.about.synthetic else "")
             charts = {
-                f"{block}: {what}": picture(each, state.crosshair(block, scene.maps), state.look, False).chart
+                f"{block}: {what}": each.chart(state.look, state.crosshair(block, scene.maps))
                 for block, each in scene.maps.items()
             }
             films(charts, background=state.look.background).savefig(file, format=kind, dpi=DPI)

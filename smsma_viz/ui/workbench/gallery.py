@@ -4,7 +4,7 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part
 from smsma_viz.ui.workbench.state import State, evaluation_of
-from smsma_viz.views.brain import Look, picture
+from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import number
 from smsma_viz.views.palette import BACKGROUNDS
 from smsma_viz.views.scene import Scene
@@ -31,7 +31,7 @@ class GalleryRow(Part[State]):
         brain_map = scene.maps[self.state.images[0]]
         self._bars.show(scene.bars(self.state.tables[0]))
         self._film.back(BACKGROUNDS[look.background])
-        self._film.show(picture(brain_map, brain_map.peak, look, crosshair=False).chart)
+        self._film.show(brain_map.chart(look))
 
 
 class Gallery(Part[State]):

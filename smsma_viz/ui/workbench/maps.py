@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import panel_material_ui as mui
@@ -13,12 +13,14 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, icons
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views import palette
-from smsma_viz.views.brain import BrainMap, Look, Picture, Position, picture
+from smsma_viz.views.anatomy import SliceAnatomy
+from smsma_viz.views.brain import BrainMap, Look, Position
 from smsma_viz.views.chart import coordinates
 from smsma_viz.views.components import component_name
 from smsma_viz.views.scene import NO_T
+from smsma_viz.views.slices import Picture, VolumeMap, picture
 
-HEIGHT = 250
+HEIGHT, NARROW_FILM, WIDE_FILM = 250, 200, 700
 TALLER_APART, TALLER_MOSAIC = 1.8, 1.25
 FRAME = {"border": f"1px solid {kit.LINE}", "border-radius": "8px", "padding": "6px 8px 2px"} | kit.share(280)
 STEPS = {
@@ -45,7 +47,10 @@ class Crosshairs(Protocol):
 
 
 class Films(Part[State]):
-    """A picture of each image block that `maps` has. Without `crosshairs` of their own, they have the state's."""
+    """A picture of each brain block that `maps` has. Without `crosshairs` of their own, they have the state's.
+
+    If `spacious`, a block that is not sliced has a row to itself.
+    """
 
     def __init__(
         self,
@@ -54,44 +59,61 @@ class Films(Part[State]):
         height: int | str = HEIGHT,
         crosshairs: Crosshairs | None = None,
         is_swapped: Callable[[], bool] = bool,
+        spacious: bool = False,
     ) -> None:
         super().__init__(state)
         self._is_swapped = is_swapped
         self._maps, self._height, self._crosshairs = maps, height, state if crosshairs is None else crosshairs
-        self.layout = kit.row(*map(self._film, state.images), gap=8)
+        self._narrow = len(state.images) > 1 and not spacious
+        films = (self._film(block) if block in sliced(state) else self._still(block) for block in state.images)
+        self.layout = kit.row(*films, gap=8)
+
+    def _look(self) -> Look:
+        return replace(self.state.look, swapped=self._is_swapped())
+
+    def _still(self, block: str) -> Any:
+        maps, canvas, title = self._maps, Canvas(self._height, "brain", True), Text(block, "film")
+        frame = kit.stack(title, canvas, gap=0)
+
+        def show(brain_map: BrainMap, look: Look) -> None:
+            canvas.stretch(TALLER_APART if look.apart else 1)
+            canvas.show(brain_map.chart(look, narrow=self._narrow))
+            _dress(frame, title, canvas, look, FRAME | kit.share(NARROW_FILM if self._narrow else WIDE_FILM))
+
+        self.follow(lambda: (maps()[block], self._look()) if block in maps() else None, show)
+        return self.bind(frame, visible=lambda: block in maps())
 
     @classmethod
-    def live(cls, state: State, height: int | str) -> "Films":
+    def live(cls, state: State, height: int | str, spacious: bool = False) -> "Films":
         """Of the fit on show."""
-        return cls(state, lambda: state.scene.maps, height, is_swapped=lambda: state.orientation.follow(state.scene))
+        return cls(
+            state, lambda: state.scene.maps, height, None, lambda: state.orientation.follow(state.scene), spacious
+        )
 
     def _film(self, block: str) -> Any:
         state, maps, crosshairs, canvas = self.state, self._maps, self._crosshairs, Canvas(self._height, "brain", True)
-        title = Text(block, "film")
+        title, anatomy = Text(block, "film"), cast(SliceAnatomy, state.scene.backdrop.anatomies[block])
         shown: Picture | None = None
 
-        def show(brain_map: BrainMap, position: Position, look: Look, is_swapped: bool) -> None:
+        def show(brain_map: VolumeMap, position: Position, look: Look) -> None:
             nonlocal shown
-            look = replace(look, swapped=is_swapped)
-            shown, background = picture(brain_map, position, look), palette.BACKGROUNDS[look.background]
+            shown = picture(brain_map, position, look)
             canvas.stretch((TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1))
-            canvas.back(background)
             canvas.show(shown.chart)
-            frame.styles, title.kind = FRAME | {"background": background}, "film" if look.is_dark else "title"
-            place = [f"{coordinates(position)} mm", brain_map.anatomy.place_name(position)]
+            _dress(frame, title, canvas, look, FRAME)
+            place = [f"{coordinates(position)} mm", anatomy.place_name(position)]
             title.text = block if brain_map.is_empty else " · ".join(filter(None, [block, *place]))
 
-        def inputs() -> tuple[BrainMap, Position, Look, bool] | None:
+        def inputs() -> tuple[BrainMap, Position, Look] | None:
             if block not in maps():
                 return None
-            return maps()[block], crosshairs.crosshair(block, maps()), state.look, self._is_swapped()
+            return maps()[block], crosshairs.crosshair(block, maps()), self._look()
 
         def go_to(voxel: np.ndarray) -> None:
-            anatomy = maps()[block].anatomy
             crosshairs.move_crosshair(block, anatomy.position(np.clip(voxel, 0, anatomy.shape - 1)))
 
         def step(voxels: Any) -> None:
-            go_to(maps()[block].anatomy.voxel(crosshairs.crosshair(block, maps())) + voxels)
+            go_to(anatomy.voxel(crosshairs.crosshair(block, maps())) + voxels)
 
         def click(x: float, y: float) -> None:
             if shown and (tile := shown.tile_at(x, y)):
@@ -107,6 +129,16 @@ class Films(Part[State]):
         frame = kit.stack(keys, title, canvas, gap=0, styles=FRAME | {"background": palette.FILM})
         self.follow(inputs, show)
         return self.bind(frame, visible=lambda: block in maps())
+
+
+def sliced(state: State) -> list[str]:
+    """The blocks that have a crosshair."""
+    return [block for block, anatomy in state.scene.backdrop.anatomies.items() if anatomy.is_sliced]
+
+
+def _dress(frame: Any, title: Text, canvas: Canvas, look: Look, styles: dict[str, str]) -> None:
+    canvas.back(background := palette.BACKGROUNDS[look.background])
+    frame.styles, title.kind = styles | {"background": background}, "film" if look.is_dark else "title"
 
 
 class Picker(Part[State]):
@@ -147,7 +179,8 @@ class LayerChoice(Part[State]):
 
 
 def peak_button(state: State) -> Any:
-    return kit.button("Jump to peak", lambda: state.param.update(positions={}), icon=icons.TARGET, size="small")
+    button = kit.button("Jump to peak", lambda: state.param.update(positions={}), icon=icons.TARGET, size="small")
+    return button if sliced(state) else None
 
 
 class BrainCard(Part[State]):
@@ -158,10 +191,10 @@ class BrainCard(Part[State]):
             link,
             lambda value: state.param.update(linked=value),
             value=lambda: state.linked,
-            visible=lambda: len(state.images) > 1,
+            visible=lambda: len(sliced(state)) > 1,
         )
         peak = peak_button(state)
-        in_mni = all(each.space.in_mni for each in state.scene.backdrop.anatomies.values())
+        in_mni = sliced(state) and all(state.result.space(block).in_mni for block in sliced(state))
         hint = kit.filler(Text("Coordinates are in MNI space." if in_mni else "", "line"))
-        films = self.add(Films.live(state, height))
+        films = self.add(Films.live(state, height, spacious=True))
         self.layout = kit.card(kit.toolbar(self.add(Picker(state)), hint, link, peak), films, basis=560, grow=2)

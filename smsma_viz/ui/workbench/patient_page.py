@@ -18,8 +18,7 @@ from smsma_viz.core.confinement import confine
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.progress import Progress
 from smsma_viz.figures.files import csv_text
-from smsma_viz.modalities.volumes.image_file import SUFFIXES
-from smsma_viz.modalities.volumes.images import Images
+from smsma_viz.modalities.registry import finder_type, key_of, source_type
 from smsma_viz.study.study import Study
 from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui import kit
@@ -55,9 +54,11 @@ class NewPeople(Part[State]):
         if kit.is_served():
             pn.state.on_session_destroyed(lambda _: self.uploads.release())
         self._file = FileChooser(state, "Their study.toml", root, (".toml",), on_change)
+        self._spaces = {block: state.result.space(block) for block in state.images}
+        finders = {block: finder_type(key_of(space.kind)) for block, space in self._spaces.items()}
         self._scans = {
-            block: FileChooser(state, f"{block} image file", root, SUFFIXES, on_change, self.uploads)
-            for block in state.images
+            block: FileChooser(state, f"{block} {finder.noun}", root, finder.endings, on_change, self.uploads)
+            for block, finder in finders.items()
         }
         self._needed = space.stated if (space := state.result.covariate_space) else []
         levels = {name: space.levels.get(name) for name in self._needed} if space else {}
@@ -82,13 +83,18 @@ class NewPeople(Part[State]):
 
     def _one(self) -> Study:
         paths = {block: each.path() for block, each in self._scans.items()}
-        scans = {block: Images(path, subjects=[PATIENT]) for block, path in paths.items() if path}
+        scans = {
+            block: source_type(key_of(space.kind)).of_one(path, PATIENT, space)
+            for block, space in self._spaces.items()
+            if (path := paths[block])
+        }
         if not scans:
             raise InputError("Browse for at least one image, or upload it.")
         private = self.uploads.folder
         confine([path for scan in scans.values() for path in scan.files() if path.parent != private], self._root)
         values = {name: widget.value.strip() for name, widget in self._covariates.items() if widget.value.strip()}
-        if empty := [name for name in self._needed if name not in values]:
+        known = {*values, *(name for scan in scans.values() for name in scan.covariates())}
+        if empty := [name for name in self._needed if name not in known]:
             raise InputError(f"The model adjusts for {listing(empty)}: fill that in too.")
         return Study(y=scans, clinical=pd.DataFrame(values, [PATIENT]) if values else None)
 
