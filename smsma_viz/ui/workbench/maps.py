@@ -68,19 +68,16 @@ class Films(Part[State]):
         films = (self._film(block) if block in sliced(state) else self._still(block) for block in state.images)
         self.layout = kit.row(*films, gap=8)
 
-    def _look(self) -> Look:
-        return replace(self.state.look, swapped=self._is_swapped())
-
     def _still(self, block: str) -> Any:
         maps, canvas, title = self._maps, Canvas(self._height, "brain", True), Text(block, "film")
         frame = kit.stack(title, canvas, gap=0)
 
-        def show(brain_map: BrainMap, look: Look) -> None:
+        def show(brain_map: BrainMap, look: Look, is_swapped: bool) -> None:
             canvas.stretch(TALLER_APART if look.apart else 1)
-            canvas.show(brain_map.chart(look, narrow=self._narrow))
+            canvas.show(brain_map.chart(replace(look, swapped=is_swapped), narrow=self._narrow))
             _dress(frame, title, canvas, look, FRAME | kit.share(NARROW_FILM if self._narrow else WIDE_FILM))
 
-        self.follow(lambda: (maps()[block], self._look()) if block in maps() else None, show)
+        self.follow(lambda: (maps()[block], self.state.look, self._is_swapped()) if block in maps() else None, show)
         return self.bind(frame, visible=lambda: block in maps())
 
     @classmethod
@@ -95,19 +92,19 @@ class Films(Part[State]):
         title, anatomy = Text(block, "film"), cast(SliceAnatomy, state.scene.backdrop.anatomies[block])
         shown: Picture | None = None
 
-        def show(brain_map: VolumeMap, position: Position, look: Look) -> None:
+        def show(brain_map: VolumeMap, position: Position, look: Look, is_swapped: bool) -> None:
             nonlocal shown
-            shown = picture(brain_map, position, look)
+            shown = picture(brain_map, position, replace(look, swapped=is_swapped))
             canvas.stretch((TALLER_APART if look.apart else 1) * (TALLER_MOSAIC if look.style == "mosaic" else 1))
             canvas.show(shown.chart)
             _dress(frame, title, canvas, look, FRAME)
             place = [f"{coordinates(position)} mm", anatomy.place_name(position)]
             title.text = block if brain_map.is_empty else " · ".join(filter(None, [block, *place]))
 
-        def inputs() -> tuple[BrainMap, Position, Look] | None:
+        def inputs() -> tuple[BrainMap, Position, Look, bool] | None:
             if block not in maps():
                 return None
-            return maps()[block], crosshairs.crosshair(block, maps()), self._look()
+            return maps()[block], crosshairs.crosshair(block, maps()), state.look, self._is_swapped()
 
         def go_to(voxel: np.ndarray) -> None:
             crosshairs.move_crosshair(block, anatomy.position(np.clip(voxel, 0, anatomy.shape - 1)))
