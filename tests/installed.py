@@ -17,7 +17,7 @@ if __name__ == "__main__":
         server = running([*command, "serve", "--no-browser", "--port", "0"], r"http://\S+", cwd=folder)
         with server as address, chromium() as browser, opened(browser, address) as page:
             page.get_by_text("Held out: 10-fold").wait_for()
-            assert "APOE" in drawn(page, "manhattan", "labels", "text")[0]
+            until(page, lambda: "APOE" in drawn(page, "manhattan", "labels", "text")[0])
             before = drawn(page, "brain", "raster", "image")
             slide(page, "μ YZ", 0.8)
             until(page, lambda: drawn(page, "brain", "raster", "image") != before)

@@ -108,7 +108,7 @@ class SliceAnatomy(Anatomy):
         knots = self.space.knots[features]
         if self.gazetteer and len(knots):
             places = self.gazetteer.places(apply_affine(self.space.affine, knots))
-            return places.groupby(list(places), observed=True).ngroup().to_numpy()
+            return places.groupby(["label", "side"], observed=True).ngroup().to_numpy()
         return ndimage.label(self.territory(features))[0][tuple(knots.T)]
 
     def territory(self, features: np.ndarray) -> np.ndarray:

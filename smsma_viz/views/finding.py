@@ -57,8 +57,9 @@ def _largest(scene: Scene, block: str, count: int) -> list[str]:
     values, space = scene.values[block], scene.result.space(block)
     if brain_map := scene.maps.get(block):
         return [brain_map.anatomy.place_name(brain_map.peak)]
-    if genome := scene.backdrop.genomes.get(block):
-        leads = genome.loci(values, most=count)["lead"].to_numpy()
-        return [gene or snp for gene, snp in zip(genome.nearest_genes(leads), genome.space.snp[leads], strict=True)]
+    if block in scene.backdrop.genomes:  # A sparse fit always selects some gene, so only those that pass are named.
+        loci = scene.loci(block)
+        passing = loci[loci["passes_for"] != ""] if "passes_for" in loci else loci.head(0)
+        return [row.gene or row.snp for row in passing.head(count).itertuples()]
     largest = np.argsort(-np.abs(values), kind="stable")[: min(count, np.count_nonzero(values))]
     return [shorten(space.names[feature], 32) for feature in largest] if space.can_name_features else []

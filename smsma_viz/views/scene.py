@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.live import OnDemand
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.solution import Solution
@@ -82,6 +83,16 @@ def backdrop(result: Solution) -> Backdrop:
     return result.origin.workspace.shared("backdrop", lambda: Backdrop(result))
 
 
+def _values(result: Result, component: Component, layer: str, overlay: Overlay | None, block: str) -> np.ndarray:
+    if layer != "t":
+        return result.feature_values(block, component, layer)
+    if block in shown_as(result, "manhattan"):
+        return result.feature_values(block, component, "weights")
+    if not (overlay and overlay.target):
+        raise InputError(NO_T)
+    return np.nan_to_num(overlay.outcome[block]["t"].to_numpy())
+
+
 class Scene:
     """One component and layer of one result, with its scan if it has one by now.
 
@@ -93,15 +104,8 @@ class Scene:
         self.backdrop = backdrop(result)
         self.overlay = self.backdrop.overlay(result)
         self.fit_layer = "weights" if layer == "t" else layer
-        self.values = {block: self._values(block) for block in result.blocks()}
+        self.values = OnDemand(partial(_values, result, component, layer, self.overlay))
         """By block, a value per feature."""
-
-    def _values(self, block: str) -> np.ndarray:
-        if self.layer != "t" or block in self.backdrop.genomes:
-            return self.result.feature_values(block, self.component, self.fit_layer)
-        if not (self.overlay and self.overlay.target):
-            raise InputError(NO_T)
-        return np.nan_to_num(self.overlay.outcome[block]["t"].to_numpy())
 
     @cached_property
     def maps(self) -> dict[str, BrainMap]:

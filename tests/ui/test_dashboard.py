@@ -31,6 +31,7 @@ def address(folder):
 def page(browser, address):
     with opened(browser, address) as page:
         rested(page)
+        shown(page, "Below: the scan")
         yield page
 
 
@@ -71,13 +72,7 @@ def changes(page, look, act):
 
 def test_the_first_screen_fits_and_shows_what_was_planted(page):
     assert page.evaluate("document.documentElement.scrollHeight") <= 950
-    assert {"APOE", "BIN1", "CLU"} <= {
-        text
-        for text, style in zip(
-            *(drawn(page, "manhattan", "labels", column)[0] for column in ("text", "style")), strict=True
-        )
-        if style == "bold"
-    }
+    assert {"APOE", "BIN1", "CLU"} <= set(drawn(page, "manhattan", "labels", "text")[0])
     assert {"L", "R", "less signal in AD"} <= set(drawn(page, "brain", "labels", "text")[0])
     shown(page, "Synthetic data")
     shown(page, "Values marked “chosen” come from the data")
@@ -172,6 +167,8 @@ def test_the_genome_is_explored(page):
     shown(page, re.compile(r"LD block \d+ · near BIN1"))
     page.mouse.click(*place_in(page, "manhattan", x[at], y[at]))
     shown(page, re.compile("Around .*, near BIN1"))
+    shown(page, re.compile("near BIN1, by itself"))
+    until(page, lambda: len(drawn(page, "genotype", "points", "y")[0]) > 1)
     search = page.get_by_label("Find a gene")
     search.fill("apoe")
     search.press("Enter")
@@ -185,6 +182,8 @@ def test_the_genome_is_explored(page):
     page.get_by_label("Candidate genes").press("Enter")
     until(page, lambda: any("MAPT" in labels for labels in drawn(page, "manhattan", "labels", "text")))
     shown(page, "chromosomes: nonsense")
+    press(page, "Fit a component from it")
+    shown(page, "held-out figures are optimistic")
 
 
 def test_subjects_are_selected_and_coloured(page):

@@ -3,51 +3,26 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
 from smsma_viz.ui.workbench.gallery import Gallery
+from smsma_viz.ui.workbench.genome_page import GenomeCard
 from smsma_viz.ui.workbench.maps import Films, Picker, peak_button
 from smsma_viz.ui.workbench.state import State, evaluation_of
 from smsma_viz.views import components, performance
 from smsma_viz.views.chart import Chart, message
 from smsma_viz.views.finding import finding
-from smsma_viz.views.genome import NO_BUILD
 from smsma_viz.views.scene import Scene
 
 HEIGHT = "clamp(140px, (100vh - 232px - var(--host-bars, 0px)) / 2, 320px)"
 """Of a plot, so that two rows of cards fit the window. The page that hosts them says what its own bars take."""
 NARROW_TABLE, WIDE_TABLE = 440, 900
-NEAR = 0.03  # of the plot, for a click to pick a point
-ASPECT = 4  # the Manhattan plot's width to its height, roughly
 
 
 def _titled(state: State, name: str) -> str:
     return f"{name}: {components.component_words(state.scene.component)}"
-
-
-class ManhattanCard(Part[State]):
-    def __init__(self, state: State, block: str, on_pick: Callable[[], None] = lambda: None) -> None:
-        super().__init__(state)
-        self._block, self._on_pick = block, on_pick
-        canvas = self.draw(
-            Canvas(HEIGHT, "manhattan"), lambda: (state.scene,), lambda scene: scene.manhattans[block][0]
-        )
-        canvas.on_click(self._click)
-        has_genes = state.scene.backdrop.genomes[block].space.genes is not None
-        guide = "Dotted lines mark candidate genes. Click a point for its region." if has_genes else NO_BUILD
-        title = self.bind(kit.heading(block), text=partial(_titled, state, block))
-        self.layout = kit.card(title, Text(f"Weights, not p-values. {guide}", "line"), canvas, basis=400, grow=8, gap=0)
-
-    def _click(self, x: float, y: float) -> None:
-        chart, snps = self.state.scene.manhattans[self._block]
-        distances = np.hypot(chart.points.x - x, (chart.points.y - y) / chart.y.high / ASPECT)
-        if len(snps) and distances.min() < NEAR:
-            self.state.locus = (self._block, int(snps[distances.argmin()]))
-            self._on_pick()
 
 
 class WeightsCard(Part[State]):
@@ -115,10 +90,10 @@ class Finding(Part[State]):
                 text.text = finding(Scene(result, components.first_component(result), "weights", ()), evaluation)
 
         def inputs() -> tuple | None:
-            found = state.evaluated
-            return (
-                (found, found.findings.evaluation, found.findings.permutations, found.findings.test) if found else None
-            )
+            if (found := state.evaluated) is None:
+                return None
+            findings = found.findings
+            return found, findings.evaluation, findings.permutations, findings.test, state.scanner.give(found)
 
         self.follow(inputs, show)
         self.layout = self.fade(kit.filler(text, 360), lambda: state.stale and state.evaluated is not None)
@@ -129,7 +104,7 @@ class OverviewPage(Part[State]):
 
     def __init__(self, state: State, on_locus: Callable[[], None]) -> None:
         super().__init__(state)
-        loci = [self.add(ManhattanCard(state, block, on_locus)) for block in state.genotypes]
+        loci = [self.add(GenomeCard(state, block, on_locus, HEIGHT)) for block in state.genotypes]
         x, y = (
             [self.add(WeightsCard(state, block)) for block in state.result.model.names(side) if block in state.tables]
             for side in ("x", "y")

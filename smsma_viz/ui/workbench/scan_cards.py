@@ -19,7 +19,7 @@ from smsma_viz.views.overlay import Overlay
 
 ROWS, HEIGHT = 100, 210
 ABOUT = (
-    "Each feature is tested by itself, whatever the sliders say. By chance, anything at all passes in 1 study of 20."
+    "Each feature is tested by itself, whatever the sliders say. Chance alone puts a row in such a table 1 time in 20."
 )
 
 
@@ -50,8 +50,9 @@ class HitsCard(Part[State]):
 
     def __init__(self, state: State, is_linked: bool) -> None:
         super().__init__(state)
+        tallest = 280 if len(state.result.model.sides) == 2 or state.genotypes else 560
         self._is_linked, self._hits = is_linked, pd.DataFrame()
-        self._title, self._table = kit.heading("What passes the scan"), TextTable("hits", self._pick, tallest=280)
+        self._title, self._table = kit.heading("What passes the scan"), TextTable("hits", self._pick, tallest=tallest)
         self.follow(lambda: (state.scene.overlay,), self._show)
         status = self.bind(Text(kind="hint"), text=lambda: state.scanner.status(state.scene.result))
         self.layout = kit.card(self._title, status, self._table, basis=760, grow=4)
