@@ -9,6 +9,7 @@ from smsma_viz.views.chart import Grid, number
 from smsma_viz.views.performance import interval
 
 TITLE = "What each modality adds"
+HINT = "Held out, on the same folds. A gain is real where its 95% interval lies above 0."
 
 
 def ladder_grid(result: Result, evaluation: Evaluation | None) -> Grid | None:

@@ -15,7 +15,7 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Slider, Text, TextTable, card, field, heading
 from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
-from smsma_viz.views import performance
+from smsma_viz.views import ladder, performance
 from smsma_viz.views.chart import Chart, message
 from smsma_viz.views.subjects import confound_chart
 
@@ -90,7 +90,7 @@ class EvidencePage(Part[State]):
         self._headline, self._claims = Text(kind="headline", css_classes=["verdict"]), Text()
         self._roc = Canvas(290, "baselines")
         self._confusion, self._predictors, self._links = TextTable("confusion"), TextTable(), TextTable()
-        self._no_baselines = Text("Run the tests to add the simpler predictors.", "hint")
+        self._no_baselines = Text("Run the tests to add the simpler predictors, and what each modality adds.", "hint")
         cutoff = self.bind(Slider("Call a case from a probability of", 0.95, 0.05, 0.05, value=0.5), state.changed)
         self.follow(lambda: (state.result, evaluation_of(state.result), round(cutoff.value, 2)), self._show)
         calls = [cutoff, self._confusion] if state.has_diagnosis else []
@@ -113,6 +113,7 @@ class EvidencePage(Part[State]):
         test_set = self.add(SetAsideCard(state)) if is_live or result.findings.test else None
         self.layout = kit.page(
             card(self._headline, self._claims, self.add(Runner(state)) if is_live else None),
+            self._added_value(),
             [roc, predictors if result.summed_components else None],
             [card(heading("By component"), self._links, basis=560), test_set],
             [*charts, others if is_live else None],
@@ -124,6 +125,14 @@ class EvidencePage(Part[State]):
         self._headline.text = verdict.headline
         self._claims.text = "\n".join(f"{MARKS[claim.holds]} {claim.text}" for claim in verdict.claims)
         self._links.show(performance.link_grid(self.state.result))
+
+    def _added_value(self) -> Any:
+        def latest() -> tuple[Result, Evaluation | None]:
+            return self.state.result, self.state.result.findings.compared
+
+        table = self.draw(TextTable("ladder"), latest, ladder.ladder_grid)
+        added = card(heading(ladder.TITLE, ladder.HINT), table)
+        return self.bind(added, visible=lambda: ladder.ladder_grid(*latest()) is not None)
 
     def _waiting(self) -> Chart:
         return message("Cross-validating…" if self.state.study else "Not saved with this result.")
