@@ -61,8 +61,6 @@ def added_value(result: Solution, evaluation: Evaluation) -> Iterator[Sentence]:
 
 def _figure(gain: Gain, evaluation: Evaluation) -> str:
     found = gain.difference
-    if found.low == found.high == 0:
-        return "no fold found a use for it, though a larger study may"
     among = f" in the {gain.n_subjects:,} who have it" if gain.n_subjects < evaluation.n_subjects else ""
     return f"{found.value:+.3f} (95% CI {found.low:.3f} to {found.high:.3f}){among}"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from smsma_viz.evaluation.scan.sample import Effects, ScanSample, chunks
 from smsma_viz.model.problem import Problem
 from smsma_viz.study import cache
 from smsma_viz.study.clinical import blaming
+from smsma_viz.study.incomplete import PaddedSingles
 from smsma_viz.study.study import Study
 
 
@@ -41,11 +43,14 @@ class ScanData:
     def block(self, name: str, progress: Progress = silent) -> Block:
         def read() -> Block:
             cohort, match = self.study.cohort(), self.study.matching().matches[name]
-            reduced, labels = cohort.blocks[name], [match.labels[subject] for subject in cohort.subjects]
+            reduced = cohort.blocks[name]
+            labels = [match.labels[subject] for subject in compress(cohort.subjects, reduced.has)]
             with blaming(match.block.key):
                 singles = match.block.source.singles(labels, reduced.space, progress)
             if singles is None:
                 return Block(reduced.values, reduced.values, is_smooth=not reduced.space.can_name_features)
+            if reduced.lacking is not None:
+                singles = PaddedSingles(singles, reduced.has)
             return Block(singles, singles.with_gaps(), False, *singles.places)
 
         return self.workspace.shared(f"scanned block {name}", read)

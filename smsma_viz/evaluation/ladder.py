@@ -102,7 +102,9 @@ class Contest:
         if not (among.any() and self._repeats[0].take(among).is_enough()):
             return None
         values = self._statistics(predictor, among) - self._statistics(against, among)
-        margin = t_quantile(self._pool.groups[among]) * np.sqrt(REFITTING * np.nanvar(values[1:]))
+        # Predictors that rank these people alike could still differ over the next one.
+        groups = self._pool.groups[among]
+        margin = t_quantile(groups) * np.sqrt(REFITTING * np.nanvar(values[1:]) + len(np.unique(groups)) ** -2.0)
         difference = Estimate(float(values[0]), float(values[0] - margin), float(values[0] + margin))
         return Gain(self._name, predictor, against, adds, int(among.sum()), difference)
 

@@ -48,14 +48,15 @@ def learn_readouts(chains: Chains, fit: Fit, names: list[str], n_components: int
         taught = target.take(rows)
         readouts[name] = taught.calibrated(scores[rows], slopes, direct.held_out[rows])
         if not rows.all():
-            readouts[name] = taught.rebased(readouts[name], target.prior())
+            linear = taught.learn(direct.held_out[rows]).linear(direct.held_out)
+            readouts[name] = target.adopted(readouts[name], taught, linear)
     return readouts
 
 
 def teachers(problem: Problem, target: Target, names: list[str], n_terms: int) -> np.ndarray:
     """The rows that teach a readout of these blocks: those who have them all, or if they are too few, any.
 
-    Who has a block often follows the target, so the readout must then be `rebased` on everyone's prior.
+    Who has a block often follows the target, so the readout must then be `adopted` by everyone.
     """
     has = problem.has(names)[problem.rows]
     for rows in (has.all(axis=1), has.any(axis=1)):

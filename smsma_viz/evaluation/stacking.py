@@ -50,8 +50,8 @@ class Stack:
             stacked = np.hstack([design[:, given], *terms])
             holding = [name for name in names if self.held_out[name, key].any()]
             rows = teachers(self.problem, target, holding, stacked.any(axis=0).sum())
-            taught = target.take(rows)
-            found[key] = Combination(names, taught.rebased(taught.learn(stacked[rows]), target.prior()), given, slopes)
+            readout = (taught := target.take(rows)).learn(stacked[rows])
+            found[key] = Combination(names, target.adopted(readout, taught, readout.linear(stacked)), given, slopes)
         return found
 
 

@@ -18,6 +18,7 @@ GAIN_CASES = {
     "gain: the blocks only follow age": Case(Scenario(age=0.6)),
     "gain: the same, with telling gaps": Case(Scenario(age=0.6, has_gaps=True)),
     "gain: Y predicts, and X mirrors it": Case(Scenario(links=(0.9,), outcome_y=0.7, age=0.4)),
+    "gain: Y predicts weakly": Case(Scenario(outcome_y=0.4, age=0.4)),
     "gain: both sides predict": Case(Scenario(outcome_x=0.55, outcome_y=0.55, age=0.4)),
     "gain: both, with telling gaps": Case(Scenario(outcome_x=0.55, outcome_y=0.55, age=0.4, has_gaps=True)),
 }

@@ -1,6 +1,7 @@
 """The time to an event, with censoring: Cox regression, judged by concordance."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from smsma_viz.targets.concordance import N_CUTOFFS, Prognosis, by_thirds, conco
 from smsma_viz.targets.cox import Cox, RiskSets
 from smsma_viz.targets.follow_up import horizons
 from smsma_viz.targets.intervals import bootstrap_draws, estimate_share
-from smsma_viz.targets.target import Target
+from smsma_viz.targets.target import Readout, Target
 
 LEAST_EVENTS = 3
 
@@ -60,6 +61,12 @@ class Survival(Target):
         sets = RiskSets(self.time, self.event)
         scale = np.maximum(sets.fit(held_out), 0)
         return replace(self._with_baseline(sets, held_out, scale), intercept=0.0, coefficients=slopes @ scale)
+
+    def adopted(self, readout: Readout, teachers: Self, linear: np.ndarray) -> Cox:
+        assert isinstance(readout, Cox)
+        times = horizons(self.time, self.event, self.unit)
+        hazards = RiskSets(self.time, self.event).hazards(linear - linear.mean(), times)
+        return replace(readout, intercept=0.0, horizons=times, hazards=hazards)
 
     def _with_baseline(self, sets: RiskSets, predictors: np.ndarray, slopes: np.ndarray) -> Cox:
         intercept, times = -float(predictors.mean(axis=0) @ slopes), horizons(self.time, self.event, self.unit)

@@ -215,6 +215,10 @@ class Target(Supervisor, ABC):
         own = self.prior() if readout.slopes.any() else readout.linear(np.zeros(len(readout.slopes)))
         return readout.shifted(prior - own)
 
+    def adopted(self, readout: Readout, teachers: Self, linear: np.ndarray) -> Readout:
+        """A readout that some of these rows taught, at the base rate of all, whose `linear` predictor is given."""
+        return teachers.rebased(readout, self.prior())
+
     @abstractmethod
     def learn(self, predictors: np.ndarray) -> Readout:
         """From a few predictors that have not seen this target: rows x predictors."""

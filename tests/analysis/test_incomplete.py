@@ -1,5 +1,7 @@
 """With incomplete = "keep", each block learns from those who have it, and lacking one predicts nothing."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,3 +94,30 @@ def test_faults_are_named(data):
         study_of(blocks, clinical, incomplete=True)
     with pytest.raises(sv.InputError, match="Only 4 of the subjects have pet"):
         study_of(blocks | {"pet": blocks["pet"][:4]}, clinical, incomplete="keep").cohort()
+
+
+def test_the_chance_of_an_event_does_not_follow_who_was_scanned(data):
+    blocks, clinical = data
+    days = np.random.default_rng(0).exponential(1000 * np.exp(-clinical.score / 2))
+    followed = clinical.assign(days=np.minimum(days, 2000), event=(days < 2000).astype(int))
+    roles = {"diagnosis": None, "case": None, "outcome": None, "time": "days", "event": "event", "incomplete": "keep"}
+    fitted = sv.fit(study_of(blocks, followed, **roles))
+    predicted = fitted.predict(fitted.origin.study).filter(like="probability_within")
+    assert len(predicted.columns) and predicted.notna().all(axis=None)
+    first = predicted.filter(like="combined").iloc[:, 0]
+    assert first.mean() == pytest.approx((days / 365.25 < fitted.headline.horizons[0]).mean(), abs=0.05)
+
+
+def test_images_and_genotypes_may_be_lacked_from_proposal_to_report(sample_toml, tmp_path):
+    folder = shutil.copytree(sample_toml.parent, tmp_path / "clinic", ignore=shutil.ignore_patterns("*.toml", "mri"))
+    for path in sorted((folder / "pet").iterdir())[::3]:
+        path.unlink()
+    family = next(folder.rglob("*.fam"))
+    lines = family.read_text().splitlines()
+    family.write_text("\n".join(line.replace("SIM", "OTHER") if n % 4 == 1 else line for n, line in enumerate(lines)))
+    study = sv.propose(folder)
+    assert 'incomplete = "keep"' in study.toml_text()
+    fitted = sv.fit(study, n_components=2)
+    assert fitted.about.n_subjects > max(block.has.sum() for block in study.cohort().blocks.values())
+    assert sv.scan(fitted).outcome("pet").t.notna().any()
+    assert "lack pet" in methods(sv.load(sv.save(fitted, tmp_path / "a.smsma", scores=False)))

@@ -81,7 +81,7 @@ class ScanSample:
         placed = sparse.csr_array((np.ones(len(kept)), (related, kept)), (n, len(members)))
         relation = in_group @ in_group.T + placed @ sparse.csr_array(relationship) @ placed.T
         relation = (sparse.triu(relation, 1) + sparse.tril(relation, -1)).tocsr()
-        shuffler = Shuffler(nuisance, groups, covariates, (related, relationship[np.ix_(kept, kept)]))
+        shuffler = Shuffler(nuisance, groups, problem.kinds_of_row(), (related, relationship[np.ix_(kept, kept)]))
         return cls(problem.rows, nuisance, shuffler, people_of(groups), relation)
 
     @property
