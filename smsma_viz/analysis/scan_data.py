@@ -4,8 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import chain
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
