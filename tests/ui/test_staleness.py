@@ -8,7 +8,6 @@ import pytest
 
 import smsma_viz as sv
 from smsma_viz.analysis.verdict import judge
-from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.ui.workbench.evidence_page import site_like
 from smsma_viz.ui.workbench.export_page import ExportPage
 from smsma_viz.ui.workbench.state import State
@@ -98,19 +97,13 @@ def test_an_error_goes_with_the_next_action_and_outdates_nothing(state):
 
 def test_a_test_set_that_does_not_confirm_has_the_last_word():
     x, y, z = factor_blocks(0, 100, strength=2)
-    live = sv.fit(sv.Study(x=x, y=y, outcome=z), n_components=1, test_size=0.3).origin
-    assert judge(revealed(live.study)).headline.startswith("Evidence that")
-    z[live.test_rows] *= -1
-    study = sv.Study(x=x, y=y, outcome=z)
-    Workspace.of(study.cohort())._problems[0.3] = replace(Workspace.of(study.cohort()).everyone, rows=live.problem.rows)
-    assert "cannot be shown to predict" in judge(revealed(study)).headline
-
-
-def revealed(study):
-    result = sv.fit(study, n_components=1, test_size=0.3)
+    result = sv.fit(sv.Study(x=x, y=y, outcome=z), n_components=1, test_size=0.3)
     sv.permutation_test(result, 39, n_components=0)
     sv.reveal(result)
-    return result
+    assert judge(result).headline.startswith("Evidence that")
+    others = {name: values + 0.01 for name, values in y.items()}
+    result.ledger.show(test=sv.validate(result, sv.Study(y=others, outcome=-z)))
+    assert "cannot be shown to predict" in judge(result).headline
 
 
 def test_what_is_predicted_cannot_be_held_out():
