@@ -195,6 +195,5 @@ def _selection(result: Result) -> Claim | None:
     if result.n_tried < 2:
         return None
     advice = " If this one was picked by its results, confirm it on a test set or a second cohort."
-    return Claim(
-        f"{result.n_tried:,} settings have been tried on this study.{'' if result.findings.test else advice}", None
-    )
+    tried = f"{result.n_tried:,} settings have been tried on this study."
+    return Claim(tried if result.findings.test else tried + advice, None)

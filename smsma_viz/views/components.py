@@ -12,10 +12,8 @@ from smsma_viz.core.errors import counted, listing
 from smsma_viz.model.settings import Settings
 from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.chart import Grid, number, shorten
-from smsma_viz.views.genome import changed_loci
 from smsma_viz.views.naming import side_label
 from smsma_viz.views.performance import by_component
-from smsma_viz.views.scene import Scene, shown_as
 
 HOLDS = "Only ticked components enter a side's summed maps and predictions. Grey ones predict nothing out of sample."
 PER_BLOCK: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -88,17 +86,6 @@ def settings_line(result: Result) -> str:
     pulls = [f"{settings.mu(side):g} on {side_label(result, side)}" for side in result.model.sides[::-1]]
     mus = f"μ {', '.join(pulls)} · " if result.model.outcome else ""
     return f"{mus}{counted(result.n_components, 'component')} · keeps about {kept}{chosen_note(settings)}"
-
-
-def changed_features(before: Scene, after: Scene) -> dict[tuple[str, str], list[str]]:
-    """By block and ``"gained"`` or ``"lost"``: the names of the loci or columns."""
-    changes = {}
-    for block in shown_as(after.result, "manhattan"):
-        changes[block, "gained"], changes[block, "lost"] = changed_loci(before.loci(block), after.loci(block))
-    for block in shown_as(after.result, "weights"):
-        names, was, now = np.array(after.result.space(block).names), before.values[block] != 0, after.values[block] != 0
-        changes[block, "gained"], changes[block, "lost"] = names[now & ~was].tolist(), names[was & ~now].tolist()
-    return changes
 
 
 def study_line(result: Result) -> str:

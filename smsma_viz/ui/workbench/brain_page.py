@@ -6,19 +6,18 @@ import pandas as pd
 
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Part, Slider, Text, TextTable
+from smsma_viz.ui.kit.lagging import Lagging
 from smsma_viz.ui.workbench.figure_options import FigureOptions
 from smsma_viz.ui.workbench.maps import GUIDE, BrainCard, LayerChoice, sliced
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.scene import Scene
 
-QUIET_SECONDS = 0.15  # The tables follow in the background, so that the maps never wait for them.
 STYLES = {"Slices": "slices", "Mosaic": "mosaic", "Glass brain": "glass"}
 
 
 class BrainPage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._found: dict[str, pd.DataFrame] = {}
         looks = kit.toolbar(
             self._look("style", kit.choice(STYLES)) if sliced(state) else None,
             self._look("threshold", Slider("Hide below (of the peak)", 0.99, 0.01, percent=True, width=200)),
@@ -34,28 +33,25 @@ class BrainPage(Part[State]):
             kit.card(looks, self.add(LayerChoice(state)), self.add(FigureOptions(state)), gap=4),
             [self.add(BrainCard(state, height=240))],
             kit.toolbar(by, kit.filler(hint)),
-            [self._regions(block) for block in state.images],
+            [self._regions(block, by) for block in state.images],
         )
-        self.follow(lambda: (state.scene, state.look.threshold, by.value), self._find)
 
     def _look(self, name: str, widget: Any) -> Any:
         state = self.state
         return self.bind(widget, lambda value: state.restyle(**{name: value}), value=lambda: getattr(state.look, name))
 
-    def _regions(self, block: str) -> Any:
+    def _regions(self, block: str, by: Any) -> Any:
+        state = self.state
+
+        def find(scene: Scene, threshold: float, by: str) -> pd.DataFrame:
+            return scene.maps[block].table(threshold, by)
+
         def go_to(row: int) -> None:
-            self.state.move_crosshair(block, tuple(self._found[block].iloc[row][["x", "y", "z"]]))
+            if found.value is not None:
+                state.move_crosshair(block, tuple(found.value.iloc[row][["x", "y", "z"]]))
 
-        anatomy = self.state.scene.backdrop.anatomies[block]
-        table = TextTable("regions", go_to if anatomy.is_sliced else None, prose=True)
-        self.draw(table, lambda: (self._found[block],) if block in self._found else None, anatomy.grid)
+        found = Lagging(self, lambda: (state.scene, state.look.threshold, by.value), find)
+        anatomy = state.scene.backdrop.anatomies[block]
+        table = self.fade(TextTable("regions", go_to if anatomy.is_sliced else None, prose=True), found.is_behind)
+        self.draw(table, lambda: None if found.value is None else (found.value,), anatomy.grid)
         return kit.card(kit.heading(block), table, Text(anatomy.note, "hint"), basis=800)
-
-    def _find(self, scene: Scene, threshold: float, by: str) -> None:
-        found = dict(self._found)
-        self._found = found  # An earlier job, if it still runs, fills a dictionary that no one reads.
-
-        def work(_: object) -> None:
-            found.update({block: brain_map.table(threshold, by) for block, brain_map in scene.maps.items()})
-
-        self.state.jobs.start("regions", work, QUIET_SECONDS)

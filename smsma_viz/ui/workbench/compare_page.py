@@ -13,7 +13,7 @@ from smsma_viz.evaluation.tuning import MU_GRID
 from smsma_viz.model.settings import Settings, Side
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
-from smsma_viz.ui.workbench.brain_page import QUIET_SECONDS
+from smsma_viz.ui.kit.lagging import Lagging
 from smsma_viz.ui.workbench.maps import Films, Picker
 from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
@@ -59,31 +59,6 @@ class MuSweep(Part[State]):
         return list(zip([f"μ = {mu:g}" for mu in MU_GRID], MU_COLOURS, self.state.swept("sweep"), strict=False))
 
 
-class Changes(Part[State]):
-    """Naming regions is too slow for a drag, so the table fades until it has caught up."""
-
-    def __init__(self, state: State, pinned: Callable[[], Scene | None]) -> None:
-        super().__init__(state)
-        self._latest: tuple[tuple, Grid | None] = (), None
-
-        def inputs() -> tuple[Scene | None, Scene, float]:
-            return pinned(), state.scene, state.look.threshold
-
-        self.follow(inputs, self._find)
-        table = self.draw(TextTable("changes", prose=True), lambda: (self._latest[1],), lambda grid: grid)
-        hint = self.bind(Text(kind="hint"), text=lambda: "" if state.pinned else "Pin a fit, then move the sliders.")
-        found = self.fade(kit.stack(table), lambda: self._latest[0] != inputs())
-        self.layout = kit.card(kit.heading("Gained and lost since the pin"), hint, found)
-
-    def _find(self, before: Scene | None, after: Scene, threshold: float) -> None:
-        def work(progress: Progress) -> None:
-            grid = changes_grid(before, after, threshold) if before else None
-            progress("Done", 1, 1)  # A later one may have taken its place.
-            self._latest = (before, after, threshold), grid
-
-        self.state.jobs.start("changes", work, QUIET_SECONDS)
-
-
 class ComparePage(Part[State]):
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -95,10 +70,21 @@ class ComparePage(Part[State]):
             kit.card(kit.toolbar(pin, self.add(Picker(state)))),
             self._maps("Pinned", lambda: state.pinned, pinned, self._pairing),
             self._maps("Live", lambda: state.scene.result, Films.live(state, HEIGHT), str),
-            self.add(Changes(state, lambda: self._pinned)),
+            self._changes(),
             overlays(self, "overlay", "Held out", self._curves),
             self.add(MuSweep(state)) if state.result.headline else None,
         )
+
+    def _changes(self) -> Any:
+        state = self.state
+
+        def find(before: Scene | None, after: Scene, threshold: float) -> Grid | None:
+            return changes_grid(before, after, threshold) if before else None
+
+        found = Lagging(self, lambda: (self._pinned, state.scene, state.look.threshold), find)
+        table = self.draw(TextTable("changes", prose=True), lambda: (found.value,), lambda grid: grid)
+        hint = self.bind(Text(kind="hint"), text=lambda: "" if state.pinned else "Pin a fit, then move the sliders.")
+        return kit.card(kit.heading("Gained and lost since the pin"), hint, self.fade(table, found.is_behind))
 
     def _pair(self, live: Scene, pinned: Result | None) -> None:
         component = partner(live.result, live.component, pinned) if pinned else None
