@@ -83,6 +83,7 @@ def permutation_test(
         with reporting(progress) as report:
             return permute(live.problem, fit, *protocol, report, stop_early)
 
+    live.workspace.note_tested(result.settings, live.test_size)
     found = result.recall("permutations", (*protocol, stop_early), compute)
     result.ledger.show(permutations=found)
     return found

@@ -1,6 +1,5 @@
 """A cohort as the solver sees it. Every fit of a study, in any thread or browser tab, shares one."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
@@ -23,6 +22,8 @@ from smsma_viz.study.cohort import Cohort
 LARGEST_TEST_SIZE = 0.5
 REVEALED = -1.0
 """Settings that were scored on a test set are counted as fitted under this test size."""
+Attempt = tuple[float, int]
+"""A test size, and a hash of the settings."""
 
 
 class Workspace:
@@ -50,7 +51,9 @@ class Workspace:
             lacking,
         )
         self._problems = {0.0: self.everyone}
-        self._tried: dict[float, set[int]] = defaultdict(set)
+        self._tried: set[Attempt] = set()
+        self._tested: set[Attempt] = set()
+        self._opening: set[Attempt] = set()
         self._shared: dict[str, Any] = {}
 
     @classmethod
@@ -105,15 +108,23 @@ class Workspace:
         return self.shared(f"choice {test_size} {settings}", compute) if settings.chosen else settings
 
     def note_tried(self, settings: Settings, test_size: float) -> None:
-        self._tried[test_size].add(hash(repr(replace(settings, chosen=None))))
+        self._tried.add(_attempt(settings, test_size))
+
+    def note_opening(self, settings: Settings, test_size: float) -> None:
+        """A dashboard's first fit comes before a test set can be set aside, and picks among nothing."""
+        if self._tried == {_attempt(settings, test_size)}:
+            self._opening = self._tried.copy()
+
+    def note_tested(self, settings: Settings, test_size: float) -> None:
+        self._tested.add(_attempt(settings, test_size))
 
     def tally(self, settings: Settings, test_size: float) -> dict[str, Any]:
-        """Distinct settings fitted so far, each a chance to pick a lucky one, and the others that saw this test set."""
-        tried = self._tried.copy()
-        seen = set().union(*(each for size, each in tried.items() if size != test_size))
+        """Distinct settings fitted so far, each a chance to pick a lucky one, and those that saw this test set."""
+        fits = self._tried.copy()
+        harmless = (self._opening - self._tested) | {_attempt(settings, REVEALED)}
         return {
-            "n_tried": len(seen | tried[test_size]),
-            "n_tried_with_test_set": len(seen - {hash(repr(replace(settings, chosen=None)))}),
+            "n_tried": len({name for _, name in fits}),
+            "n_tried_with_test_set": len({name for size, name in fits - harmless if size != test_size}),
         }
 
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:
@@ -121,6 +132,10 @@ class Workspace:
         if name not in self._shared:
             self._shared.setdefault(name, compute())
         return self._shared[name]
+
+
+def _attempt(settings: Settings, test_size: float) -> Attempt:
+    return test_size, hash(repr(replace(settings, chosen=None)))
 
 
 def covariates_of(cohort: Cohort) -> np.ndarray:

@@ -106,7 +106,10 @@ def summary(result: Result) -> dict[str, Any]:
         "q2": None if evaluation is None or evaluation.q2 is None else evaluation.q2.tolist(),
         "protocol": evaluation and evaluation.protocol and asdict(evaluation.protocol),
         "p_values": permutations
-        and {"outcome": permutations.outcome, "association": permutations.association.tolist()},
+        and {
+            "outcome": permutations.outcome,
+            "association": [] if findings.tuning else permutations.association.tolist(),
+        },
         "test_set": findings.test
         and {name: getattr(findings.test, name) for name in ("auc", "concordance", "outcome_r")},
         "verdict": judge(result).headline,

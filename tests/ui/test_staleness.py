@@ -106,6 +106,17 @@ def test_a_test_set_that_does_not_confirm_has_the_last_word():
     assert "cannot be shown to predict" in judge(result).headline
 
 
+@pytest.mark.parametrize(("before", "is_warned"), [("nothing", False), ("tests", True), ("a move", True)])
+def test_a_test_set_is_untouched_only_if_it_was_set_aside_first(state, before, is_warned):
+    if before == "tests":
+        sv.permutation_test(state.result, 3, n_components=0)
+    if before == "a move":
+        state.update(mu_yz=0.3)
+    state.update(test_size=0.3)
+    sv.reveal(result := state.update(mu_yz=0.3))
+    assert ("not untouched" in str(judge(result))) == is_warned
+
+
 def test_what_is_predicted_cannot_be_held_out():
     clinical = clinical_frame().assign(ILL=lambda frame: frame["DX"] == "AD")
     assert site_like(sv.fit(sv.Study(["AGE"], ["MMSE"], clinical, diagnosis="DX", case="AD"))) == ["SEX"]

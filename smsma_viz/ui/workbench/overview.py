@@ -111,7 +111,7 @@ class OverviewPage(Part[State]):
         )
         height = f"calc({HEIGHT} * 1.4)" if state.images and not (loci or x or y) else HEIGHT
         if state.images:
-            films = self.add(Films(state, lambda: state.scene.maps, f"calc({height} + 26px)"))
+            films = self.add(Films.live(state, f"calc({height} + 26px)"))
             films.styles = kit.share(570, 8)
             main, others = [films], [*loci, *x, *y]
         else:

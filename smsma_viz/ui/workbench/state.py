@@ -68,6 +68,8 @@ class State(param.Parameterized, Observed):
         self.fitter, self.history = Fitter(result, self.jobs.may_run, self), History()
         self.scanner, self.orientation = Scanner(self.jobs), Orientation()
         self.study = result.origin.study if result.origin else None
+        if result.origin:
+            result.origin.workspace.note_opening(result.settings, result.origin.test_size)
         self.works: dict[str, Work] = {"tune": Tuning(result=result)} if result.findings.tuning else {}
         """The latest of each name; its job has the same name."""
         self.images, self.genotypes, self.tables = (
