@@ -1,4 +1,4 @@
-"""A served page that is reloaded, duplicated, left and cut off, in Chromium."""
+"""A served page that is reloaded, duplicated, left, cut off and misused, in Chromium."""
 
 import pytest
 from playwright.sync_api import expect
@@ -24,7 +24,7 @@ def move(page, mu):
 
 
 def has_its_work(page):
-    expect(page.get_by_text("Pinned: μ YZ 0.3")).to_be_visible()
+    expect(page.get_by_text("Pinned: μ 0.3")).to_be_visible()
     return slider_value(page, "μ YZ") == 0.7
 
 
@@ -33,14 +33,14 @@ def test_work_survives_a_duplicate_two_reloads_and_back(browser, address):
         move(page, 0.3)
         page.get_by_role("tab", name="Compare").click()
         page.get_by_role("button", name="Pin this fit").click()
-        page.get_by_text("Pinned: μ YZ 0.3").wait_for()
+        page.get_by_text("Pinned: μ 0.3").wait_for()
         move(page, 0.7)
-        page.get_by_text("Live: μ YZ 0.7").wait_for()
+        page.get_by_text("Live: μ 0.7").wait_for()
         twin = page.context.new_page()
         twin.goto(page.url)
         assert has_its_work(twin)
         move(twin, 0.1)
-        twin.get_by_text("Live: μ YZ 0.1").wait_for()
+        twin.get_by_text("Live: μ 0.1").wait_for()
         page.reload(wait_until="commit")
         page.reload()
         assert has_its_work(page)
@@ -68,3 +68,24 @@ def test_a_page_that_is_cut_off_says_so_and_comes_back(browser, address):
             page.context.set_offline(False)
         assert slider_value(page, "μ YZ") == 0.3
         expect(page.get_by_text("Disconnected")).to_have_count(0)
+
+
+def test_a_drag_that_pauses_is_one_step_and_an_error_is_in_sight_until_the_next(browser, address):
+    with opened(browser, address, (1366, 450)) as page:
+        rail = slider(page, "μ YZ").bounding_box()
+        page.mouse.move(rail["x"] + rail["width"] / 2, y := rail["y"] + 10)
+        page.mouse.down()
+        for share in (0.7, 0.9):
+            page.mouse.move(rail["x"] + share * rail["width"], y)
+            page.wait_for_timeout(1000)
+        page.mouse.up()
+        until(page, lambda: slider_value(page, "μ XY") < 0.15)
+        page.get_by_role("button", name="Undo").click()
+        until(page, lambda: slider_value(page, "μ YZ") == 0.5)
+        page.get_by_role("button", name="Advanced").click()
+        (forced := page.get_by_label("Always keep").last).fill("absent")
+        forced.press("Enter")
+        error = page.get_by_role("alert").filter(has_text="absent")
+        expect(error).to_be_in_viewport()
+        page.get_by_role("button", name="Undo").click()
+        expect(error).to_have_count(0)

@@ -203,18 +203,22 @@ def test_fits_are_compared(page):
     go(page, "Compare")
     press(page, "Pin this fit")
     shown(page, "Pinned: μ 0.5 on mri + pet")
-    slide(page, "λ snps", 0.6)
-    expect(page.locator(".changes div").last).to_contain_text(re.compile(r"snps lost [1-9]"))
+    slide(page, "λ snps", 0.93)
+    expect(page.locator(".changes tr", has_text="snps").locator("td").last).to_contain_text(re.compile(r"^[1-9]\d*: "))
     until(page, lambda: len(drawn(page, "overlay", "labels", "text")[0]) == 2)
     press(page, "Compare μ = 0, 0.2, 0.5 and 0.8")
-    until(page, lambda: len(drawn(page, "overlay", "labels", "text")[0]) == 4)
+    until(page, lambda: "μ = 0:" in "".join(drawn(page, "mu-overlay", "labels", "text")[0]))
+    slide(page, "Components", 0.12)
+    shown(page, "The μ were compared for other settings")
 
 
 def test_tuning_and_the_landscape_move_the_sliders(page):
     slide(page, "Components", 0.12)
     go(page, "Tune")
-    changes(page, lambda: slider_value(page, "λ mri"), lambda: press(page, "Tune"))
+    pick(page, "Choose by", "BIC")
+    press(page, "Tune")
     shown(page, "is at the dotted line")
+    shown(page, "mri: λ")
     press(page, "Fill in the landscape")
     until(page, lambda: sum(map(bool, drawn(page, "landscape", "labels", "text")[0])) >= 2)
     press(page, "Cancel")
@@ -222,6 +226,8 @@ def test_tuning_and_the_landscape_move_the_sliders(page):
     page.mouse.click(*place_in(page, "landscape", 3.5, 0.5))
     until(page, lambda: slider_value(page, "μ YZ") == 0.8)
     shown(page, "Keeps 2 of")
+    shown(page, "This search was made for other settings")
+    expect(page.get_by_text("The landscape was filled in").locator("visible=true")).to_have_count(0)
 
 
 def test_the_evidence_page_reaches_a_verdict(page):
