@@ -53,6 +53,34 @@ class CompiledLoop:
                 yield pickle.dumps(value)
 
 
+class _Prefetch:
+    """In a compiled loop, ``prefetch(address)`` asks the processor for memory that will be read soon."""
+
+    def __call__(self, address: int) -> None:
+        pass
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        from llvmlite import ir
+        from numba import extending, types
+        from numba.core import cgutils, registry
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            word, pointer = ir.IntType(32), cgutils.voidptr_t
+            kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+            hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+            to_read, to_keep, as_data = word(0), word(3), word(1)
+            builder.call(hint, [builder.inttoptr(arguments[0], pointer), to_read, to_keep, as_data])
+
+        self._intrinsic = extending.intrinsic(lambda _, address: (types.void(types.intp), emit))
+        context = registry.cpu_target.typing_context
+        context.refresh()
+        return context.resolve_value_type(self._intrinsic)
+
+
+prefetch = _Prefetch()
+
+
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], CompiledLoop]:
     """As `numba.njit`, kept on disk and without the GIL. Scratch arrays made by the caller shorten compilation."""
     return partial(CompiledLoop, is_inner=False, **options)

@@ -1,11 +1,18 @@
-"""Keeps BLAS to one thread while small products or parallel fits run."""
+"""Keeps BLAS to one thread while small products or parallel fits run, and shares a long loop among the cores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from smsma_viz.core.workers import n_threads
+
+Answer = TypeVar("Answer")
+
+PART = 2**25  # values that a thread takes at a time; never set by the cores, so that sums come out alike everywhere
 
 
 class _SerialBlas:
@@ -34,3 +41,13 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+def in_parts(task: Callable[[slice], Answer], n_rows: int, row_length: int) -> list[Answer]:
+    """`task` for slices that cover the rows, on this machine's cores."""
+    height = max(PART // row_length, 1)
+    parts = [slice(first, min(first + height, n_rows)) for first in range(0, n_rows, height)]
+    if len(parts) < 2:
+        return list(map(task, parts))
+    with ThreadPoolExecutor(n_threads()) as pool:
+        return list(pool.map(task, parts))

@@ -13,19 +13,22 @@ MOST_THREADS = 8
 _SENT: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
+def n_threads(most: int = MOST_THREADS) -> int:
+    from joblib import cpu_count
+
+    return max(1, min(cpu_count(), most, MOST_THREADS))
+
+
 class Workers:
     """The active Dask client's workers or, without one, up to `most_threads` threads."""
 
     def __init__(self, most_threads: int = MOST_THREADS) -> None:
-        from joblib import cpu_count
-
         try:  # Dask is optional and slow to import, and whoever made a client has imported it.
             self._client = sys.modules["distributed"].default_client()
         except (KeyError, ValueError):
             self._client = None
         self.are_remote = self._client is not None
-        n_threads = max(1, min(cpu_count(), most_threads, MOST_THREADS))
-        self.count = max(1, sum(self._client.nthreads().values())) if self.are_remote else n_threads
+        self.count = max(1, sum(self._client.nthreads().values())) if self.are_remote else n_threads(most_threads)
 
     def map(self, task: Callable[..., Answer], items: Iterable[Any], *shared: Any) -> Iterator[Answer]:
         """``task(item, *shared)`` for each item, in order. A shared value must not change: it is sent only once."""

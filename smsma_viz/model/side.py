@@ -7,11 +7,13 @@ import numpy as np
 from scipy.linalg import eigh
 
 from smsma_viz.model.deflation import Deflation
+from smsma_viz.model.krylov import Subspace
 from smsma_viz.model.penalties import Shrinkage, sparse_unit
+from smsma_viz.model.start import leading_vector
 from smsma_viz.model.stores.step import BlockStep
 from smsma_viz.model.stores.store import ScaledBlock
 
-DENSE_START_UP_TO = 200  # subjects; past this Lanczos beats a full eigensolver
+DENSE_START_UP_TO = 200  # subjects; past this an iteration beats a full eigensolver
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class SideStep:
 class BlockState:
     def __init__(self, scaled: ScaledBlock, rule: Shrinkage, nuisance: np.ndarray) -> None:
         self.scaled, self._stepper = scaled, scaled.stepper(rule)
+        self.rule, self.nuisance = rule, nuisance
         self.deflation = Deflation(np.ascontiguousarray(nuisance), np.ascontiguousarray(nuisance))
 
     def update(self, v: np.ndarray, t_m: np.ndarray) -> None:
@@ -51,8 +54,17 @@ class BlockState:
     def outer(self, vectors: np.ndarray) -> np.ndarray:
         """``X X' vectors`` for the deflated block."""
         removed, dual = self.deflation
-        product = self.scaled.outer(vectors - dual.T @ (removed @ vectors))
+        product = self.scaled.outer(vectors - dual.T @ (removed @ vectors), self.rule)
         return product - removed.T @ (dual @ product)
+
+    def undeflated_outer(self, vectors: np.ndarray) -> np.ndarray:
+        product = self.scaled.outer(vectors - self.nuisance.T @ (self.nuisance @ vectors), self.rule)
+        return product - self.nuisance.T @ (self.nuisance @ product)
+
+    @property
+    def by_components(self) -> Deflation:
+        """The deflation without the intercept and covariates."""
+        return Deflation(*(each[len(self.nuisance) :] for each in self.deflation))
 
 
 class SideState:
@@ -62,6 +74,7 @@ class SideState:
         self.block_scores = np.zeros((len(blocks), self.n_rows))
         self.super_weights = np.zeros(len(blocks))
         self.score = np.zeros(self.n_rows)
+        self._searched = Subspace.empty(self.n_rows, len(blocks))
         self.restart()
 
     def restart(self) -> None:
@@ -88,19 +101,13 @@ class SideState:
 
     def leading_direction(self) -> np.ndarray:
         """The leading left singular vector of the deflated blocks side by side."""
-
-        def outer(vectors: np.ndarray) -> np.ndarray:
-            return np.sum([block.outer(vectors.reshape(self.n_rows, -1)) for block in self.blocks], axis=0)
-
         if self.n_rows <= DENSE_START_UP_TO:
-            return eigh(outer(np.eye(self.n_rows)), subset_by_index=[self.n_rows - 1] * 2, check_finite=False)[1][:, 0]
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
-        start = outer(np.random.default_rng(0).standard_normal(self.n_rows))[:, 0]
-        if not start.any():
-            return start
-        operator = LinearOperator((self.n_rows, self.n_rows), outer, dtype=float)
-        return eigsh(operator, 1, which="LA", v0=start, ncv=10, tol=1e-7)[1][:, 0]
+            outer = np.sum([block.outer(np.eye(self.n_rows)) for block in self.blocks], axis=0)
+            return eigh(outer, subset_by_index=[self.n_rows - 1] * 2, check_finite=False)[1][:, 0]
+        outers, deflations = zip(*((block.undeflated_outer, block.by_components) for block in self.blocks), strict=True)
+        round_off = max(block.scaled.noise for block in self.blocks) / 10
+        vector, self._searched = leading_vector(self._searched, outers, deflations, round_off)
+        return vector
 
 
 def unit(vector: np.ndarray) -> np.ndarray:

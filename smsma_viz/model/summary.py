@@ -61,7 +61,7 @@ def _summarise_block(block: FittedBlock, weights: np.ndarray) -> BlockSummary:
     spanned = orthonormal(np.array([step.score for step in steps]))
     directions = np.array([step.direction for step in steps])
     vectors = np.vstack([spanned, block.dual, directions]).T
-    in_scores, removed, gradient_squares = np.maximum((vectors * scaled.outer(vectors)).sum(axis=0), 0).reshape(3, -1)
+    in_scores, removed, gradient_squares = scaled.squared_lengths(vectors).reshape(3, -1)
     lengths = np.sqrt(gradient_squares)
     largest = ratio(np.array([step.largest for step in steps]), lengths)
     if any(step.features is None for step in steps):

@@ -1,65 +1,160 @@
 """Products with some rows of a block. The rows lie scattered in memory, so they are fetched ahead, four at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from smsma_viz.core.compiled import inner
+from smsma_viz.core.compiled import compiled, inner, prefetch
+from smsma_viz.core.packed import BASE, PER_WORD, PLACE_VALUES, Digits, digit_in_place, unpack_whole
 
 TOGETHER = 4  # rows, written out as a, b, c and d
 AHEAD = 12  # rows
 LINE = 64  # bytes
 MOST_AHEAD = 512  # bytes of a row; the processor follows a longer one by itself
 FLUSH = 128  # rows summed in the block's own precision before the sum moves to float64
+AT_ONCE = 3  # vectors, written out as x, y and z
+
+Four = tuple[Any, Any, Any, Any]
 
 
-@intrinsic
-def _prefetch(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        to_read, to_keep, as_data = word(0), word(3), word(1)
-        builder.call(hint, [builder.inttoptr(arguments[0], pointer), to_read, to_keep, as_data])
+class Rows(NamedTuple):
+    """Features x subjects. Where there are `digits`, `values` has no rows, and the values are their whole numbers."""
 
-    return types.void(types.intp), emit
+    values: np.ndarray
+    digits: Digits
 
 
 @inner(fastmath=True)
 def _fetch(values: np.ndarray, features: np.ndarray, first: int, count: int) -> None:
     start, stride = np.intp(values.ctypes.data), values.strides[0]
-    for k in range(first, min(first + TOGETHER, count)):
+    for k in range(first, min(first + TOGETHER, count) if len(values) else 0):
         for offset in range(0, min(stride + LINE - 1, MOST_AHEAD), LINE):
-            _prefetch(start + features[k] * stride + offset)  # type: ignore[call-arg]
+            prefetch(start + features[k] * stride + offset)
 
 
 @inner(fastmath=True)
-def dots(
-    values: np.ndarray, centre: np.ndarray, features: np.ndarray, count: int, vector: np.ndarray, out: np.ndarray
-) -> None:
-    """``out[k] = (values[j] - centre[j]) @ vector`` for each ``j = features[k]``."""
+def room_for(rows: Rows, count: int) -> np.ndarray:
+    """For `row_of` to unpack so many features."""
+    return np.empty((count, PER_WORD * rows.digits.words.shape[1]), rows.values.dtype)
+
+
+@inner(fastmath=True, forceinline=True)
+def row_of(rows: Rows, feature: int, room: np.ndarray, place: int) -> np.ndarray:
+    """One feature's values, which may be followed by padding."""
+    if len(rows.values):
+        return rows.values[feature]
+    unpack_whole(rows.digits, feature, room[place])
+    return room[place]
+
+
+@inner(fastmath=True, forceinline=True)
+def _plus(sums: Four, terms: Four, factor: Any) -> Four:
+    a, b, c, d = terms
+    return sums[0] + a * factor, sums[1] + b * factor, sums[2] + c * factor, sums[3] + d * factor
+
+
+@inner(fastmath=True, forceinline=True)
+def _four_from(features: np.ndarray, first: int, count: int) -> Four:
+    """The last feature stands in for any past it."""
     last = count - 1
-    for k in range(0, count, TOGETHER):
-        _fetch(values, features, k + AHEAD, count)
-        l, m, n = min(k + 1, last), min(k + 2, last), min(k + 3, last)  # noqa: E741
-        a, b, c, d = values[features[k]], values[features[l]], values[features[m]], values[features[n]]
-        ca, cb, cc, cd = centre[features[k]], centre[features[l]], centre[features[m]], centre[features[n]]
-        sa = sb = sc = sd = ca - ca
-        for i in range(len(vector)):
-            sa += (a[i] - ca) * vector[i]
-            sb += (b[i] - cb) * vector[i]
-            sc += (c[i] - cc) * vector[i]
-            sd += (d[i] - cd) * vector[i]
-        out[k], out[l], out[m], out[n] = sa, sb, sc, sd
+    return features[first], features[min(first + 1, last)], features[min(first + 2, last)], features[min(first + 3, last)]
+
+
+@inner(fastmath=True, forceinline=True)
+def _mask(is_kept: bool) -> np.uint32:
+    return np.uint32(-1 if is_kept else 0)
+
+
+@inner(fastmath=True, forceinline=True)
+def _digit_products(digits: Digits, four: Four, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> tuple[Four, Four, Four]:
+    """Four packed features times three vectors. The compiler drops the work for any vector whose sums are not used."""
+    words, first, zero = digits.words, digits.first, np.float32(0)
+    n_words = np.uint64(words.shape[1])
+    a, b, c, d = first[four[0]], first[four[1]], first[four[2]], first[four[3]]
+    na, nb, nc, nd = first[four[0] + 1] - a, first[four[1] + 1] - b, first[four[2] + 1] - c, first[four[3] + 1] - d
+    with_x = with_y = with_z = (zero, zero, zero, zero)
+    for level in range(max(na, nb, nc, nd) - 1, -1, -1):
+        of_x = of_y = of_z = (zero, zero, zero, zero)
+        ra, rb, rc, rd = a + min(level, na - 1), b + min(level, nb - 1), c + min(level, nc - 1), d + min(level, nd - 1)
+        ma, mb, mc, md = _mask(level < na), _mask(level < nb), _mask(level < nc), _mask(level < nd)
+        for w in range(n_words):
+            wa, wb, wc, wd = words[ra, w] & ma, words[rb, w] & mb, words[rc, w] & mc, words[rd, w] & md
+            for place in range(PER_WORD):
+                i = np.uint64(place) * n_words + w
+                terms = (
+                    digit_in_place(wa, place),
+                    digit_in_place(wb, place),
+                    digit_in_place(wc, place),
+                    digit_in_place(wd, place),
+                )
+                of_x, of_y, of_z = _plus(of_x, terms, x[i]), _plus(of_y, terms, y[i]), _plus(of_z, terms, z[i])
+        base = np.float32(BASE)
+        with_x, with_y, with_z = _plus(of_x, with_x, base), _plus(of_y, with_y, base), _plus(of_z, with_z, base)
+    return with_x, with_y, with_z
 
 
 @inner(fastmath=True)
+def laid_out(rows: Rows, vector: np.ndarray) -> np.ndarray:
+    """A vector by stored subject, which sums to 0, as `dots` and `products` take it."""
+    n_words = rows.digits.words.shape[1]
+    out = np.zeros(max(len(vector), PER_WORD * n_words), rows.values.dtype)
+    for i in range(len(vector)):
+        out[i] = vector[i]
+    for place in range(PER_WORD):
+        for i in range(place * n_words, (place + 1) * n_words):
+            out[i] /= PLACE_VALUES[place]
+    return out
+
+
+@inner(fastmath=True)
+def dots(rows: Rows, centre: np.ndarray, features: np.ndarray, count: int, vector: np.ndarray, out: np.ndarray) -> None:
+    """``out[k] = (values[j] - centre[j]) @ vector`` for each ``j = features[k]``; `out` has room for a whole four."""
+    values, zero = rows.values, centre[0] - centre[0]
+    for k in range(0, count, TOGETHER):
+        four, sums = _four_from(features, k, count), (zero, zero, zero, zero)
+        if len(values):
+            _fetch(values, features, k + AHEAD, count)
+            a, b, c, d = values[four[0]], values[four[1]], values[four[2]], values[four[3]]
+            ca, cb, cc, cd = centre[four[0]], centre[four[1]], centre[four[2]], centre[four[3]]
+            for i in range(len(vector)):
+                sums = _plus(sums, (a[i] - ca, b[i] - cb, c[i] - cc, d[i] - cd), vector[i])
+        else:
+            sums = _digit_products(rows.digits, four, vector, vector, vector)[0]
+        out[k], out[k + 1], out[k + 2], out[k + 3] = sums
+
+
+@compiled(fastmath=True)
+def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """``out[v, j] = (values[j] - centre[j]) @ vectors[v]``. With long rows and few vectors, BLAS is far slower."""
+    values, count, zero = rows.values, len(features), centre[0] - centre[0]
+    prepared = [laid_out(rows, vectors[v]) for v in range(len(vectors))]
+    in_threes = len(vectors) - 1 if len(vectors) % AT_ONCE == 1 else len(vectors)
+    single = np.empty(TOGETHER)
+    for k in range(0, count, TOGETHER):
+        four = _four_from(features, k, count)
+        for v in range(0, in_threes, AT_ONCE):
+            last = min(v + 2, in_threes - 1)
+            x, y, z = prepared[v], prepared[v + 1], prepared[last]
+            of_x = of_y = of_z = (zero, zero, zero, zero)
+            if len(values):
+                a, b, c, d = values[four[0]], values[four[1]], values[four[2]], values[four[3]]
+                ca, cb, cc, cd = centre[four[0]], centre[four[1]], centre[four[2]], centre[four[3]]
+                for i in range(len(x)):
+                    terms = a[i] - ca, b[i] - cb, c[i] - cc, d[i] - cd
+                    of_x, of_y, of_z = _plus(of_x, terms, x[i]), _plus(of_y, terms, y[i]), _plus(of_z, terms, z[i])
+            else:
+                of_x, of_y, of_z = _digit_products(rows.digits, four, x, y, z)
+            for j in range(TOGETHER):
+                out[v, four[j]], out[v + 1, four[j]], out[last, four[j]] = of_x[j], of_y[j], of_z[j]
+        if in_threes < len(vectors):
+            dots(rows, centre, features[k:], min(TOGETHER, count - k), prepared[-1], single)
+            for j in range(TOGETHER):
+                out[-1, four[j]] = single[j]
+
+
+@compiled(fastmath=True)
 def add_rows(
-    values: np.ndarray,
+    rows: Rows,
     centre: np.ndarray,
     scale: np.ndarray,
     features: np.ndarray,
@@ -67,19 +162,22 @@ def add_rows(
     weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """``out += weights[k] * scale[j] * (values[j] - centre[j])`` for each ``j = features[k]``."""
-    last, part, four = count - 1, np.zeros(len(out), values.dtype), np.zeros(TOGETHER, values.dtype)
+    """``out[v] += weights[v, k] * scale[j] * (values[j] - centre[j])`` for each ``j = features[k]``."""
+    parts, factors = np.zeros(out.shape, centre.dtype), np.zeros(TOGETHER, centre.dtype)
+    room = room_for(rows, TOGETHER)
     for k in range(0, count, TOGETHER):
-        _fetch(values, features, k + AHEAD, count)
-        for i in range(TOGETHER):
-            four[i] = weights[k + i] * scale[features[k + i]] if k + i < count else 0.0
-        ja, jb, jc, jd = features[k], features[min(k + 1, last)], features[min(k + 2, last)], features[min(k + 3, last)]
-        a, b, c, d = values[ja], values[jb], values[jc], values[jd]
+        _fetch(rows.values, features, k + AHEAD, count)
+        ja, jb, jc, jd = _four_from(features, k, count)
+        a, b = row_of(rows, ja, room, 0), row_of(rows, jb, room, 1)
+        c, d = row_of(rows, jc, room, 2), row_of(rows, jd, room, 3)
         ca, cb, cc, cd = centre[ja], centre[jb], centre[jc], centre[jd]
-        wa, wb, wc, wd = four[0], four[1], four[2], four[3]
-        for i in range(len(part)):
-            part[i] += wa * (a[i] - ca) + wb * (b[i] - cb) + wc * (c[i] - cc) + wd * (d[i] - cd)
-        if (k + TOGETHER) % FLUSH == 0 or k + TOGETHER >= count:
-            for i in range(len(part)):
-                out[i] += part[i]
-                part[i] = 0
+        for v in range(len(out)):
+            for i in range(TOGETHER):
+                factors[i] = weights[v, k + i] * scale[features[k + i]] if k + i < count else 0.0
+            wa, wb, wc, wd = factors[0], factors[1], factors[2], factors[3]
+            for i in range(out.shape[1]):
+                parts[v, i] += wa * (a[i] - ca) + wb * (b[i] - cb) + wc * (c[i] - cc) + wd * (d[i] - cd)
+            if (k + TOGETHER) % FLUSH == 0 or k + TOGETHER >= count:
+                for i in range(out.shape[1]):
+                    out[v, i] += parts[v, i]
+                    parts[v, i] = 0

@@ -2,7 +2,8 @@
 
 A feature's gradient at a unit target moves no further than the target does, times the feature's length. So each
 feature keeps a bound from its last evaluation, and is due again only when the path that the target has since
-travelled could have lifted it to the floor. When many fall due, one sweep of an 8-bit copy renews all bounds.
+travelled could have lifted it to the floor. When many fall due, all bounds are renewed: in a small cohort by a sweep
+of an 8-bit copy, and in a large one from a `Sketch`.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smsma_viz.core.compiled import compiled, inner
-from smsma_viz.model.stores.rows import dots
+from smsma_viz.model.stores.rows import Rows, dots
 
 GROUP = 32  # features that share one summary bound
 TILE = 256  # features swept side by side
@@ -18,12 +19,13 @@ UNROLL = 4  # subjects swept at once
 ROUNDING = 2e-5  # allowance for float32 sums, in units of the longest feature
 SWEEP_SHARE = 1 / 24  # evaluating about this share of the features, scattered in memory, costs as much as a sweep
 UNKNOWN = 1e9
+STALE = -2  # in place of a count: too many features are due, and the caller is to renew the bounds
 LEVELS = 252  # steps of the 8-bit copy between a feature's least and greatest value
 LEVEL_ROUNDING = 0.01  # allowance, in such steps
 
-# Since the last sweep: the path that the target has travelled, the usual number of features due, and the evaluations
-# spent beyond that. Then what `find_threshold` gave at the last step.
-LEDGER = np.dtype([(name, float) for name in ("path", "usual", "spent", "threshold", "pivot", "largest")])
+# Since the last renewal: the path that the target has travelled, the usual number of features due, the evaluations
+# spent beyond that, and those allowed. Then what `find_threshold` gave at the last step.
+LEDGER = np.dtype([(name, float) for name in ("path", "usual", "spent", "allowed", "threshold", "pivot", "largest")])
 
 
 class Coarse(NamedTuple):
@@ -40,9 +42,9 @@ NO_COARSE = Coarse(np.zeros((0, 0, TILE), np.int8), np.zeros(0, np.float32), np.
 
 
 class ScaledValues(NamedTuple):
-    """A block as one set of subjects sees it. Feature j is ``(values[j, rows] - centre[j]) * inverse_scale[j]``."""
+    """A block as one set of subjects sees it. Feature j is ``(stored[j, rows] - centre[j]) * inverse_scale[j]``."""
 
-    values: np.ndarray
+    stored: Rows
     centre: np.ndarray
     inverse_scale: np.ndarray
     rows: np.ndarray
@@ -73,8 +75,8 @@ def new_screen(n_features: int, n_rows: int) -> Screening:
     bounds = np.full(n_groups * GROUP, UNKNOWN, np.float32)
     bounds[n_features:] = -UNKNOWN
     ledger = np.zeros(1, LEDGER)[0]
-    ledger["pivot"] = np.finfo(float).max
-    features, gradient = np.empty(len(bounds) + 1, np.uint32), np.empty(n_features)
+    ledger["pivot"] = ledger["allowed"] = np.finfo(float).max
+    features, gradient = np.empty(len(bounds) + 1, np.uint32), np.empty(len(bounds))
     return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), np.zeros(n_rows), ledger, features, gradient)
 
 
@@ -141,6 +143,20 @@ def _sweep(block: ScaledValues, screen: Screening, target: np.ndarray) -> None:
         inverse_scale = block.inverse_scale[first:]
         for j in range(min(TILE, len(step))):
             bounds[j] = (abs(sums[j]) * step[j] + slack * error[j]) * inverse_scale[j]
+    _start_anew(screen)
+
+
+@compiled(fastmath=True)
+def tighten(screen: Screening, gradient: np.ndarray, per_length: float, error: float) -> None:
+    """Renew the bounds from an estimate of the whole gradient, which is off by at most `error` times the length."""
+    path, factor, slack = np.float32(screen.ledger["path"]), np.float32(per_length), np.float32(error)
+    for j in range(len(gradient)):
+        screen.bounds[j] = min(screen.bounds[j] + path, abs(gradient[j]) * factor + slack)
+    _start_anew(screen)
+
+
+@inner(fastmath=True)
+def _start_anew(screen: Screening) -> None:
     for group in range(len(screen.group_bounds)):
         _summarise(screen, group)
     screen.ledger["path"] = screen.ledger["spent"] = 0
@@ -168,19 +184,21 @@ def _list_due(screen: Screening, forced: np.ndarray, floor: float, most: float) 
 @inner(fastmath=True)
 def evaluate(block: ScaledValues, screen: Screening, forced: np.ndarray, target: np.ndarray, floor: float) -> int:
     """Put the exact gradient of every feature that may reach `floor` in the screen; return how many there are."""
-    ledger, n_features = screen.ledger, len(block.values)
+    ledger, n_features = screen.ledger, len(block.centre)
     budget = np.float64(n_features)
-    if len(block.coarse.tiles) and floor > 0:
-        budget = ledger["usual"] + max(n_features * SWEEP_SHARE - ledger["spent"], 0.0)
+    if floor > 0:
+        budget = ledger["usual"] + max(ledger["allowed"] - ledger["spent"], 0.0)
     count = _list_due(screen, forced, floor / block.longest, budget)
     if count > budget:
+        if not len(block.coarse.tiles):
+            return STALE
         _sweep(block, screen, target)
         count = _list_due(screen, forced, floor / block.longest, np.float64(n_features))
         ledger["usual"] = count
     ledger["spent"] += max(count - ledger["usual"], 0.0)
 
     per_length, path = 1 / block.longest, ledger["path"]
-    dots(block.values, block.centre, screen.features, count, target, screen.gradient)
+    dots(block.stored, block.centre, screen.features, count, target, screen.gradient)
     for k in range(count):
         j = screen.features[k]
         screen.gradient[k] *= block.inverse_scale[j]

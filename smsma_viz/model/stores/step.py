@@ -7,14 +7,19 @@ import numpy as np
 from smsma_viz.core.compiled import compiled, inner
 from smsma_viz.model.deflation import dot
 from smsma_viz.model.penalties import Shrinkage, find_threshold, shrink
-from smsma_viz.model.stores.rows import add_rows
-from smsma_viz.model.stores.screening import ScaledValues, Screening, evaluate, new_screen
+from smsma_viz.model.stores.rows import add_rows, laid_out
+from smsma_viz.model.stores.screening import STALE, SWEEP_SHARE, ScaledValues, Screening, evaluate, new_screen, tighten
+from smsma_viz.model.stores.sketch import Sketch
 
 IMPLICIT = -1  # the count of weights where the Gram matrix gave the score and no weight was formed
 GRAM_ROUND_OFF = 1e-3  # of the longest feature's square; under it, only the features can tell the gradient's length
 FIRST_DROP = 0.03  # the most by which a step expects the threshold to have fallen
 LOWER_FLOOR = 0.85  # the factor by which a floor falls when it proves too high
 LEAST_FLOOR = 0.01  # of the longest feature; from there a floor falls to 0
+# With a sketch, as shares of the features:
+BEFORE_ESTIMATE = 1 / 24  # the evaluations that are spent before it is asked
+BEFORE_PASS = 1 / 6  # those that its estimate may leave, before a pass is made
+NEARLY_KEPT = 1.25  # the features that are usually due, for each one kept
 
 
 class BlockStep(NamedTuple):
@@ -35,15 +40,45 @@ class BlockStep(NamedTuple):
 class Stepper:
     """Takes one fit's steps in one block. What it remembers saves reading, and changes no answer."""
 
-    def __init__(self, block: ScaledValues, rule: Shrinkage) -> None:
-        self._block, self._rule, self._screen = block, rule, new_screen(len(block.values), len(block.rows))
-        self._count, self._score = 0, np.zeros(len(block.rows))
+    def __init__(self, block: ScaledValues, rule: Shrinkage, sketch: Sketch | None = None) -> None:
+        self._block, self._rule, self._screen = block, rule, new_screen(len(block.centre), len(block.rows))
+        self._count, self._score, self._sketch = 0, np.zeros(len(block.rows)), sketch
+        if len(block.coarse.tiles):
+            self._screen.ledger["allowed"] = SWEEP_SHARE * len(block.centre)
 
     def step(self, target: np.ndarray) -> np.ndarray:
         """``X w``, for a target that is free of the intercept and covariates. The caller removes those from it."""
         self._score = np.zeros(len(target))
-        self._count = _step(self._block, self._screen, self._rule, target, self._score)
+        if self._sketch and target.any():
+            self._count = self._sketched_step(self._sketch, target)
+        else:
+            self._count = _step(self._block, self._screen, self._rule, target, 0.0, self._score)
         return self._score
+
+    def _sketched_step(self, sketch: Sketch, target: np.ndarray) -> int:
+        """With the bounds as they are; if they are stale, with the sketch's; if those are too loose, after a pass."""
+        block, screen, rule = self._block, self._screen, self._rule
+        direction = target / np.linalg.norm(target)
+        norm = 0.0 if rule.keep else sketch.length(direction, block.noise)
+        screen.ledger["usual"] = NEARLY_KEPT * (rule.keep or self._count)
+
+        def attempt(share: float) -> int:
+            screen.ledger["allowed"] = share * len(block.centre)
+            return _step(block, screen, rule, target, norm, self._score)
+
+        def renew() -> None:
+            gradient, error = sketch.estimate(direction)
+            tighten(screen, gradient, 1 / block.longest, error)
+
+        if (count := attempt(BEFORE_ESTIMATE)) != STALE:
+            return count
+        if sketch.unknown_part(direction) < screen.ledger["pivot"] / block.longest:
+            renew()
+            if (count := attempt(BEFORE_PASS)) != STALE:
+                return count
+        sketch.learn(direction, block.noise)
+        renew()
+        return attempt(1e9)
 
     def snapshot(self, deflated_score: np.ndarray) -> BlockStep:
         screen, count = self._screen, self._count
@@ -53,9 +88,11 @@ class Stepper:
 
 
 @compiled(fastmath=True)
-def _step(block: ScaledValues, screen: Screening, rule: Shrinkage, target: np.ndarray, score: np.ndarray) -> int:
-    """Write the score, and return the number of weights left in the screen."""
-    rows, n_subjects = block.rows, block.values.shape[1]
+def _step(
+    block: ScaledValues, screen: Screening, rule: Shrinkage, target: np.ndarray, known_norm: float, score: np.ndarray
+) -> int:
+    """Write the score, and return the number of weights left in the screen. `known_norm` is as in `_select`."""
+    rows, n_subjects = block.rows, block.stored.values.shape[1]
     length = np.sqrt(dot(target, target))
     if block.longest == 0 or length == 0:
         return 0
@@ -68,23 +105,20 @@ def _step(block: ScaledValues, screen: Screening, rule: Shrinkage, target: np.nd
     moved = np.sqrt(moved)
     screen.ledger["path"] += moved
 
-    combined = np.zeros(n_subjects)
+    combined = np.zeros((1, n_subjects))
     for i in range(len(block.gram)):
-        combined[i] = dot(block.gram[i], by_subject)
-    squares = dot(combined, by_subject)
-    norm = np.sqrt(squares) if squares > GRAM_ROUND_OFF * block.longest**2 else 0.0
-    if norm > 0 and rule.lam == 0 and not rule.keep:
-        for i in range(len(rows)):
-            score[i] = combined[rows[i]] / norm
-        return IMPLICIT
-
-    narrow = np.empty(n_subjects, block.values.dtype)
-    for i in range(n_subjects):
-        narrow[i], combined[i] = by_subject[i], 0.0
-    count = _select(block, screen, rule, narrow, norm, moved)
-    add_rows(block.values, block.centre, block.inverse_scale, screen.features, count, screen.gradient, combined)
+        combined[0, i] = dot(block.gram[i], by_subject)
+    squares = dot(combined[0], by_subject)
+    norm = np.sqrt(squares) if squares > GRAM_ROUND_OFF * block.longest**2 else known_norm
+    count = IMPLICIT
+    if norm == 0 or rule.lam or rule.keep:
+        count = _select(block, screen, rule, laid_out(block.stored, by_subject), norm, moved)
+        for i in range(n_subjects):
+            combined[0, i] = 0
+        weights, norm = screen.gradient.reshape(1, -1), 1.0
+        add_rows(block.stored, block.centre, block.inverse_scale, screen.features, count, weights, combined)
     for i in range(len(rows)):
-        score[i] = combined[rows[i]]
+        score[i] = combined[0, rows[i]] / norm
     return count
 
 
@@ -101,6 +135,8 @@ def _select(
         floor = min(floor, rule.lam * norm) if was_capped else rule.lam * norm
     while True:
         count = evaluate(block, screen, rule.forced, target, floor)
+        if count == STALE:
+            return STALE
         if norm == 0 and not rule.keep:
             norm = np.sqrt(dot(screen.gradient[:count], screen.gradient))
         threshold, pivot, largest = find_threshold(rule, screen.features, screen.gradient, count, norm)

@@ -2,22 +2,31 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from smsma_viz.core.compiled import compiled
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.packed import NO_DIGITS, Packed
+from smsma_viz.core.threads import in_parts
 from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
-from smsma_viz.model.stores.screening import NO_COARSE, Coarse, ScaledValues, make_coarse
+from smsma_viz.model.stores.gaps import filled
+from smsma_viz.model.stores.rows import Rows, add_rows, products, room_for, row_of
+from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
+from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
 
 COARSE_FROM = 4_000_000  # values; a smaller block stays in the processor's cache
-GRAM_UP_TO = 3_000  # subjects; past this the Gram matrix costs more than the passes it saves
+SMALL_COHORT = 500  # subjects; up to here a Gram matrix is cheap, and rows are too short to be read one by one
+GRAM_UP_TO = 3_000  # subjects, where it spares a dense fit every pass
+FEWEST_KNOWN, MOST_KNOWN, SUBJECTS_PER_KNOWN = 32, 96, 16  # directions in a sketch
+FEW_VECTORS = 12  # with more, BLAS sums the rows sooner
+SAME_DIRECTION = 1e-9  # vectors that differ by less, relatively, share one pass
 CHUNK = 250_000  # values standardised at a time
-FILLED_AT_ONCE = 4096  # features
 EXPLAINED = 1e-10  # a feature with less of its sum of squares left by the covariates is constant
 LEAST_PRECISION = 1e-13  # of a mean
 
@@ -25,11 +34,16 @@ LEAST_PRECISION = 1e-13  # of a mean
 class Store:
     """Features x subjects, never changed or standardised in place. NaN is missing."""
 
-    def __init__(self, values: np.ndarray, name: str = "") -> None:
+    def __init__(self, values: np.ndarray | Packed, name: str = "") -> None:
         self.n_features, self.n_subjects = values.shape
         self.dtype: type[np.floating] = np.float32 if values.dtype == np.float32 else np.float64
+        self.is_long = self.n_subjects > SMALL_COHORT
+        self.is_large = self.n_features * self.n_subjects >= COARSE_FROM
+        self._values: np.ndarray | Packed
+        if isinstance(values, Packed) and self.is_long:
+            self._values, self.incomplete = values, np.zeros(0, np.intp)
+            return
         self._values = np.ascontiguousarray(values, self.dtype).view(np.ndarray)
-        self._values.flags.writeable = False  # Read-only and writable arrays would each need their own compiled loops.
         with np.errstate(invalid="ignore", over="ignore"):
             self.incomplete = np.flatnonzero(~np.isfinite(self._values @ np.ones(self.n_subjects, self.dtype)))
         if np.isinf(self[self.incomplete]).any():
@@ -47,7 +61,21 @@ class Store:
 
     @lazy
     def _coarse(self) -> Coarse:
-        return make_coarse(self._values) if self._values.size >= COARSE_FROM else NO_COARSE
+        return make_coarse(self._rows.values)
+
+    @lazy
+    def _rows(self) -> Rows:
+        if isinstance(self._values, Packed):
+            values, digits = np.zeros((0, self.n_subjects), self.dtype), self._values.digits
+        else:
+            values, digits = self._values.view(), NO_DIGITS
+        values.flags.writeable = False  # Read-only and writable arrays would each need their own compiled loops.
+        return Rows(values, digits)
+
+    @property
+    def _divisor(self) -> np.ndarray | float:
+        """How many of the numbers in `_rows` make one unit of each feature."""
+        return self._values.digits.divisor if isinstance(self._values, Packed) else 1.0
 
 
 class ScaledBlock:
@@ -62,7 +90,7 @@ class ScaledBlock:
         observed = np.full(n_features, float(len(rows)))
         if len(store.incomplete):
             observed[store.incomplete] = ~np.isnan(store[store.incomplete]) @ counts
-            store = Store(_filled(store, counts, design))
+            store = Store(filled(store[:], store.incomplete, counts, design))
         self._store, self.rows, self.dtype = store, rows, store.dtype
         self.noise = 1e-5 if store.dtype == np.float32 else 1e-11
         """The relative round-off of a gradient."""
@@ -70,11 +98,19 @@ class ScaledBlock:
         squares = np.empty(n_features)
         precision = max(2 * float(np.finfo(store.dtype).eps), LEAST_PRECISION)
         weighted = (design * counts[:, None]).T.copy()
-        _moments(store._values, counts, weighted, precision, self.centre, self.slopes, squares)
+
+        def measure(part: slice) -> None:
+            _moments(store._rows, part.start, counts, weighted, precision, self.centre[part], self.slopes, squares)
+
+        in_parts(measure, n_features, store.n_subjects)
+        self.centre /= store._divisor
+        self.slopes /= np.reshape(store._divisor, (-1, 1))
+        squares /= np.square(store._divisor, dtype=float)
         varies = squares > 0
         variance = squares / np.maximum(observed - 1, 1) if scale else varies
         self.inverse_scale = np.divide(1, np.sqrt(variance, dtype=float), out=np.zeros(n_features), where=varies)
         self.squares = squares * self.inverse_scale**2
+        self._known = nothing_known(len(rows))
 
     @lazy
     def total(self) -> float:
@@ -83,13 +119,15 @@ class ScaledBlock:
 
     @lazy
     def _values(self) -> ScaledValues:
-        centre, inverse_scale = self.centre.astype(self.dtype), self.inverse_scale.astype(self.dtype)
+        divisor = self._store._divisor
+        centre, inverse_scale = (self.centre * divisor).astype(self.dtype), (self.inverse_scale / divisor).astype(self.dtype)
         longest = float(np.sqrt(self.squares.max()))
-        return ScaledValues(self._store._values, centre, inverse_scale, self.rows, longest, self.noise)
+        return ScaledValues(self._store._rows, centre, inverse_scale, self.rows, longest, self.noise)
 
-    @property
-    def _has_gram(self) -> bool:
-        return self._store.n_subjects <= GRAM_UP_TO and self._store.n_subjects < self.n_features
+    def has_gram(self, rule: Shrinkage | None = None) -> bool:
+        """Whether a fit by this rule uses the Gram matrix; never whether an earlier one happened to make it."""
+        is_dense = rule is not None and not (rule.keep or rule.lam)
+        return self._store.n_subjects <= min(GRAM_UP_TO if is_dense else SMALL_COHORT, self.n_features - 1)
 
     @lazy
     def gram(self) -> np.ndarray:
@@ -108,32 +146,74 @@ class ScaledBlock:
         return self.gram if is_everyone else self.gram[np.ix_(self.rows, self.rows)]
 
     def stepper(self, rule: Shrinkage) -> Stepper:
-        values = self._values
-        if self._has_gram and not rule.keep:  # A count of features fixes the threshold without the gradient's length.
+        values, store = self._values, self._store
+        if self.has_gram(rule) and not rule.keep:  # A count fixes the threshold without the gradient's length.
             values = values._replace(gram=self.gram)
-        if rule.keep or (rule.lam and self._has_gram):
-            values = values._replace(coarse=self._store._coarse)
-        return Stepper(values, rule)
+        if not (store.is_large and values.longest and (rule.keep or rule.lam)):
+            return Stepper(values, rule)
+        if not store.is_long:
+            return Stepper(values._replace(coarse=store._coarse), rule)
+        room = min(max(store.n_subjects // SUBJECTS_PER_KNOWN, FEWEST_KNOWN), MOST_KNOWN)
+        if rule.keep:
+            return Stepper(values, rule, Sketch(self._known, room, self._gradient, partial(setattr, self, "_known")))
+        # A lambda's threshold comes from the sketch, round-off and all, so no earlier fit may have a part in it.
+        return Stepper(values, rule, Sketch(nothing_known(len(self.rows)), room, self._gradient, None))
 
     def gradients(self, vectors: np.ndarray) -> np.ndarray:
         """``X' vectors``, features x k, for vectors (rows x k) that are free of the intercept and covariates."""
-        result = np.zeros((self.n_features, vectors.shape[1]))
-        narrow = vectors.astype(self.dtype)
-        for features, chunk in self._chunks(self.rows):
-            result[features] = chunk @ narrow
-        return result
+        return self._gradients(vectors).astype(float, copy=False)
 
     def scores(self, weights: np.ndarray, among: np.ndarray) -> np.ndarray:
         """``X weights``, rows x k, with the intercept and covariates left for the caller to remove."""
-        parts = (chunk.T @ weights[places].astype(self.dtype) for places, chunk in self._chunks(self.rows, among))
-        return sum(parts, np.zeros((len(self.rows), weights.shape[1])))
+        if not self._store.is_long or weights.shape[1] > FEW_VECTORS:
+            parts = (chunk.T @ weights[places].astype(self.dtype) for places, chunk in self._chunks(self.rows, among))
+            return sum(parts, np.zeros((len(self.rows), weights.shape[1])))
+        block, shape = self._values, (weights.shape[1], self._store.n_subjects)
 
-    def outer(self, vectors: np.ndarray) -> np.ndarray:
+        def of_part(part: slice) -> np.ndarray:
+            features, by_vector = among[part].astype(np.uint32), np.ascontiguousarray(weights[part].T, float)
+            total = np.zeros(shape)
+            add_rows(block.stored, block.centre, block.inverse_scale, features, len(features), by_vector, total)
+            return total
+
+        return sum(in_parts(of_part, len(among), shape[1]), np.zeros(shape)).T[self.rows]
+
+    def outer(self, vectors: np.ndarray, rule: Shrinkage | None = None) -> np.ndarray:
         """``X X' vectors``, rows x k, with the intercept and covariates left for the caller to remove."""
-        if self._has_gram:
+        if self.has_gram(rule):
             return self._gram_of_rows @ vectors
-        narrow = vectors.astype(self.dtype)
-        return sum((chunk.T @ (chunk @ narrow) for _, chunk in self._chunks(self.rows)), np.zeros(vectors.shape))
+        return self.scores(self._gradients(vectors), np.arange(self.n_features))
+
+    def squared_lengths(self, vectors: np.ndarray) -> np.ndarray:
+        """Of the gradient of each of these vectors."""
+        if not self._store.is_long:
+            return np.maximum((vectors * self.outer(vectors)).sum(axis=0), 0)
+        axes, sizes, blends = np.linalg.svd(vectors, full_matrices=False)
+        real = sizes >= SAME_DIRECTION * sizes[0]
+        gradients, parts = self._gradients(axes[:, real]), sizes[real, None] * blends[real]
+        blended = parts.T.astype(self.dtype) @ gradients.T
+        return np.array([each @ each for each in blended], float)
+
+    def _gradient(self, vector: np.ndarray) -> np.ndarray:
+        return self._gradients(vector[:, None])[:, 0]
+
+    def _gradients(self, vectors: np.ndarray) -> np.ndarray:
+        """In the block's own precision."""
+        if not self._store.is_long:
+            result, narrow = np.zeros((self.n_features, vectors.shape[1]), self.dtype), vectors.astype(self.dtype)
+            for features, chunk in self._chunks(self.rows):
+                result[features] = chunk @ narrow
+            return result
+        block, n_subjects = self._values, self._store.n_subjects
+        by_subject = np.array([np.bincount(self.rows, each, n_subjects) for each in vectors.T]).reshape(-1, n_subjects)
+        result = np.empty((len(by_subject), self.n_features), self.dtype)
+
+        def fill(part: slice) -> None:
+            products(block.stored, block.centre, np.arange(part.start, part.stop, dtype=np.uint32), by_subject, result)
+            result[:, part] *= block.inverse_scale[part]
+
+        in_parts(fill, self.n_features, n_subjects)
+        return result.T
 
     def scaler(self, features: np.ndarray | None = None) -> Scaler:
         features = np.arange(self.n_features) if features is None else features
@@ -146,6 +226,7 @@ class ScaledBlock:
         passes[forced] = True
         narrowed = copy(self)
         narrowed.inverse_scale, narrowed.squares = self.inverse_scale * passes, self.squares * passes
+        narrowed._known = nothing_known(len(self.rows))
         for derived in ("total", "_values", "gram", "_gram_of_rows"):
             vars(narrowed).pop(derived, None)
         return narrowed
@@ -162,25 +243,10 @@ class ScaledBlock:
             yield places, buffer[: len(places)]
 
 
-def _filled(store: Store, counts: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """A copy with each missing cell at its feature's fit to the training subjects, so that it standardises to 0."""
-    values = store[:].copy()
-    terms = np.column_stack([np.full(len(counts), counts.sum() ** -0.5), design])
-    products = np.einsum("ia,ib->iab", terms, terms).reshape(len(terms), -1)
-    for features in np.array_split(store.incomplete, len(store.incomplete) // FILLED_AT_ONCE + 1):
-        part = values[features]
-        missing = np.isnan(part)
-        weights = ~missing * counts
-        normal = (weights @ products).reshape(len(part), terms.shape[1], -1)
-        moments = (weights * np.nan_to_num(part)) @ terms
-        coefficients = np.einsum("jab,jb->ja", np.linalg.pinv(normal, 1e-10, hermitian=True), moments)
-        values[features] = np.where(missing, coefficients @ terms.T, part)
-    return values
-
-
 @compiled(fastmath=True)
 def _moments(
-    values: np.ndarray,
+    rows: Rows,
+    first: int,
     counts: np.ndarray,
     design: np.ndarray,
     precision: float,
@@ -188,32 +254,33 @@ def _moments(
     slopes: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    n_rows = counts.sum()
-    for j in range(len(values)):
-        row = values[j]
-        mean = 0.0
-        for i in range(len(row)):
-            mean += counts[i] * row[i]
-        mean /= n_rows
-        total = 0.0
-        for i in range(len(row)):
-            total += counts[i] * (row[i] - mean) ** 2
-        left = total
+    """Of the features from `first` on, as many as `centre` has room for."""
+    n_rows, room, someone = counts.sum(), room_for(rows, 1), counts.argmax()
+    for j in range(first, first + len(centre)):
+        row = row_of(rows, j, room, 0)
+        origin, offset, total = np.float64(row[someone]), 0.0, 0.0  # Sums about one of the values do not cancel.
+        for i in range(len(counts)):
+            weighted = counts[i] * (row[i] - origin)
+            offset += weighted
+            total += weighted * (row[i] - origin)
+        mean = origin + offset / n_rows
+        left = total = total - offset * offset / n_rows
         for k in range(len(design)):
             slope, column = 0.0, design[k]
-            for i in range(len(row)):
+            for i in range(len(counts)):
                 slope += column[i] * (row[i] - mean)
             slopes[j, k] = slope
             left -= slope * slope
         # What is left of a constant feature, or of one that the covariates explain, is round-off.
         round_off = EXPLAINED * total + n_rows * (precision * mean) ** 2
-        centre[j], squares[j] = mean, left if left > round_off else 0.0
+        centre[j - first], squares[j] = mean, left if left > round_off else 0.0
 
 
 @compiled(fastmath=True)
 def _standardise(block: ScaledValues, features: np.ndarray, subjects: np.ndarray, out: np.ndarray) -> None:
+    room = room_for(block.stored, 1)
     for k in range(len(features)):
         j = features[k]
-        row, centre, inverse_scale, result = block.values[j], block.centre[j], block.inverse_scale[j], out[k]
+        row, centre, inverse_scale, result = row_of(block.stored, j, room, 0), block.centre[j], block.inverse_scale[j], out[k]
         for i in range(len(subjects)):
             result[i] = (row[subjects[i]] - centre) * inverse_scale

@@ -1,0 +1,44 @@
+"""The start of each component: the leading left singular vector of a side's deflated blocks, side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from smsma_viz.model.deflation import Deflation
+from smsma_viz.model.krylov import Outer, Subspace
+
+AT_ONCE = 3  # vectors, which cost a pass little more than one does
+ACCURACY = 1e-4  # the angle by which the start may be off
+MOST_VECTORS, VECTORS_KEPT = 45, 12
+MOST_PASSES = 300
+
+
+def leading_vector(
+    space: Subspace, outers: Sequence[Outer], deflations: Sequence[Deflation], round_off: float
+) -> tuple[np.ndarray, Subspace]:
+    """By Davidson's method; and the space that was searched, from which the next component's needs few passes.
+
+    `outers` are of the blocks before `deflations`. With the removed directions in the space, it holds what they do.
+    """
+    removed = np.vstack([each.removed for each in deflations])
+    if not len(space.basis):
+        space = space.extended(np.random.default_rng(0).standard_normal((AT_ONCE, removed.shape[1])), outers)
+    space = space.extended(removed, outers)
+    for _ in range(MOST_PASSES):
+        basis, blocks = space.basis, list(zip(space.products, deflations, strict=True))
+        lefts = [np.eye(len(basis)) - (basis @ each.removed.T) @ (each.dual @ basis.T) for each in deflations]
+        wholes = [basis @ products.T for products in space.products]
+        sizes, blends = np.linalg.eigh(sum(left @ whole @ left.T for left, whole in zip(lefts, wholes, strict=True)))
+        sizes, blends = sizes[::-1], blends.T[::-1]
+        vectors = blends[:AT_ONCE] @ basis
+        residuals = -sizes[:AT_ONCE, None] * vectors
+        for left, (products, deflation) in zip(lefts, blocks, strict=True):
+            product = blends[:AT_ONCE] @ left @ products
+            residuals += product - product @ deflation.dual.T @ deflation.removed
+        enough = max(ACCURACY * (sizes[0] - sizes[1]), round_off * sum(wholes).diagonal().max())
+        if np.linalg.norm(residuals[0]) <= enough:
+            break
+        if len(basis) >= MOST_VECTORS + len(removed):
+            space = space.blended(np.vstack([blends[:VECTORS_KEPT], removed[removed.any(axis=1)] @ basis.T]))
+        space = space.extended(residuals, outers)
+    return vectors[0], space
