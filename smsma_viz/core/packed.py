@@ -44,6 +44,13 @@ class Packed:
         words = np.empty((first[-1], words_for(n_subjects)), np.uint32)
         return cls(Digits(words, first, divisor.astype(np.float32)), n_subjects)
 
+    def to_record(self) -> dict[str, Any]:
+        return self.digits._asdict() | {"n_subjects": self.n_subjects}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        return cls(Digits(*(record[name] for name in Digits._fields)), record["n_subjects"])
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self), self.n_subjects
@@ -95,7 +102,7 @@ PLACE_VALUES = np.array([*BASE ** np.arange(PER_WORD - 1), 1], np.float32)
 """What `digit_in_place` multiplies each place by."""
 
 
-@inner(fastmath=True)
+@inner(fastmath=True, _nrt=False)
 def unpack_whole(digits: Digits, feature: int, out: np.ndarray) -> None:
     """Write one feature's whole numbers, padded to `PER_WORD` times the words."""
     n_words, first, last = digits.words.shape[1], digits.first[feature], digits.first[feature + 1] - 1

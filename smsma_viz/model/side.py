@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from smsma_viz.model.deflation import Deflation
 from smsma_viz.model.krylov import Subspace
 from smsma_viz.model.penalties import Shrinkage, sparse_unit
-from smsma_viz.model.start import leading_vector
+from smsma_viz.model.start import first_search, leading_vector
 from smsma_viz.model.stores.step import BlockStep
 from smsma_viz.model.stores.store import ScaledBlock
 
@@ -74,7 +74,7 @@ class SideState:
         self.block_scores = np.zeros((len(blocks), self.n_rows))
         self.super_weights = np.zeros(len(blocks))
         self.score = np.zeros(self.n_rows)
-        self._searched = Subspace.empty(self.n_rows, len(blocks))
+        self._searched: Subspace | None = None
         self.restart()
 
     def restart(self) -> None:
@@ -106,6 +106,12 @@ class SideState:
             return eigh(outer, subset_by_index=[self.n_rows - 1] * 2, check_finite=False)[1][:, 0]
         outers, deflations = zip(*((block.undeflated_outer, block.by_components) for block in self.blocks), strict=True)
         round_off = max(block.scaled.noise for block in self.blocks) / 10
+        if self._searched is None:
+            known = self.blocks[0].scaled.first_searches
+            key = *(block.scaled for block in self.blocks[1:]), *(b.scaled.has_gram(b.rule) for b in self.blocks)
+            if key not in known:
+                known[key] = first_search(outers, self.n_rows, round_off)
+            self._searched = known[key]
         vector, self._searched = leading_vector(self._searched, outers, deflations, round_off)
         return vector
 

@@ -13,6 +13,14 @@ MOST_VECTORS, VECTORS_KEPT = 45, 12
 MOST_PASSES = 300
 
 
+def first_search(outers: Sequence[Outer], n_rows: int, round_off: float) -> Subspace:
+    """The space that holds the start of the first component."""
+    noise = np.random.default_rng(0).standard_normal((AT_ONCE, n_rows))
+    nothing = Deflation(np.zeros((0, n_rows)), np.zeros((0, n_rows)))
+    space = Subspace.empty(n_rows, len(outers)).extended(noise, outers)
+    return leading_vector(space, outers, [nothing] * len(outers), round_off)[1]
+
+
 def leading_vector(
     space: Subspace, outers: Sequence[Outer], deflations: Sequence[Deflation], round_off: float
 ) -> tuple[np.ndarray, Subspace]:
@@ -21,8 +29,6 @@ def leading_vector(
     `outers` are of the blocks before `deflations`. With the removed directions in the space, it holds what they do.
     """
     removed = np.vstack([each.removed for each in deflations])
-    if not len(space.basis):
-        space = space.extended(np.random.default_rng(0).standard_normal((AT_ONCE, removed.shape[1])), outers)
     space = space.extended(removed, outers)
     for _ in range(MOST_PASSES):
         basis, blocks = space.basis, list(zip(space.products, deflations, strict=True))

@@ -18,6 +18,7 @@ import numpy as np
 import platformdirs
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.packed import Packed
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record, read_record, write_record
 from smsma_viz.modalities.source import Reduced, Source
@@ -79,12 +80,17 @@ def reduced(source: Source, labels: Sequence[str], progress: Progress) -> Reduce
     """`source.reduce`, from the cache where nothing that it depends on has changed."""
 
     def pack(block: Reduced) -> Record:
-        return vars(block) | {"space": block.space.to_record()}
+        values = block.values.to_record() if isinstance(block.values, Packed) else block.values
+        return vars(block) | {"space": block.space.to_record(), "values": values}
 
     def unpack(record: Record) -> Reduced:
-        return Reduced(space=source.space_type.from_record(record.pop("space")), **record)
+        return Reduced(_values_in(record.pop("values")), source.space_type.from_record(record.pop("space")), **record)
 
     return remembered(source.key, source, labels, lambda: source.reduce(labels, progress), pack, unpack)
+
+
+def _values_in(stored: np.ndarray | Record) -> np.ndarray | Packed:
+    return Packed.from_record(stored) if isinstance(stored, dict) else stored
 
 
 def remembered(

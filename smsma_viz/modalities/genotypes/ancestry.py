@@ -178,6 +178,6 @@ def _centred(calls: Calls, mean: np.ndarray) -> Iterator[tuple[slice, np.ndarray
     step = max(CHUNK_VALUES // calls.n_people, 1)
     for start in range(0, len(mean), step):
         part = slice(start, start + step)
-        copies = calls[part].block_means(np.arange(len(mean[part])), mean[part])
+        copies = calls[part].copies(mean[part])
         copies -= mean[part, None]
         yield part, copies

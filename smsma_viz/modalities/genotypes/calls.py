@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from smsma_viz.core.compiled import compiled
+from smsma_viz.core.compiled import compiled, inner
+from smsma_viz.core.packed import PER_WORD, Digits, Packed, pack
 
 WORD = 64
+MISSING = 3  # both bits
 WORDS_AT_ONCE = 2**17
 BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
@@ -67,35 +69,64 @@ class Calls:
         everyone = self.absent(1, self.n_people).bits[0, 0]
         self.bits[snps, 1] ^= ~self.bits[snps, 0] & everyone
 
-    def block_means(self, block: np.ndarray, fill: np.ndarray) -> np.ndarray:
-        """Mean copies over each block's SNPs, with `fill` for a SNP's missing calls: float32, blocks x people."""
-        sizes = np.bincount(block)
-        means = np.zeros((len(sizes), self.n_people), np.float32)
+    def copies(self, fill: np.ndarray) -> np.ndarray:
+        """SNPs x people, float32, with `fill` for a SNP's missing calls."""
+        copies, unpacked = np.empty((len(self.bits), self.n_people), np.float32), self._room()
+        _unpack(self.bits.view(np.uint8), fill.astype(np.float32), copies, unpacked, unpacked.view(np.uint8))
+        return copies
+
+    def block_means(self, block: np.ndarray, fill: np.ndarray) -> Packed:
+        """Blocks x people: mean copies over each block's SNPs. `fill`, for missing calls, is whole or a half."""
+        sizes, order = np.bincount(block), np.argsort(block, kind="stable")
+        per_copy = np.where(np.bincount(block, fill % 1) > 0, 2, 1).astype(np.uint32)
+        means, unpacked = Packed.empty(2 * sizes * per_copy, sizes * per_copy, self.n_people), self._room()
+        fillers, ends = np.rint(fill * per_copy[block]).astype(np.uint32), np.r_[0, np.cumsum(sizes)]
         bits = self.bits.view(np.uint8)
-        unpacked = np.empty((2, bits.shape[2]), np.uint64)
-        _add_to_blocks(bits, block.astype(np.int32), fill.astype(np.float32), means, unpacked, *unpacked.view(np.uint8))
-        means /= sizes.astype(np.float32)[:, None]
+        _sum_blocks(
+            bits, self.n_people, order, ends, per_copy, fillers, means.digits, unpacked, unpacked.view(np.uint8)
+        )
         return means
+
+    def _room(self) -> np.ndarray:
+        return np.empty(self.bits.shape[2] * WORD // 8, np.uint64)
+
+
+@inner(forceinline=True, _nrt=False)
+def _as_bytes(bits: np.ndarray, snp: int, unpacked: np.ndarray) -> None:
+    """A byte for each call. Unpacking by table, and then working on whole rows, lets the loops use vectors."""
+    for byte in range(len(unpacked)):
+        unpacked[byte] = BITS_AS_BYTES[bits[snp, 0, byte]] | BITS_AS_BYTES[bits[snp, 1, byte]] << np.uint64(1)
 
 
 @compiled()
-def _add_to_blocks(
-    bits: np.ndarray,
-    block: np.ndarray,
-    fill: np.ndarray,
-    sums: np.ndarray,
-    unpacked: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-) -> None:
-    """Unpacking the bytes of `bits` by table, and then adding whole rows, lets both loops use vectors.
-
-    `first` and `second` are the rows of `unpacked`, viewed as bytes.
-    """
+def _unpack(bits: np.ndarray, fill: np.ndarray, out: np.ndarray, unpacked: np.ndarray, copies: np.ndarray) -> None:
+    """`copies` is `unpacked`, viewed as bytes."""
     for snp in range(len(bits)):
-        for byte in range(bits.shape[2]):
-            unpacked[0, byte], unpacked[1, byte] = BITS_AS_BYTES[bits[snp, 0, byte]], BITS_AS_BYTES[bits[snp, 1, byte]]
-        row, filler = block[snp], fill[snp]
-        for person in range(sums.shape[1]):
-            copies = first[person] + 2 * second[person]
-            sums[row, person] += filler if copies == 3 else np.float32(copies)
+        _as_bytes(bits, snp, unpacked)
+        filler = fill[snp]
+        for person in range(out.shape[1]):
+            out[snp, person] = filler if copies[person] == MISSING else np.float32(copies[person])
+
+
+@compiled()
+def _sum_blocks(
+    bits: np.ndarray,
+    n_people: int,
+    order: np.ndarray,
+    ends: np.ndarray,
+    per_copy: np.ndarray,
+    fillers: np.ndarray,
+    digits: Digits,
+    unpacked: np.ndarray,
+    copies: np.ndarray,
+) -> None:
+    sums = np.zeros(PER_WORD * digits.words.shape[1], np.uint32)
+    for block in range(len(per_copy)):
+        for person in range(n_people):
+            sums[person] = 0
+        for place in range(ends[block], ends[block + 1]):
+            _as_bytes(bits, order[place], unpacked)
+            filler, factor = fillers[order[place]], per_copy[block]
+            for person in range(n_people):
+                sums[person] += filler if copies[person] == MISSING else np.uint32(factor * copies[person])
+        pack(sums, digits, block)

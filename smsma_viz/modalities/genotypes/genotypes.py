@@ -12,6 +12,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.memory import available_memory, release_freed_memory
+from smsma_viz.core.packed import Packed
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.genotypes.build import SAMPLED_PEOPLE, build_name
@@ -33,6 +34,7 @@ File = str | PathLike[str]
 # For each grouping, the features to expect before a file is read: as a share of its variants, and at most.
 GROUPINGS = {"gabriel": (0.4, 1_500_000), "snp": (0.8, 6_000_000), "gene": (0.2, 700_000)}
 FEW_FEATURES = (0.1, 20_000)
+BYTES_PER_VALUE = 0.5  # as `Packed`
 LD_FEATURES = ("aligned", "mean")
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".snplist", ".in")
 
@@ -153,7 +155,7 @@ class Genotypes(Source):
         """Rough, as QC and LD decide the number of features. `reduce` checks the true figure before it allocates."""
         are_few = self.restrict or (self.ld_blocks, self.ld_features) == ("gene", "mean")
         share, most = FEW_FEATURES if are_few else GROUPINGS.get(str(self.ld_blocks), GROUPINGS["gabriel"])
-        return int(4 * n_subjects * min(share * Fileset(self.paths).n_variants(), most))
+        return int(BYTES_PER_VALUE * n_subjects * min(share * Fileset(self.paths).n_variants(), most))
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         fileset = Fileset(self.paths)
@@ -208,7 +210,7 @@ class Genotypes(Source):
         dropped = sparsely_called(labels, aligned.calls) | self._poorly_called(labels, survey)
         kept = _remaining(labels, dropped, fileset)
         values = _features(aligned.calls, space)
-        values = values.take(kept, axis=1) if dropped else values
+        values = values.of_subjects(np.array(kept)) if dropped else values
         quality = {"call_rate": survey.call_rate[kept]}
         return Reduced(values, space, [labels[index] for index in kept], dropped, aligned.counts, quality)
 
@@ -287,10 +289,10 @@ def _within_genes(
     return Passed(passed.variants[inside], passed.calls[inside], counts), block[inside]
 
 
-def _features(calls: Calls, space: GenotypeSpace) -> np.ndarray:
+def _features(calls: Calls, space: GenotypeSpace) -> Packed:
     """This changes `calls`, to count the allele that each SNP's feature does."""
     release_freed_memory()
-    needed, free = 4 * space.n_features * calls.n_people, available_memory()
+    needed, free = BYTES_PER_VALUE * space.n_features * calls.n_people, available_memory()
     if needed > free:
         raise InputError(
             f"{space.n_features:,} LD features by {calls.n_people:,} subjects need {needed / 1e9:,.1f} GB of memory, "

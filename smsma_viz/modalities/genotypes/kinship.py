@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from smsma_viz.core.compiled import compiled
 from smsma_viz.core.progress import Progress
-from smsma_viz.modalities.genotypes.calls import WORD, Calls
+from smsma_viz.modalities.genotypes.calls import MISSING, WORD, Calls
 from smsma_viz.modalities.genotypes.ld_pairs import count_bits
 
 SECOND_DEGREE = 2**-3.5
@@ -19,7 +19,6 @@ FEWEST_SNPS, MOST_SNPS = 100, 8192  # the latter tell second-degree relatives fr
 TILE = 128  # people whose calls stay in the processor's cache
 NOISE_SAMPLE = 300  # people
 FALSE_PAIRS = 0.05  # expected in a whole cohort
-MISSING = 3
 
 
 def related_pairs(calls: Calls, progress: Progress) -> np.ndarray:
@@ -48,7 +47,7 @@ def _by_person(calls: Calls) -> np.ndarray:
     planes = np.zeros((calls.n_people, 3, -(-len(calls.bits) // WORD), WORD // 8), np.uint8)
     for word in range(planes.shape[2]):
         part = calls[word * WORD : (word + 1) * WORD]
-        copies = part.block_means(np.arange(len(part.bits)), np.full(len(part.bits), MISSING))
+        copies = part.copies(np.full(len(part.bits), MISSING))
         for count in range(3):
             packed = np.packbits(copies == count, axis=0).T
             planes[:, count, word, : packed.shape[1]] = packed

@@ -14,8 +14,6 @@ from smsma_viz.modalities.genotypes.genotype_space import GenotypeSpace
 from smsma_viz.modalities.genotypes.qc import Thresholds
 from smsma_viz.modalities.source import Singles
 
-MISSING = 3  # both bits
-
 
 @dataclass(frozen=True, eq=False)
 class SingleSnps(Singles):
@@ -39,11 +37,7 @@ class SingleSnps(Singles):
         return len(self.fill)
 
     def __getitem__(self, snps: Any) -> np.ndarray:
-        planes = np.unpackbits(self.calls.bits[snps].view(np.uint8), axis=2, bitorder="little")
-        copies = (planes[:, 0] + 2 * planes[:, 1]).take(self.columns, axis=1)
-        values = copies.astype(np.float32)
-        np.copyto(values, self.fill[snps, None], where=copies == MISSING)
-        return values
+        return self.calls[snps].copies(self.fill[snps]).take(self.columns, axis=1)
 
     def with_gaps(self) -> Self:
         return replace(self, fill=np.full(len(self), np.nan, np.float32))

@@ -16,6 +16,9 @@ AT_ONCE = 3  # vectors, written out as x, y and z
 
 Four = tuple[Any, Any, Any, Any]
 
+# These make no arrays, and counting the references to their views would cost as much as a short row.
+_inlined = inner(fastmath=True, forceinline=True, _nrt=False)
+
 
 class Rows(NamedTuple):
     """Features x subjects. Where there are `digits`, `values` has no rows, and the values are their whole numbers."""
@@ -24,7 +27,7 @@ class Rows(NamedTuple):
     digits: Digits
 
 
-@inner(fastmath=True)
+@_inlined
 def _fetch(values: np.ndarray, features: np.ndarray, first: int, count: int) -> None:
     start, stride = np.intp(values.ctypes.data), values.strides[0]
     for k in range(first, min(first + TOGETHER, count) if len(values) else 0):
@@ -47,25 +50,30 @@ def row_of(rows: Rows, feature: int, room: np.ndarray, place: int) -> np.ndarray
     return room[place]
 
 
-@inner(fastmath=True, forceinline=True)
+@_inlined
 def _plus(sums: Four, terms: Four, factor: Any) -> Four:
     a, b, c, d = terms
     return sums[0] + a * factor, sums[1] + b * factor, sums[2] + c * factor, sums[3] + d * factor
 
 
-@inner(fastmath=True, forceinline=True)
+@_inlined
 def _four_from(features: np.ndarray, first: int, count: int) -> Four:
     """The last feature stands in for any past it."""
     last = count - 1
-    return features[first], features[min(first + 1, last)], features[min(first + 2, last)], features[min(first + 3, last)]
+    return (
+        features[first],
+        features[min(first + 1, last)],
+        features[min(first + 2, last)],
+        features[min(first + 3, last)],
+    )
 
 
-@inner(fastmath=True, forceinline=True)
+@_inlined
 def _mask(is_kept: bool) -> np.uint32:
     return np.uint32(-1 if is_kept else 0)
 
 
-@inner(fastmath=True, forceinline=True)
+@_inlined
 def _digit_products(digits: Digits, four: Four, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> tuple[Four, Four, Four]:
     """Four packed features times three vectors. The compiler drops the work for any vector whose sums are not used."""
     words, first, zero = digits.words, digits.first, np.float32(0)
@@ -93,20 +101,25 @@ def _digit_products(digits: Digits, four: Four, x: np.ndarray, y: np.ndarray, z:
     return with_x, with_y, with_z
 
 
-@inner(fastmath=True)
-def laid_out(rows: Rows, vector: np.ndarray) -> np.ndarray:
-    """A vector by stored subject, which sums to 0, as `dots` and `products` take it."""
+def room_for_vectors(rows: Rows, count: int) -> np.ndarray:
+    """Zeros for `lay_out`. They start on a cache line, as a load that straddles two costs double."""
+    width, dtype = max(rows.values.shape[1], PER_WORD * rows.digits.words.shape[1]), rows.values.dtype
+    spare = np.zeros(count * width + LINE, dtype)
+    return spare[-spare.ctypes.data % LINE // dtype.itemsize :][: count * width].reshape(count, width)
+
+
+@compiled(fastmath=True, _nrt=False)
+def lay_out(rows: Rows, vector: np.ndarray, out: np.ndarray) -> None:
+    """Write a vector by stored subject, which sums to 0, as `dots` and `products` take it."""
     n_words = rows.digits.words.shape[1]
-    out = np.zeros(max(len(vector), PER_WORD * n_words), rows.values.dtype)
     for i in range(len(vector)):
         out[i] = vector[i]
     for place in range(PER_WORD):
         for i in range(place * n_words, (place + 1) * n_words):
             out[i] /= PLACE_VALUES[place]
-    return out
 
 
-@inner(fastmath=True)
+@inner(fastmath=True, _nrt=False)
 def dots(rows: Rows, centre: np.ndarray, features: np.ndarray, count: int, vector: np.ndarray, out: np.ndarray) -> None:
     """``out[k] = (values[j] - centre[j]) @ vector`` for each ``j = features[k]``; `out` has room for a whole four."""
     values, zero = rows.values, centre[0] - centre[0]
@@ -123,18 +136,15 @@ def dots(rows: Rows, centre: np.ndarray, features: np.ndarray, count: int, vecto
         out[k], out[k + 1], out[k + 2], out[k + 3] = sums
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, _nrt=False)
 def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
     """``out[v, j] = (values[j] - centre[j]) @ vectors[v]``. With long rows and few vectors, BLAS is far slower."""
     values, count, zero = rows.values, len(features), centre[0] - centre[0]
-    prepared = [laid_out(rows, vectors[v]) for v in range(len(vectors))]
-    in_threes = len(vectors) - 1 if len(vectors) % AT_ONCE == 1 else len(vectors)
-    single = np.empty(TOGETHER)
     for k in range(0, count, TOGETHER):
         four = _four_from(features, k, count)
-        for v in range(0, in_threes, AT_ONCE):
-            last = min(v + 2, in_threes - 1)
-            x, y, z = prepared[v], prepared[v + 1], prepared[last]
+        for v in range(0, len(vectors), AT_ONCE):
+            second, third = min(v + 1, len(vectors) - 1), min(v + 2, len(vectors) - 1)
+            x, y, z = vectors[v], vectors[second], vectors[third]
             of_x = of_y = of_z = (zero, zero, zero, zero)
             if len(values):
                 a, b, c, d = values[four[0]], values[four[1]], values[four[2]], values[four[3]]
@@ -142,14 +152,12 @@ def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.n
                 for i in range(len(x)):
                     terms = a[i] - ca, b[i] - cb, c[i] - cc, d[i] - cd
                     of_x, of_y, of_z = _plus(of_x, terms, x[i]), _plus(of_y, terms, y[i]), _plus(of_z, terms, z[i])
+            elif second == v:
+                of_x = of_y = of_z = _digit_products(rows.digits, four, x, x, x)[0]
             else:
                 of_x, of_y, of_z = _digit_products(rows.digits, four, x, y, z)
             for j in range(TOGETHER):
-                out[v, four[j]], out[v + 1, four[j]], out[last, four[j]] = of_x[j], of_y[j], of_z[j]
-        if in_threes < len(vectors):
-            dots(rows, centre, features[k:], min(TOGETHER, count - k), prepared[-1], single)
-            for j in range(TOGETHER):
-                out[-1, four[j]] = single[j]
+                out[v, four[j]], out[second, four[j]], out[third, four[j]] = of_x[j], of_y[j], of_z[j]
 
 
 @compiled(fastmath=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smsma_viz.core.compiled import compiled, inner
-from smsma_viz.model.stores.rows import Rows, dots
+from smsma_viz.model.stores.rows import Rows, dots, room_for_vectors
 
 GROUP = 32  # features that share one summary bound
 TILE = 256  # features swept side by side
@@ -64,20 +64,23 @@ class Screening(NamedTuple):
     group_bounds: np.ndarray
     direction: np.ndarray
     """The last target, of unit length."""
+    target: np.ndarray
+    """The same, laid out for `dots`."""
     ledger: np.void
     """A `LEDGER` record."""
     features: np.ndarray
     gradient: np.ndarray
 
 
-def new_screen(n_features: int, n_rows: int) -> Screening:
+def new_screen(block: ScaledValues) -> Screening:
+    n_features, direction, target = len(block.centre), np.zeros(len(block.rows)), room_for_vectors(block.stored, 1)[0]
     n_groups = -(-n_features // GROUP)
     bounds = np.full(n_groups * GROUP, UNKNOWN, np.float32)
     bounds[n_features:] = -UNKNOWN
     ledger = np.zeros(1, LEDGER)[0]
     ledger["pivot"] = ledger["allowed"] = np.finfo(float).max
     features, gradient = np.empty(len(bounds) + 1, np.uint32), np.empty(len(bounds))
-    return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), np.zeros(n_rows), ledger, features, gradient)
+    return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), direction, target, ledger, features, gradient)
 
 
 def make_coarse(values: np.ndarray) -> Coarse:

@@ -30,7 +30,11 @@ class Sketch:
     """One fit's knowledge of one block. `gradient` makes a pass, and `keep` is told of all that is learned."""
 
     def __init__(
-        self, known: Known, room: int, gradient: Callable[[np.ndarray], np.ndarray], keep: Callable[[Known], None] | None
+        self,
+        known: Known,
+        room: int,
+        gradient: Callable[[np.ndarray], np.ndarray],
+        keep: Callable[[Known], None] | None,
     ) -> None:
         self._known, self._room, self._gradient, self._keep = known, room, gradient, keep
         self._products = np.zeros((0, 0))

@@ -7,7 +7,7 @@ import numpy as np
 from smsma_viz.core.compiled import compiled, inner
 from smsma_viz.model.deflation import dot
 from smsma_viz.model.penalties import Shrinkage, find_threshold, shrink
-from smsma_viz.model.stores.rows import add_rows, laid_out
+from smsma_viz.model.stores.rows import add_rows, lay_out
 from smsma_viz.model.stores.screening import STALE, SWEEP_SHARE, ScaledValues, Screening, evaluate, new_screen, tighten
 from smsma_viz.model.stores.sketch import Sketch
 
@@ -19,6 +19,7 @@ LEAST_FLOOR = 0.01  # of the longest feature; from there a floor falls to 0
 # With a sketch, as shares of the features:
 BEFORE_ESTIMATE = 1 / 24  # the evaluations that are spent before it is asked
 BEFORE_PASS = 1 / 6  # those that its estimate may leave, before a pass is made
+LEAST_ALLOWED = 2_000_000  # values; reading them takes no longer than asking the sketch
 NEARLY_KEPT = 1.25  # the features that are usually due, for each one kept
 
 
@@ -41,7 +42,7 @@ class Stepper:
     """Takes one fit's steps in one block. What it remembers saves reading, and changes no answer."""
 
     def __init__(self, block: ScaledValues, rule: Shrinkage, sketch: Sketch | None = None) -> None:
-        self._block, self._rule, self._screen = block, rule, new_screen(len(block.centre), len(block.rows))
+        self._block, self._rule, self._screen = block, rule, new_screen(block)
         self._count, self._score, self._sketch = 0, np.zeros(len(block.rows)), sketch
         if len(block.coarse.tiles):
             self._screen.ledger["allowed"] = SWEEP_SHARE * len(block.centre)
@@ -63,7 +64,7 @@ class Stepper:
         screen.ledger["usual"] = NEARLY_KEPT * (rule.keep or self._count)
 
         def attempt(share: float) -> int:
-            screen.ledger["allowed"] = share * len(block.centre)
+            screen.ledger["allowed"] = max(share * len(block.centre), LEAST_ALLOWED / len(target))
             return _step(block, screen, rule, target, norm, self._score)
 
         def renew() -> None:
@@ -112,7 +113,8 @@ def _step(
     norm = np.sqrt(squares) if squares > GRAM_ROUND_OFF * block.longest**2 else known_norm
     count = IMPLICIT
     if norm == 0 or rule.lam or rule.keep:
-        count = _select(block, screen, rule, laid_out(block.stored, by_subject), norm, moved)
+        lay_out(block.stored, by_subject, screen.target)
+        count = _select(block, screen, rule, screen.target, norm, moved)
         for i in range(n_subjects):
             combined[0, i] = 0
         weights, norm = screen.gradient.reshape(1, -1), 1.0

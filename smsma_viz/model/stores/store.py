@@ -15,7 +15,7 @@ from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
 from smsma_viz.model.stores.gaps import filled
-from smsma_viz.model.stores.rows import Rows, add_rows, products, room_for, row_of
+from smsma_viz.model.stores.rows import Rows, add_rows, lay_out, products, room_for, room_for_vectors, row_of
 from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
@@ -111,6 +111,8 @@ class ScaledBlock:
         self.inverse_scale = np.divide(1, np.sqrt(variance, dtype=float), out=np.zeros(n_features), where=varies)
         self.squares = squares * self.inverse_scale**2
         self._known = nothing_known(len(rows))
+        self.first_searches: dict[tuple[object, ...], Any] = {}
+        """For the start of a first component, which no setting changes; by the blocks that stand beside this one."""
 
     @lazy
     def total(self) -> float:
@@ -120,7 +122,10 @@ class ScaledBlock:
     @lazy
     def _values(self) -> ScaledValues:
         divisor = self._store._divisor
-        centre, inverse_scale = (self.centre * divisor).astype(self.dtype), (self.inverse_scale / divisor).astype(self.dtype)
+        centre, inverse_scale = (
+            (self.centre * divisor).astype(self.dtype),
+            (self.inverse_scale / divisor).astype(self.dtype),
+        )
         longest = float(np.sqrt(self.squares.max()))
         return ScaledValues(self._store._rows, centre, inverse_scale, self.rows, longest, self.noise)
 
@@ -205,7 +210,9 @@ class ScaledBlock:
                 result[features] = chunk @ narrow
             return result
         block, n_subjects = self._values, self._store.n_subjects
-        by_subject = np.array([np.bincount(self.rows, each, n_subjects) for each in vectors.T]).reshape(-1, n_subjects)
+        by_subject = room_for_vectors(block.stored, vectors.shape[1])
+        for vector, out in zip(vectors.T, by_subject, strict=True):
+            lay_out(block.stored, np.bincount(self.rows, vector, n_subjects), out)
         result = np.empty((len(by_subject), self.n_features), self.dtype)
 
         def fill(part: slice) -> None:
@@ -226,7 +233,7 @@ class ScaledBlock:
         passes[forced] = True
         narrowed = copy(self)
         narrowed.inverse_scale, narrowed.squares = self.inverse_scale * passes, self.squares * passes
-        narrowed._known = nothing_known(len(self.rows))
+        narrowed._known, narrowed.first_searches = nothing_known(len(self.rows)), {}
         for derived in ("total", "_values", "gram", "_gram_of_rows"):
             vars(narrowed).pop(derived, None)
         return narrowed
@@ -281,6 +288,11 @@ def _standardise(block: ScaledValues, features: np.ndarray, subjects: np.ndarray
     room = room_for(block.stored, 1)
     for k in range(len(features)):
         j = features[k]
-        row, centre, inverse_scale, result = row_of(block.stored, j, room, 0), block.centre[j], block.inverse_scale[j], out[k]
+        row, centre, inverse_scale, result = (
+            row_of(block.stored, j, room, 0),
+            block.centre[j],
+            block.inverse_scale[j],
+            out[k],
+        )
         for i in range(len(subjects)):
             result[i] = (row[subjects[i]] - centre) * inverse_scale
