@@ -18,6 +18,19 @@ def as_problem(x, y, z=None, diagnosis=None, covariates=None, groups=None):
     return Problem(x, y, np.arange(n), covariates, targets, groups)
 
 
+def as_if_large(patch):
+    """Make small blocks take every path of a large cohort's, with a sketch that soon overflows."""
+    values = {
+        "model.stores.store": {"LARGE_FROM": 0, "SMALL_COHORT": 0, "GRAM_UP_TO": 0, "MOST_KNOWN": 8},
+        "model.stores.step": {"LEAST_ALLOWED": 0},
+        "model.side": {"DENSE_START_UP_TO": 0},
+        "core.threads": {"PART": 20_000},
+    }
+    for module, constants in values.items():
+        for name, value in constants.items():
+            patch.setattr(f"smsma_viz.{module}.{name}", value)
+
+
 def factor_blocks(seed, n=60, widths=(40, 25, 90, 30), strength=1.0):
     """Two blocks a side and an outcome that share two factors."""
     rng = np.random.default_rng(seed)

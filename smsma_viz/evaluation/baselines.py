@@ -3,17 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import null_space
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.evaluation.choice import starting_values
 from smsma_viz.evaluation.held_out import Predictions, predict_rows
 from smsma_viz.evaluation.readouts import targets_at
 from smsma_viz.evaluation.resampling import without
+from smsma_viz.evaluation.spectrum import spectrum
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem, Sample
 from smsma_viz.model.settings import Settings
-from smsma_viz.model.stores.store import GRAM_UP_TO
 
 OVERALL = "lesion volume"
 
@@ -38,11 +37,10 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
         nothing = np.zeros((len(held_out), *responses[name].shape[1:]))
         evidence["unsupervised"] = unsupervised[name][side] if unsupervised else nothing
 
-    if len(problem.covariates) <= GRAM_UP_TO:
-        predicted = ridge(problem, sample, held_out, np.column_stack(list(responses.values())))
-        ends = np.cumsum([response[0].size for response in responses.values()])
-        for evidence, columns in zip(found.evidence.values(), np.hsplit(predicted, ends[:-1]), strict=True):
-            evidence["ridge"] = columns.reshape(evidence["unsupervised"].shape)
+    predicted = ridge(problem, sample, held_out, np.column_stack(list(responses.values())))
+    ends = np.cumsum([response[0].size for response in responses.values()])
+    for evidence, columns in zip(found.evidence.values(), np.hsplit(predicted, ends[:-1]), strict=True):
+        evidence["ridge"] = columns.reshape(evidence["unsupervised"].shape)
     lacks_side = ~problem.has(problem.side(side))[held_out].any(axis=1)
     for evidence in found.evidence.values():
         for values in evidence.values():
@@ -53,14 +51,11 @@ def predict_baselines(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Pr
 def ridge(problem: Problem, sample: Sample, held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Held-out rows x targets. Each target's penalty minimises generalised cross-validation on the training rows."""
     blocks = sample.side(problem.main_side)
-    free = null_space(sample.nuisance)
-    gram = sum(scaled.gram for scaled in blocks.values())[np.ix_(sample.rows, sample.rows)]  # type: ignore[index]
-    sizes, axes = np.linalg.eigh(free.T @ gram @ free)
-    axes, sizes = free @ axes, np.maximum(sizes, 0)
+    sizes, axes, counts = spectrum(list(blocks.values()), sample.nuisance, targets)
     rotated = axes.T @ targets
-    penalties = max(sizes.mean(), 1e-12) * np.logspace(-3, 3, 25)
+    penalties = max(np.average(sizes, weights=counts), 1e-12) * np.logspace(-3, 3, 25)
     left = penalties[:, None] / (sizes + penalties[:, None])
-    best = penalties[(left**2 @ rotated**2 / left.sum(axis=1, keepdims=True) ** 2).argmin(axis=0)]
+    best = penalties[(left**2 @ rotated**2 / (left @ counts)[:, None] ** 2).argmin(axis=0)]
     dual = axes @ (rotated / (sizes[:, None] + best))
     design, stores = sample.design.columns(problem.covariates[held_out]), problem.stores(blocks)
     parts = [x.scaler().project(stores[name], held_out, design, x.gradients(dual)) for name, x in blocks.items()]

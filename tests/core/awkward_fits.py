@@ -19,7 +19,7 @@ SETTINGS = [
 if __name__ == "__main__":
     with pytest.raises(IndexError):  # The check is on.
         Deflation(np.ones((1, 3)), np.ones((1, 3))).of_score(np.ones(3), out=np.ones(2))
-    store.COARSE_FROM = 0
+    store.LARGE_FROM = 0
     for n_subjects, widths in [(7, (1, 31, 3, 33)), (12, (256, 32, 255, 2)), (21, (257, 600, 4, 129))]:
         x, y, z = factor_blocks(0, n=n_subjects, widths=widths)
         x["a"][0, 0] = np.nan

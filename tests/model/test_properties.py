@@ -10,7 +10,7 @@ from smsma_viz import SMSMA
 from smsma_viz.model import solver
 from smsma_viz.model.settings import DEFLATIONS, PENALTIES
 from smsma_viz.model.shortcut import jump
-from tests.arrays import factor_blocks
+from tests.arrays import as_if_large, factor_blocks
 from tests.reference import plain_smsma
 
 seeds = st.integers(0, 10_000)
@@ -88,20 +88,21 @@ def plain_fit(x, y, z, lambda_x, lambda_y, **others):
     return plain_smsma.fit(*blocks, z, 2, mu_yz=0.5, tol=1e-14, max_iter=5000, **lambdas, **others)
 
 
+def shrink_to_count(gradient, count, *others, shrink=plain_smsma.shrink):
+    return shrink(gradient, np.sort(np.abs(gradient))[-count - 1] if count else 0, *others)
+
+
 @pytest.mark.parametrize("by_count", [False, True], ids=["lambda", "keep"])
 @pytest.mark.parametrize("penalty", PENALTIES)
 @settings(max_examples=6)
-@given(seed=seeds, sweeps=st.booleans())
-def test_screening_equals_the_full_pass(penalty, by_count, seed, sweeps):
+@given(seed=seeds, renewal=st.sampled_from(["none", "sweep", "sketch"]))
+def test_screening_equals_the_full_pass(penalty, by_count, seed, renewal):
     x, y, z = factor_blocks(seed, n=30, widths=(1500, 300, 700, 200), strength=0.4)
-    shrink = plain_smsma.shrink
-
-    def shrink_to_count(gradient, count, *others):
-        return shrink(gradient, np.sort(np.abs(gradient))[-count - 1] if count else 0, *others)
-
     with pytest.MonkeyPatch.context() as patch:
-        if sweeps:
-            patch.setattr("smsma_viz.model.stores.store.COARSE_FROM", 0)
+        if renewal == "sweep":
+            patch.setattr("smsma_viz.model.stores.store.LARGE_FROM", 0)
+        if renewal == "sketch":
+            as_if_large(patch)
         if by_count:
             patch.setattr(plain_smsma, "shrink", shrink_to_count)
         sparsity = {"keep_x": 12, "keep_y": 40} if by_count else {"lambda_x": 0.055, "lambda_y": 0.05}
@@ -116,12 +117,6 @@ def test_the_tail_shortcut_lands_where_the_plain_iteration_does(monkeypatch):
         x, y, z = factor_blocks(seed, strength=0.3)
         assert_as_plain(SMSMA(2, mu_yz=0.5, lambda_x=0.1, lambda_y=0.05).fit(x, y, z), plain_fit(x, y, z, 0.1, 0.05))
     assert sum(taken) >= 20
-
-
-def test_a_large_cohort_without_a_gram_matrix_gives_the_same_fit(monkeypatch):
-    monkeypatch.setattr("smsma_viz.model.stores.store.GRAM_UP_TO", 0)
-    x, y, z = factor_blocks(0, n=220, widths=(300, 20, 250, 30))
-    assert_as_plain(SMSMA(2, mu_yz=0.5, lambda_x=0.05, lambda_y=0.05).fit(x, y, z), plain_fit(x, y, z, 0.05, 0.05))
 
 
 def test_float32_agrees_with_float64_and_leaves_its_input_alone():

@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.core.indexable import Indexable
@@ -82,14 +83,14 @@ class ColumnSpace(Space):
             return self.columns
         return [name for column in self.columns for name in self._names_of(column)]
 
-    def encode(self, frame: pd.DataFrame) -> np.ndarray:
-        """Features x subjects, float64, from a frame whose columns are `columns`, in order. NaN stays NaN."""
+    def encode(self, frame: pd.DataFrame, dtype: DTypeLike = float) -> np.ndarray:
+        """Features x subjects, from a frame whose columns are `columns`, in order. NaN stays NaN."""
         frame = frame.set_axis(self.columns, axis=1)
         text = [name for name in text_columns(frame) if name not in self.levels and frame[name].notna().any()]
         if text:
             raise InputError(f"The model was fitted on numbers in {listing(text)}, but here there is text.")
         if not self.levels:
-            return np.ascontiguousarray(frame.to_numpy(dtype=float).T)
+            return np.ascontiguousarray(frame.to_numpy(dtype=dtype).T)
         return np.vstack(
             [self._indicators(frame[name]) if name in self.levels else frame[name].to_numpy(float) for name in frame]
         )

@@ -175,7 +175,7 @@ class Table(Source):
         return {"table": self.origin} | {name: value for name, value in given.items() if value not in (None, [])}
 
     def memory(self, n_subjects: int) -> int:
-        return 8 * n_subjects * len(self.features())
+        return _precision(self.rows.frame).itemsize * n_subjects * len(self.features())
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         frame = self.cells(labels)
@@ -191,7 +191,7 @@ class Table(Source):
         return _space_type(list(frame)).learn(frame)
 
     def _encoded(self, frame: pd.DataFrame, space: ColumnSpace) -> Reduced:
-        values = space.encode(frame)
+        values = space.encode(frame, _precision(frame))
         constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
         notes: Counter[str] = Counter()
         for name in self.rows.notes.keys() & set(frame.columns):
@@ -264,21 +264,26 @@ class Table(Source):
         categorical = set(self._find(self.categorical, list(given.columns)))
         text = [n for n, dtype in zip(given, given.dtypes, strict=True) if dtype.kind not in "biuf" or n in categorical]
         numeric = given.drop(columns=text)
-        values = numeric.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        values[np.isin(values, [code for code in self.missing if not isinstance(code, str)])] = np.nan
+        precision = _precision(numeric)
+        if set(numeric.dtypes) != {precision}:
+            numeric = pd.DataFrame(numeric.to_numpy(precision, na_value=np.nan), columns=numeric.columns, copy=False)
+        numeric = numeric.reset_index(drop=True)  # pandas copies it only if it is changed
+        if codes := [code for code in self.missing if not isinstance(code, str)]:
+            numeric = numeric.mask(np.isin(numeric, np.array(codes, precision)))
+        values = numeric.to_numpy(precision)
         infinite = "holds infinite values. Replace them with numbers or NaN."
         columns = {name: Column(np.empty(0), problem=infinite) for name in numeric.columns[np.isinf(values).any(0)]}
         kept = set(self._find(self.keep_codes, list(given.columns)))
         for place in suspect_columns(values):
             if (name := numeric.columns[place]) not in kept and name not in columns:
                 columns[name] = as_missing(Column(values[:, place]), far_codes(values[:, place]))
-                values[:, place] = columns[name].values
+        if recoded := [name for name, column in columns.items() if column.notes]:
+            numeric.loc[:, recoded] = np.column_stack([columns[name].values for name in recoded])
         for name in text:
             cells = np.array(["" if pd.isna(cell) else cell_text(cell).strip() for cell in given[name]], dtype=TEXT)
             coded = name in categorical or isinstance(given[name].dtype, pd.CategoricalDtype)
             columns[name] = read_column(cells, places, self.missing, self.decimal or ".,", coded, name in kept)
-        frame = pd.DataFrame(values, columns=numeric.columns, copy=False)
-        frame = pd.concat([frame, pd.DataFrame({name: columns[name].values for name in text})], axis=1)
+        frame = pd.concat([numeric, pd.DataFrame({name: columns[name].values for name in text})], axis=1)
         return self._keyed(frame[list(given.columns)], ids, id_column, places, columns, repeated)
 
     def _keyed(
@@ -307,6 +312,10 @@ def _space_type(columns: list[str]) -> type[ColumnSpace]:
 def as_list(names: object) -> list:
     """One value or several, as a list."""
     return [names] if isinstance(names, str | int | float) else list(names)  # type: ignore[call-overload]
+
+
+def _precision(frame: pd.DataFrame) -> np.dtype:
+    return np.dtype(np.float32 if set(frame.dtypes) == {np.dtype(np.float32)} else float)
 
 
 def _distinct(header: list[str]) -> tuple[list[str], list[str]]:

@@ -7,11 +7,13 @@ import numpy as np
 
 from smsma_viz.core.compiled import compiled, inner
 from smsma_viz.core.packed import PER_WORD, Digits, Packed, pack
+from smsma_viz.modalities.genotypes.ld_pairs import count_bits
 
 WORD = 64
 MISSING = 3  # both bits
 WORDS_AT_ONCE = 2**17
 BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
+GATHERS_BITS = np.uint64(0x0102040810204080)  # times eight bytes of 0 or 1, it leaves them as the top byte's bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +31,10 @@ class Calls:
     def pack(cls, copies: np.ndarray) -> Self:
         """From SNPs x people of int8, negative where missing."""
         n_snps, n_people = copies.shape
-        padded = np.zeros((n_snps, -(-n_people // WORD) * WORD), np.uint8)
-        padded[:, :n_people] = copies.view(np.uint8)
-        planes = [(padded == 1) | (padded > 2), padded >= 2]
-        words = [np.packbits(plane, bitorder="little").view(np.uint64) for plane in planes]
-        return cls(np.stack([plane.reshape(n_snps, padded.shape[1] // WORD) for plane in words], axis=1), n_people)
+        bits = np.empty((n_snps, 2, -(-n_people // WORD)), np.uint64)
+        flags = np.zeros((2, bits.shape[2] * WORD), np.uint8)
+        _pack(np.ascontiguousarray(copies), flags, flags.view(np.uint64), bits.view(np.uint8))
+        return cls(bits, n_people)
 
     @classmethod
     def absent(cls, n_snps: int, n_people: int) -> Self:
@@ -44,12 +45,9 @@ class Calls:
 
     def tally(self) -> np.ndarray:
         """How many people have 0, 1 and 2 copies: 3 x SNPs."""
-        first, second = self.bits[:, 0], self.bits[:, 1]
-        one, two, missing = (
-            np.einsum("sw->s", np.bitwise_count(plane), dtype=np.int32)
-            for plane in (first & ~second, second & ~first, first & second)
-        )
-        return np.stack([self.n_people - one - two - missing, one, two])
+        tally = np.empty((3, len(self.bits)), np.int32)
+        _count(self.bits, self.n_people, tally)
+        return tally
 
     def frequencies(self) -> np.ndarray:
         """Of the counted allele; NaN for a SNP with no call."""
@@ -67,7 +65,9 @@ class Calls:
     def count_other_allele(self, snps: np.ndarray) -> None:
         """Exchange 0 and 2 copies at these SNPs, in place."""
         everyone = self.absent(1, self.n_people).bits[0, 0]
-        self.bits[snps, 1] ^= ~self.bits[snps, 0] & everyone
+        rows = np.arange(len(self.bits))[snps]
+        for part in np.array_split(rows, 1 + len(rows) * len(everyone) // WORDS_AT_ONCE):
+            self.bits[part, 1] ^= ~self.bits[part, 0] & everyone
 
     def copies(self, fill: np.ndarray) -> np.ndarray:
         """SNPs x people, float32, with `fill` for a SNP's missing calls."""
@@ -89,6 +89,28 @@ class Calls:
 
     def _room(self) -> np.ndarray:
         return np.empty(self.bits.shape[2] * WORD // 8, np.uint64)
+
+
+@compiled()
+def _pack(copies: np.ndarray, flags: np.ndarray, eights: np.ndarray, bits: np.ndarray) -> None:
+    """`eights` is `flags`, viewed eight bytes at a time."""
+    for snp in range(len(copies)):
+        for person in range(copies.shape[1]):
+            call = copies[snp, person]
+            flags[0, person], flags[1, person] = (call == 1) | (call < 0), (call == 2) | (call < 0)
+        for plane in range(2):
+            for byte in range(bits.shape[2]):
+                bits[snp, plane, byte] = eights[plane, byte] * GATHERS_BITS >> np.uint64(WORD - 8)
+
+
+@compiled()
+def _count(bits: np.ndarray, n_people: int, tally: np.ndarray) -> None:
+    for snp in range(len(bits)):
+        one = two = missing = 0
+        for word in range(bits.shape[2]):
+            first, second = bits[snp, 0, word], bits[snp, 1, word]
+            one, two, missing = one + count_bits(first), two + count_bits(second), missing + count_bits(first & second)
+        tally[0, snp], tally[1, snp], tally[2, snp] = n_people - one - two + missing, one - missing, two - missing
 
 
 @inner(forceinline=True, _nrt=False)

@@ -71,7 +71,7 @@ class FileSurvey:
             # Women have no Y, so a call rate that took in every chromosome would count against them.
             rated = variants.placed & (variants.chromosome <= LAST_AUTOSOME) & ~variants.multiallelic
             rated &= ~np.any(list(self.thresholds.poor_sites(variants).values()), axis=0)
-            self._missing += (copies < 0)[rated].sum(axis=0, dtype=np.int32)
+            self._missing += (copies[rated & (copies.min(axis=1) < 0)] < 0).sum(axis=0, dtype=np.int32)
             self._n_snps += int(rated.sum())
             self.build.note(variants, copies)
             yield variants, copies
@@ -110,7 +110,8 @@ def screen(
 ) -> Passed:
     """Filter the SNPs. Only those that pass, or are `watched`, are ever held, at two bits a call."""
     counts: Counter[str] = Counter()
-    kept_variants, kept_bits, failures = [], [], []
+    kept_variants, failures = [], []
+    kept_bits = bytearray()  # It grows in place, where joining a list would hold everything twice.
     for variants, copies in chunks:
         calls = Calls.pack(copies)
         none, one, two = tally = calls.tally()
@@ -147,7 +148,7 @@ def screen(
         major_allele = np.where(swap, variants.counted, variants.other)
         variants = replace(variants, counted=minor_allele, other=major_allele)
         kept_variants.append(variants[keep])
-        kept_bits.append(calls.bits[keep])
+        kept_bits += calls.bits[keep].tobytes()
         if watched and len(rows := np.flatnonzero(watched(variants) & asked & ~keep)):
             failures.append((variants[rows], calls.bits[rows], *_why(faults, rows, minor[rows] > 0, thresholds)))
 
@@ -156,8 +157,9 @@ def screen(
         sites, *arrays = zip(*failures, strict=True)
         bits, reasons, only_rare = map(np.concatenate, arrays)
         failed = Failed(Variants.join(sites), Calls(bits, calls.n_people), reasons, only_rare)
-    variants, calls = Variants.join(kept_variants), Calls(np.concatenate(kept_bits), calls.n_people)
-    del kept_variants, kept_bits
+    bits = np.frombuffer(kept_bits, np.uint64).reshape(-1, *calls.bits.shape[1:])
+    variants, calls = Variants.join(kept_variants), Calls(bits, calls.n_people)
+    del kept_variants, kept_bits, bits
     order = genome_order(variants, calls)
     counts["SNPs listed twice"] = len(variants) - len(order)
     if not np.array_equal(order, np.arange(len(variants))):

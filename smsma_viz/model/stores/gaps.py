@@ -54,7 +54,8 @@ def _fill(
                 along = counts[i] * dot(terms[i], step)
                 for a in range(len(fit)):
                     product[a] -= along * terms[i, a]
-            if (curvature := dot(step, product)) <= UNDETERMINED * dot(step, step):
+            curvature = dot(step, product)
+            if curvature <= UNDETERMINED * dot(step, step):
                 break
             for a in range(len(fit)):
                 fit[a] += squares / curvature * step[a]

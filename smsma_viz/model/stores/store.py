@@ -20,7 +20,7 @@ from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
 
-COARSE_FROM = 4_000_000  # values; a smaller block stays in the processor's cache
+LARGE_FROM = 4_000_000  # values; a smaller block stays in the processor's cache
 SMALL_COHORT = 500  # subjects; up to here a Gram matrix is cheap, and rows are too short to be read one by one
 GRAM_UP_TO = 3_000  # subjects, where it spares a dense fit every pass
 FEWEST_KNOWN, MOST_KNOWN, SUBJECTS_PER_KNOWN = 32, 96, 16  # directions in a sketch
@@ -38,7 +38,7 @@ class Store:
         self.n_features, self.n_subjects = values.shape
         self.dtype: type[np.floating] = np.float32 if values.dtype == np.float32 else np.float64
         self.is_long = self.n_subjects > SMALL_COHORT
-        self.is_large = self.n_features * self.n_subjects >= COARSE_FROM
+        self.is_large = self.n_features * self.n_subjects >= LARGE_FROM
         self._values: np.ndarray | Packed
         if isinstance(values, Packed) and self.is_long:
             self._values, self.incomplete = values, np.zeros(0, np.intp)
