@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.packed import Packed
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.space import Space
@@ -22,8 +23,8 @@ FEWEST_SUBJECTS = 3
 class Reduced:
     """One block as features."""
 
-    values: np.ndarray
-    """Features x subjects, C-contiguous, unscaled; float32 (float64 for tables and float64 arrays); NaN is missing."""
+    values: np.ndarray | Packed
+    """Features x subjects, C-contiguous, unscaled; float64 only where it came so, or as text; NaN is missing."""
     space: Space
     labels: list[str]
     """The subjects of `values`, in the order asked for."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError, listing
 from smsma_viz.core.memory import available_memory, release_freed_memory
+from smsma_viz.core.packed import Packed
 from smsma_viz.core.progress import Progress
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.space import Space
@@ -115,8 +116,10 @@ def _aligned(block: Reduced, match: Match, subjects: list[str]) -> Reduced:
     return replace(block, values=_columns(block.values, order), labels=subjects, quality=quality)
 
 
-def _columns(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _columns(values: np.ndarray | Packed, order: np.ndarray) -> np.ndarray | Packed:
     """``values[:, order]``, written over `values` where it fits, as a block can take half of the memory."""
+    if isinstance(values, Packed):
+        return values.of_subjects(order)
     if len(order) > values.shape[1] or not values.flags.writeable:
         return values.take(order, axis=1)
     chosen = values.reshape(-1)[: len(values) * len(order)].reshape(len(values), len(order))
