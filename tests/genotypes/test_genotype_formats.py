@@ -341,7 +341,7 @@ def test_damaged_text_is_read_or_refused(tmp_path_factory, suffix, edits):
     except InputError as error:
         assert "fuzz" in str(error)
     else:
-        assert 0 <= block.values.min() <= block.values.max() <= 2
+        assert 0 <= block.values[:].min() <= block.values[:].max() <= 2
         assert list(type(block.space).from_record(block.space.to_record()).snp) == list(block.space.snp)
 
 

@@ -118,7 +118,7 @@ def test_a_plain_feature_is_the_mean_of_median_filled_minor_counts(tmp_path):
     assert calls.isna().any(axis=None) and (calls.mean(axis=1) <= 1).all() and not is_alt.all()
     expected = calls.T.fillna(calls.median(axis=1)).T.groupby(ours.space.ld_block).mean()
     np.testing.assert_allclose(ours.values, expected, rtol=1e-6)
-    assert ours.values.dtype == np.float32 and ours.values.flags.c_contiguous
+    assert ours.values.dtype == np.float32
 
 
 @settings(max_examples=10)

@@ -35,15 +35,16 @@ def _fetch(values: np.ndarray, features: np.ndarray, first: int, count: int) -> 
             prefetch(start + features[k] * stride + offset)
 
 
-@inner(fastmath=True)
 def room_for(rows: Rows, count: int) -> np.ndarray:
-    """For `row_of` to unpack so many features."""
-    return np.empty((count, PER_WORD * rows.digits.words.shape[1]), rows.values.dtype)
+    """Zeros for so many features or vectors. They start on a cache line, as a load that straddles two costs double."""
+    width, dtype = max(rows.values.shape[1], PER_WORD * rows.digits.words.shape[1]), rows.values.dtype
+    spare = np.zeros(count * width + LINE, dtype)
+    return spare[-spare.ctypes.data % LINE // dtype.itemsize :][: count * width].reshape(count, width)
 
 
-@inner(fastmath=True, forceinline=True)
+@_inlined
 def row_of(rows: Rows, feature: int, room: np.ndarray, place: int) -> np.ndarray:
-    """One feature's values, which may be followed by padding."""
+    """One feature's values, which may be followed by padding. Only for loops that count no references."""
     if len(rows.values):
         return rows.values[feature]
     unpack_whole(rows.digits, feature, room[place])
@@ -101,13 +102,6 @@ def _digit_products(digits: Digits, four: Four, x: np.ndarray, y: np.ndarray, z:
     return with_x, with_y, with_z
 
 
-def room_for_vectors(rows: Rows, count: int) -> np.ndarray:
-    """Zeros for `lay_out`. They start on a cache line, as a load that straddles two costs double."""
-    width, dtype = max(rows.values.shape[1], PER_WORD * rows.digits.words.shape[1]), rows.values.dtype
-    spare = np.zeros(count * width + LINE, dtype)
-    return spare[-spare.ctypes.data % LINE // dtype.itemsize :][: count * width].reshape(count, width)
-
-
 @compiled(fastmath=True, _nrt=False)
 def lay_out(rows: Rows, vector: np.ndarray, out: np.ndarray) -> None:
     """Write a vector by stored subject, which sums to 0, as `dots` and `products` take it."""
@@ -160,7 +154,7 @@ def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.n
                 out[v, four[j]], out[second, four[j]], out[third, four[j]] = of_x[j], of_y[j], of_z[j]
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, _nrt=False)
 def add_rows(
     rows: Rows,
     centre: np.ndarray,
@@ -168,11 +162,14 @@ def add_rows(
     features: np.ndarray,
     count: int,
     weights: np.ndarray,
+    room: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """``out[v] += weights[v, k] * scale[j] * (values[j] - centre[j])`` for each ``j = features[k]``."""
-    parts, factors = np.zeros(out.shape, centre.dtype), np.zeros(TOGETHER, centre.dtype)
-    room = room_for(rows, TOGETHER)
+    """``out[v] += weights[v, k] * scale[j] * (values[j] - centre[j])`` for each ``j = features[k]``.
+
+    `room` is for `TOGETHER` features and then the sums, which it must hold at 0, and is left so.
+    """
+    narrow = room.dtype.type
     for k in range(0, count, TOGETHER):
         _fetch(rows.values, features, k + AHEAD, count)
         ja, jb, jc, jd = _four_from(features, k, count)
@@ -180,12 +177,13 @@ def add_rows(
         c, d = row_of(rows, jc, room, 2), row_of(rows, jd, room, 3)
         ca, cb, cc, cd = centre[ja], centre[jb], centre[jc], centre[jd]
         for v in range(len(out)):
-            for i in range(TOGETHER):
-                factors[i] = weights[v, k + i] * scale[features[k + i]] if k + i < count else 0.0
-            wa, wb, wc, wd = factors[0], factors[1], factors[2], factors[3]
+            wa, part = narrow(weights[v, k] * scale[ja]), room[TOGETHER + v]
+            wb = narrow(weights[v, k + 1] * scale[jb] if k + 1 < count else 0.0)
+            wc = narrow(weights[v, k + 2] * scale[jc] if k + 2 < count else 0.0)
+            wd = narrow(weights[v, k + 3] * scale[jd] if k + 3 < count else 0.0)
             for i in range(out.shape[1]):
-                parts[v, i] += wa * (a[i] - ca) + wb * (b[i] - cb) + wc * (c[i] - cc) + wd * (d[i] - cd)
+                part[i] += wa * (a[i] - ca) + wb * (b[i] - cb) + wc * (c[i] - cc) + wd * (d[i] - cd)
             if (k + TOGETHER) % FLUSH == 0 or k + TOGETHER >= count:
                 for i in range(out.shape[1]):
-                    out[v, i] += parts[v, i]
-                    parts[v, i] = 0
+                    out[v, i] += part[i]
+                    part[i] = 0

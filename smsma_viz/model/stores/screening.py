@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smsma_viz.core.compiled import compiled, inner
-from smsma_viz.model.stores.rows import Rows, dots, room_for_vectors
+from smsma_viz.model.stores.rows import TOGETHER, Rows, dots, room_for
 
 GROUP = 32  # features that share one summary bound
 TILE = 256  # features swept side by side
@@ -64,8 +64,8 @@ class Screening(NamedTuple):
     group_bounds: np.ndarray
     direction: np.ndarray
     """The last target, of unit length."""
-    target: np.ndarray
-    """The same, laid out for `dots`."""
+    room: np.ndarray
+    """For `add_rows`; and last, for the target as `dots` takes it."""
     ledger: np.void
     """A `LEDGER` record."""
     features: np.ndarray
@@ -73,14 +73,14 @@ class Screening(NamedTuple):
 
 
 def new_screen(block: ScaledValues) -> Screening:
-    n_features, direction, target = len(block.centre), np.zeros(len(block.rows)), room_for_vectors(block.stored, 1)[0]
+    n_features, direction, room = len(block.centre), np.zeros(len(block.rows)), room_for(block.stored, TOGETHER + 2)
     n_groups = -(-n_features // GROUP)
     bounds = np.full(n_groups * GROUP, UNKNOWN, np.float32)
     bounds[n_features:] = -UNKNOWN
     ledger = np.zeros(1, LEDGER)[0]
     ledger["pivot"] = ledger["allowed"] = np.finfo(float).max
     features, gradient = np.empty(len(bounds) + 1, np.uint32), np.empty(len(bounds))
-    return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), direction, target, ledger, features, gradient)
+    return Screening(bounds, np.full(n_groups, UNKNOWN, np.float32), direction, room, ledger, features, gradient)
 
 
 def make_coarse(values: np.ndarray) -> Coarse:
@@ -113,7 +113,7 @@ def _quantise(values: np.ndarray, coarse: Coarse, levels: np.ndarray) -> None:
         coarse.step[j], coarse.error[j] = step, step * (np.sqrt(lost) + LEVEL_ROUNDING)
 
 
-@inner(fastmath=True)
+@inner(fastmath=True, _nrt=False)
 def _summarise(screen: Screening, group: int) -> None:
     members = screen.bounds[group * GROUP :]
     highest = members[0]
@@ -158,14 +158,14 @@ def tighten(screen: Screening, gradient: np.ndarray, per_length: float, error: f
     _start_anew(screen)
 
 
-@inner(fastmath=True)
+@inner(fastmath=True, _nrt=False)
 def _start_anew(screen: Screening) -> None:
     for group in range(len(screen.group_bounds)):
         _summarise(screen, group)
     screen.ledger["path"] = screen.ledger["spent"] = 0
 
 
-@inner(fastmath=True)
+@inner(fastmath=True, _nrt=False)
 def _list_due(screen: Screening, forced: np.ndarray, floor: float, most: float) -> int:
     """List the features whose bound reaches the floor, giving up once there are more than `most`."""
     for j in forced:

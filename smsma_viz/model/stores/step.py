@@ -113,12 +113,14 @@ def _step(
     norm = np.sqrt(squares) if squares > GRAM_ROUND_OFF * block.longest**2 else known_norm
     count = IMPLICIT
     if norm == 0 or rule.lam or rule.keep:
-        lay_out(block.stored, by_subject, screen.target)
-        count = _select(block, screen, rule, screen.target, norm, moved)
+        lay_out(block.stored, by_subject, screen.room[-1])
+        count = _select(block, screen, rule, screen.room[-1], norm, moved)
         for i in range(n_subjects):
             combined[0, i] = 0
         weights, norm = screen.gradient.reshape(1, -1), 1.0
-        add_rows(block.stored, block.centre, block.inverse_scale, screen.features, count, weights, combined)
+        add_rows(
+            block.stored, block.centre, block.inverse_scale, screen.features, count, weights, screen.room, combined
+        )
     for i in range(len(rows)):
         score[i] = combined[0, rows[i]] / norm
     return count

@@ -15,7 +15,7 @@ from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
 from smsma_viz.model.stores.gaps import filled
-from smsma_viz.model.stores.rows import Rows, add_rows, lay_out, products, room_for, room_for_vectors, row_of
+from smsma_viz.model.stores.rows import TOGETHER, Rows, add_rows, lay_out, products, room_for, row_of
 from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
@@ -100,7 +100,10 @@ class ScaledBlock:
         weighted = (design * counts[:, None]).T.copy()
 
         def measure(part: slice) -> None:
-            _moments(store._rows, part.start, counts, weighted, precision, self.centre[part], self.slopes, squares)
+            room = room_for(store._rows, 1)
+            _moments(
+                store._rows, room, part.start, counts, weighted, precision, self.centre[part], self.slopes, squares
+            )
 
         in_parts(measure, n_features, store.n_subjects)
         self.centre /= store._divisor
@@ -177,8 +180,8 @@ class ScaledBlock:
 
         def of_part(part: slice) -> np.ndarray:
             features, by_vector = among[part].astype(np.uint32), np.ascontiguousarray(weights[part].T, float)
-            total = np.zeros(shape)
-            add_rows(block.stored, block.centre, block.inverse_scale, features, len(features), by_vector, total)
+            total, room = np.zeros(shape), room_for(block.stored, TOGETHER + shape[0])
+            add_rows(block.stored, block.centre, block.inverse_scale, features, len(features), by_vector, room, total)
             return total
 
         return sum(in_parts(of_part, len(among), shape[1]), np.zeros(shape)).T[self.rows]
@@ -210,7 +213,7 @@ class ScaledBlock:
                 result[features] = chunk @ narrow
             return result
         block, n_subjects = self._values, self._store.n_subjects
-        by_subject = room_for_vectors(block.stored, vectors.shape[1])
+        by_subject = room_for(block.stored, vectors.shape[1])
         for vector, out in zip(vectors.T, by_subject, strict=True):
             lay_out(block.stored, np.bincount(self.rows, vector, n_subjects), out)
         result = np.empty((len(by_subject), self.n_features), self.dtype)
@@ -244,15 +247,19 @@ class ScaledBlock:
         # Tall enough that a product with many subjects is not dominated by writing its result.
         height = max(CHUNK // len(subjects), min(4 * len(subjects), 2048))
         buffer = np.empty((min(height, len(varying)), len(subjects)), self.dtype)
+        room = room_for(self._store._rows, 1)
         for first in range(0, len(varying), height):
             places = varying[first : first + height]
-            _standardise(self._values, places if among is None else among[places], subjects.astype(np.uint32), buffer)
+            _standardise(
+                self._values, places if among is None else among[places], subjects.astype(np.uint32), room, buffer
+            )
             yield places, buffer[: len(places)]
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, _nrt=False)
 def _moments(
     rows: Rows,
+    room: np.ndarray,
     first: int,
     counts: np.ndarray,
     design: np.ndarray,
@@ -262,7 +269,9 @@ def _moments(
     squares: np.ndarray,
 ) -> None:
     """Of the features from `first` on, as many as `centre` has room for."""
-    n_rows, room, someone = counts.sum(), room_for(rows, 1), counts.argmax()
+    n_rows, someone = 0.0, 0
+    for i in range(len(counts)):
+        n_rows, someone = n_rows + counts[i], i if counts[i] else someone
     for j in range(first, first + len(centre)):
         row = row_of(rows, j, room, 0)
         origin, offset, total = np.float64(row[someone]), 0.0, 0.0  # Sums about one of the values do not cancel.
@@ -283,9 +292,10 @@ def _moments(
         centre[j - first], squares[j] = mean, left if left > round_off else 0.0
 
 
-@compiled(fastmath=True)
-def _standardise(block: ScaledValues, features: np.ndarray, subjects: np.ndarray, out: np.ndarray) -> None:
-    room = room_for(block.stored, 1)
+@compiled(fastmath=True, _nrt=False)
+def _standardise(
+    block: ScaledValues, features: np.ndarray, subjects: np.ndarray, room: np.ndarray, out: np.ndarray
+) -> None:
     for k in range(len(features)):
         j = features[k]
         row, centre, inverse_scale, result = (
