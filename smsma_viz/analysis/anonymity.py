@@ -153,9 +153,10 @@ def _merged_cohort(cohort: Cohort, covariates: np.ndarray, small: SmallGroups) -
     blocks = cohort.blocks
     for name, block in small.blocks.items():
         if block.cells:
-            blocks[name] = replace(blocks[name], values=blocks[name].values.copy())
-        for feature, rows in block.cells.items():
-            blocks[name].values[feature, rows] = np.nan
+            values = np.array(blocks[name].values)
+            for feature, rows in block.cells.items():
+                values[feature, rows] = np.nan
+            blocks[name] = replace(blocks[name], values=values)
     x, y = ({name: blocks[name] for name in side} for side in (cohort.x, cohort.y))
     assert cohort.covariates is not None
     return replace(cohort, x=x, y=y, covariates=pd.DataFrame(covariates, *cohort.covariates.axes))

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from smsma_viz.analysis.workspace import covariates_of, groups_of
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.privacy import LEAST_GROUP, people_of, rare_features
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.model.fitted import Model
@@ -34,7 +35,7 @@ class Yardstick:
     scale: np.ndarray
 
     @classmethod
-    def learn(cls, values: np.ndarray, features: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
+    def learn(cls, values: Indexable, features: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
         """`values` is features x stored subjects, here and below; `groups` is by stored subject."""
         known = values[np.ix_(features, rows)].astype(float)
         varies = np.fmax.reduce(known, axis=1) > np.fmin.reduce(known, axis=1)
@@ -46,7 +47,7 @@ class Yardstick:
         extreme = np.sort(deviations, axis=1)[:, -LEAST_GROUP:].mean(axis=1)
         return cls(features[varies], centre, np.maximum(np.nanstd(known, axis=1), extreme / EXTREME))
 
-    def standardise(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def standardise(self, values: Indexable, rows: np.ndarray) -> np.ndarray:
         """Subjects x these features; a missing value is at the centre."""
         standard = (values[np.ix_(self.features, rows)].T - self.centre) / self.scale
         return np.where(np.isnan(standard), 0, standard)
@@ -56,7 +57,7 @@ class Yardstick:
         feature = self.features[place]
         return f"{names[feature]} is {subject[feature]:.6g}, where the study's average is {self.centre[place]:.4g}"
 
-    def departures(self, values: np.ndarray, rows: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+    def departures(self, values: Indexable, rows: np.ndarray, weighted: np.ndarray) -> np.ndarray:
         """Subjects x 3: the distance from the centre, the same at any overall level, and the worst weighted feature."""
         standard, pattern = self.standardise(values, rows), self.centre / self.scale
         distance = np.linalg.norm(standard, axis=1) / np.sqrt(max(len(pattern), 1))
@@ -72,7 +73,7 @@ class BlockRange:
     """For each of the yardstick's departures."""
 
     @classmethod
-    def learn(cls, values: np.ndarray, weighted: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
+    def learn(cls, values: Indexable, weighted: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Self:
         """Limits come from held-out subjects, as those who set a yardstick lie nearer to it than newcomers do."""
         features = np.union1d(thinned(np.arange(len(values)), MOST_FEATURES), thinned(weighted, MOST_FEATURES))
         folds = np.unique(groups[rows], return_inverse=True)[1] % N_FOLDS

@@ -41,7 +41,7 @@ def leading_vector(
         for left, (products, deflation) in zip(lefts, blocks, strict=True):
             product = blends[:AT_ONCE] @ left @ products
             residuals += product - product @ deflation.dual.T @ deflation.removed
-        enough = max(ACCURACY * (sizes[0] - sizes[1]), round_off * sum(wholes).diagonal().max())
+        enough = max(ACCURACY * (sizes[0] - sizes[1]), round_off * np.sum(wholes, axis=0).diagonal().max())
         if np.linalg.norm(residuals[0]) <= enough:
             break
         if len(basis) >= MOST_VECTORS + len(removed):

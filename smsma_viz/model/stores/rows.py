@@ -43,12 +43,12 @@ def room_for(rows: Rows, count: int) -> np.ndarray:
 
 
 @_inlined
-def row_of(rows: Rows, feature: int, room: np.ndarray, place: int) -> np.ndarray:
-    """One feature's values, which may be followed by padding. Only for loops that count no references."""
+def place_of(rows: Rows, feature: int, room: np.ndarray, free: int) -> int:
+    """The feature's row in `values`, where there are any; else in `room`, once it is unpacked there."""
     if len(rows.values):
-        return rows.values[feature]
-    unpack_whole(rows.digits, feature, room[place])
-    return room[place]
+        return feature
+    unpack_whole(rows.digits, feature, room[free])
+    return free
 
 
 @_inlined
@@ -169,12 +169,12 @@ def add_rows(
 
     `room` is for `TOGETHER` features and then the sums, which it must hold at 0, and is left so.
     """
-    narrow = room.dtype.type
+    narrow, values = room.dtype.type, rows.values if len(rows.values) else room
     for k in range(0, count, TOGETHER):
         _fetch(rows.values, features, k + AHEAD, count)
         ja, jb, jc, jd = _four_from(features, k, count)
-        a, b = row_of(rows, ja, room, 0), row_of(rows, jb, room, 1)
-        c, d = row_of(rows, jc, room, 2), row_of(rows, jd, room, 3)
+        a, b = values[place_of(rows, ja, room, 0)], values[place_of(rows, jb, room, 1)]
+        c, d = values[place_of(rows, jc, room, 2)], values[place_of(rows, jd, room, 3)]
         ca, cb, cc, cd = centre[ja], centre[jb], centre[jc], centre[jd]
         for v in range(len(out)):
             wa, part = narrow(weights[v, k] * scale[ja]), room[TOGETHER + v]

@@ -15,7 +15,7 @@ from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
 from smsma_viz.model.stores.gaps import filled
-from smsma_viz.model.stores.rows import TOGETHER, Rows, add_rows, lay_out, products, room_for, row_of
+from smsma_viz.model.stores.rows import TOGETHER, Rows, add_rows, lay_out, place_of, products, room_for
 from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
@@ -269,11 +269,11 @@ def _moments(
     squares: np.ndarray,
 ) -> None:
     """Of the features from `first` on, as many as `centre` has room for."""
-    n_rows, someone = 0.0, 0
+    values, n_rows, someone = rows.values if len(rows.values) else room, 0.0, 0
     for i in range(len(counts)):
         n_rows, someone = n_rows + counts[i], i if counts[i] else someone
     for j in range(first, first + len(centre)):
-        row = row_of(rows, j, room, 0)
+        row = values[place_of(rows, j, room, 0)]
         origin, offset, total = np.float64(row[someone]), 0.0, 0.0  # Sums about one of the values do not cancel.
         for i in range(len(counts)):
             weighted = counts[i] * (row[i] - origin)
@@ -296,10 +296,11 @@ def _moments(
 def _standardise(
     block: ScaledValues, features: np.ndarray, subjects: np.ndarray, room: np.ndarray, out: np.ndarray
 ) -> None:
+    values = block.stored.values if len(block.stored.values) else room
     for k in range(len(features)):
         j = features[k]
         row, centre, inverse_scale, result = (
-            row_of(block.stored, j, room, 0),
+            values[place_of(block.stored, j, room, 0)],
             block.centre[j],
             block.inverse_scale[j],
             out[k],
