@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Label, Line, Points, round_numbers, stagger
 from smsma_viz.views.genome import Focus, Genome, chromosome_name
@@ -15,7 +16,7 @@ def regional(
     values: np.ndarray,
     layer: str,
     locus: Focus,
-    features: tuple[np.ndarray, np.ndarray] | None,
+    features: tuple[Indexable, np.ndarray] | None,
     track: Track | None,
 ) -> Chart:
     """The scan's p-values around a SNP, or else the fit's values. Given a block's values and rows, colour is LD."""
