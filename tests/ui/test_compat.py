@@ -26,6 +26,7 @@ BOKEH_JS, PANEL = Path(bokeh.__file__).parent / "server/static/js/bokeh.js", Pat
             (BOKEH_JS, f"this.{step}();")
             for step in ("measure_layout", "update_bbox", "_compute_layout", "after_layout", "compute_layout")
         ),
+        (Path(mui.__file__).parent / "widgets/Select.jsx", "onClick={() => setOpen(true)}"),
         (PANEL / "models/column.ts", '"scroll-button"'),
         (PANEL / "models/comm_manager.ts", "this._document_changed(event)"),
         (PANEL / "models/comm_manager.ts", "this.debounce"),

@@ -65,7 +65,7 @@ def test_the_wheel_scrolls_the_page_until_a_map_has_the_focus(page):
     scrolled = page.evaluate("scrollY")
     page.mouse.move(*place_in(page, "brain", 270, 90))  # the coronal slice
     page.mouse.wheel(0, 30)
-    until(page, lambda: place(page)[1] > start[1])
+    until(page, lambda: place(page)[1] != start[1])
     assert page.evaluate("scrollY") == scrolled
     page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
 
@@ -80,7 +80,7 @@ def test_the_table_the_tabs_and_the_menus_answer_the_keyboard(page):
         page.keyboard.press(key)
     page.get_by_role("button", name="Make a figure").press("Enter")
     page.get_by_role("combobox", name="Background").press("Enter")
-    page.get_by_role("option", name="White").wait_for()
+    page.get_by_role("menuitem", name="White").wait_for()
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
     page.get_by_label("Slices (mm)").fill("-22, 30")

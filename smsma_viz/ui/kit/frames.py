@@ -6,6 +6,7 @@ import panel as pn
 import panel_material_ui as mui
 
 from smsma_viz.ui.compat.column_layout import NO_SCROLL_BUTTON, Boundary
+from smsma_viz.ui.compat.keyboard import KeyboardMenus
 from smsma_viz.ui.kit.elements import Text
 from smsma_viz.views.palette import PRIMARY, SKY
 
@@ -28,7 +29,7 @@ AS_TALL_AS_ITS_ROW = ":host { align-self: stretch !important; height: auto !impo
 
 def themed(frame: pn.Column) -> mui.Column:
     """A Material column cannot take new plots once it is shown, so it holds a plain one."""
-    return mui.Column(frame, sizing_mode="stretch_width", margin=0, theme_config=THEME)
+    return mui.Column(stack(KeyboardMenus(visible=False), frame, gap=0), sizing_mode="stretch_width", margin=0, theme_config=THEME)
 
 
 def stack(*objects: Any, gap: int = 14, styles: dict[str, str] | None = None, **options: Any) -> pn.Column:

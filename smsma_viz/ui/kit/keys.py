@@ -18,12 +18,12 @@ class Keys(JSComponent):
     export function render({{model, view}}) {{
       const frame = view.parent.el, focused = () => frame.matches(":focus-within")
       Object.assign(frame, {{tabIndex: 0, role: "application", ariaLabel: model.label}})
-      frame.addEventListener("focus", () => frame.style.outline = "2px solid {SKY}")
-      frame.addEventListener("blur", () => frame.style.outline = "")
+      frame.addEventListener("focusin", () => frame.style.outline = "2px solid {SKY}")
+      frame.addEventListener("focusout", () => frame.style.outline = "")
       frame.addEventListener("pointerdown", () => frame.focus({{preventScroll: true}}), true)
       frame.addEventListener("wheel", event => focused() || event.stopPropagation(), {{capture: true, passive: true}})
       frame.addEventListener("keydown", event => {{
-        if (event.key === "Escape") frame.blur()
+        if (event.key === "Escape") event.composedPath()[0].blur()
         if (!model.keys.includes(event.key) || event.ctrlKey || event.metaKey || event.altKey) return
         event.preventDefault()
         model.send_msg(event.key)

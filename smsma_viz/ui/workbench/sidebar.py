@@ -29,7 +29,8 @@ class Sidebar(Part[State]):
         if state.study is None:
             holds = "It holds each subject's scores." if result.people else "It holds no subject's values."
             note = f"{holds} To move the sliders, open the study itself."
-            self.layout = kit.stack(kit.heading("A saved result"), Text(note), Text(methods(result), "hint"), gap=8)
+            how = kit.Fold("How it was fitted", Text(methods(result), "hint"))
+            self.layout = kit.stack(kit.heading("A saved result"), Text(note), how.button, how.body, gap=8)
             return
         undo = kit.button("Undo", state.undo, icon=icons.UNDO, size="small")
         reset = kit.button("Reset", lambda: state.show(state.fitter.first), icon=icons.RESET, size="small")
