@@ -53,8 +53,8 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
         unchecked = _unchecked(population, n_ancestry)
     overall = {name: block.space.overall for name, block in cohort.blocks.items() if block.space.overall}
     done += [
-        f"{measure.capitalize()} ({name}): removed from the features, so that maps show what matters beyond it. "
-        "Predictions use both."
+        f"{measure.capitalize()} was removed from the features of {name}, so that maps show what matters beyond it. "
+        "Predictions used both."
         for name, measure in overall.items()
     ]
     groups = families_of(groups, np.concatenate([population.relatives, *links]))
@@ -146,12 +146,12 @@ def _small_site_links(cells: pd.Series, people: np.ndarray) -> np.ndarray:
 
 def _site_remark(name: str, cells: pd.Series, people: np.ndarray) -> str:
     small = _small_sites(cells, people)
-    parts = [f"{counted(cells[~small].nunique(), 'level')} adjusted for"]
+    parts = [f"The data were adjusted for {counted(cells[~small].nunique(), 'site')} (column {name})."]
     if n_small := cells[small & (cells != "")].nunique():
-        parts.append(f"{n_small:,} with under {LEAST_GROUP} people pooled, and each kept together in folds")
+        parts.append(f"Sites of under {LEAST_GROUP} people ({n_small:,}) were pooled, each kept together in folds.")
     if n_blank := int((cells == "").sum()):
-        parts.append(f"not given for {counted(n_blank, 'subject')}")
-    return f"Site ({name}): {'; '.join(parts)}."
+        parts.append(f"The site was not given for {counted(n_blank, 'subject')}.")
+    return " ".join(parts)
 
 
 def _inseparable(cohort: Cohort, levels: pd.DataFrame) -> str:
@@ -201,19 +201,19 @@ def _population(match: Match, cohort: Cohort, n_ancestry: int | None, progress: 
 def _population_remarks(population: Population, n_ancestry: int | None) -> list[str]:
     remarks, n_components = [], population.scores.shape[1]
     if n_components:
-        why = "as the genotypes show" if n_ancestry is None else "as stated"
-        remarks.append(f"Ancestry: {counted(n_components, 'component')} adjusted for, {why}.")
+        why = "as many as the genotypes showed" if n_ancestry is None else "as specified"
+        remarks.append(f"The data were adjusted for {counted(n_components, 'ancestry component')}, {why}.")
     elif n_ancestry is None and population.n_independent >= ENOUGH_SNPS:
-        remarks.append("Ancestry: the genotypes show one uniform population, so nothing is adjusted for.")
+        remarks.append("The genotypes showed one uniform population, so ancestry was not adjusted for.")
     if n_pairs := len(population.relatives):
         n_same = int((population.relatives[:, 2] > SAME_PERSON).sum())
         same = f", {n_same:,} of them duplicates or identical twins" if n_same else ""
         remarks.append(
-            f"Relatives: the genotypes show {counted(n_pairs, 'pair')}{same}. "
-            "They stay together in folds, shuffles and bootstraps."
+            f"The genotypes showed {counted(n_pairs, 'pair')} of relatives{same}. "
+            "Relatives were kept together in folds, permutations and bootstraps."
         )
     elif population.n_independent >= ENOUGH_SNPS:
-        remarks.append("Relatives: the genotypes show none, to the second degree.")
+        remarks.append("The genotypes showed no relatives up to the second degree.")
     return remarks
 
 

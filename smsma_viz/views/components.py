@@ -96,7 +96,11 @@ def study_line(result: Result) -> str:
         else f"{about.n_subjects:,} rows in {about.n_groups:,} groups"
     ]
     if about.sizes:
-        parts.append(", ".join(f"{count:,} {shorten(name)}" for name, count in about.sizes.items()))
+        parts.append(
+            ", ".join(
+                f"{count:,} {'with ' if ' = ' in name else ''}{shorten(name)}" for name, count in about.sizes.items()
+            )
+        )
     if about.n_set_aside:
         parts.append(f"{about.n_set_aside:,} set aside")
     return " · ".join(parts)

@@ -38,13 +38,14 @@ def _subjects(result: Result) -> list[str]:
     )
     rows = f"synthetic {rows}" if about.synthetic else rows
     groups = f" ({', '.join(f'{count:,} {name}' for name, count in about.sizes.items())})"
+    covariates = result.covariate_space.covariates if result.covariate_space else []
     article = "a " if about.outcome_name.startswith("composite of") else ""
     adjusted = "All features and the outcome" if about.outcome_name else "All features"
     sentences = {
         f"We analysed {about.n_subjects:,} {rows}{groups if about.sizes else ''}.": True,
         f"A further {about.n_set_aside:,} were set aside as a test set.": about.n_set_aside,
         f"The outcome was {article}{about.outcome_name}.": about.outcome_name,
-        f"{adjusted} were adjusted for {in_words(about.covariates)}.": about.covariates,
+        f"{adjusted} were adjusted for {in_words(covariates)}.": covariates,
     }
     return [*(text for text, applies in sentences.items() if applies), *about.confounding.done]
 

@@ -9,7 +9,7 @@ from smsma_viz.analysis.result import Component, Result
 from smsma_viz.analysis.tables import variables
 from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Box, Chart, Grid, Label, message, number, shorten
-from smsma_viz.views.naming import side_label
+from smsma_viz.views.naming import outcome_label, side_label
 
 DIAGNOSIS, CLUSTERS = "Diagnosis", "Clusters of the scores"
 MISSING = "(missing)"
@@ -53,12 +53,14 @@ def _grouping(result: Result, by: str, n_clusters: int) -> tuple[np.ndarray, dic
 
 
 def cloud(result: Result, component: Component, by: str, n_clusters: int = 2) -> Cloud:
-    """t against u; with one side, its score against the next component's."""
+    """t against u; with one side, its score against the outcome, or else the next component's."""
     people, sides, mix = result.per_subject(), result.model.sides, result.mix(component)
     what = f"{component} score" if isinstance(component, str) else f"score {component}"
-    y, y_label = people.scores[sides[-1]] @ mix, f"{' + '.join(result.model.names(sides[-1]))}: {what}"
+    y, y_label = people.scores[sides[-1]] @ mix, f"{side_label(result, sides[-1])}: {what}"
     if len(sides) == 2:
-        x, x_label = people.scores["x"] @ mix, f"{' + '.join(result.model.names('x'))}: {what}"
+        x, x_label = people.scores["x"] @ mix, f"{side_label(result, 'x')}: {what}"
+    elif people.outcome is not None and people.outcome.ndim == 1:
+        x, x_label = people.outcome, f"{outcome_label(result)}, adjusted and scaled"
     else:
         other = 0 if isinstance(component, str) else component % result.n_components
         x, x_label = people.scores[sides[0]][:, other], f"score {other + 1}"

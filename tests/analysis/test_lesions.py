@@ -61,7 +61,7 @@ def test_the_prediction_is_a_regression_on_volume_plus_the_components(data):
     assert_allclose(*(LinearRegression().fit(terms, each).coef_ for each in (predicted, clinical.score)), rtol=0.05)
     image = result.brain_map("lesions", "outcome").get_fdata()
     assert np.linalg.norm(np.subtract(np.unravel_index(image.argmax(), SHAPE), ELOQUENT)) < 4
-    assert all("Lesion volume (lesions): removed" in text for text in (methods(result), study.account().text()))
+    assert all("Lesion volume was removed" in text for text in (methods(result), study.account().text()))
 
 
 def test_volume_is_a_baseline(data):

@@ -29,7 +29,9 @@ AS_TALL_AS_ITS_ROW = ":host { align-self: stretch !important; height: auto !impo
 
 def themed(frame: pn.Column) -> mui.Column:
     """A Material column cannot take new plots once it is shown, so it holds a plain one."""
-    return mui.Column(stack(KeyboardMenus(visible=False), frame, gap=0), sizing_mode="stretch_width", margin=0, theme_config=THEME)
+    return mui.Column(
+        stack(KeyboardMenus(visible=False), frame, gap=0), sizing_mode="stretch_width", margin=0, theme_config=THEME
+    )
 
 
 def stack(*objects: Any, gap: int = 14, styles: dict[str, str] | None = None, **options: Any) -> pn.Column:

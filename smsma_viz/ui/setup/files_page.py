@@ -23,6 +23,7 @@ from smsma_viz.ui.setup.uploads import MOST_BYTES
 from smsma_viz.views.palette import PRIMARY
 
 MOST_FOLDERS = 200
+ABOVE = "↑ The folder above"
 
 LIST = {
     "& .MuiIcon-root": {"color": "transparent", "bgcolor": PRIMARY, "mask": icons.as_mask(icons.FOLDER)},
@@ -129,6 +130,9 @@ class FilesPage(Part[Flow]):
             {"label": path.name, "icon": "description", "secondary": SAVED[path.suffix]} for path in listing.studies
         ]
         items += [{"label": path.name, "icon": "folder"} for path in folders]
+        if parts:  # The trail does not take the keyboard.
+            self._paths[ABOVE] = folder.parent
+            items.insert(0, {"label": ABOVE, "icon": "folder"})
         self._list.param.update(items=items, active=None, visible=bool(items))
         counts = {"folder": len(listing.folders)} | listing.counts
         found = ", ".join(counted(count, kind) for kind, count in counts.items() if count)

@@ -104,7 +104,7 @@ class ComparePage(Part[State]):
         return self._pinned is not None and self.state.orientation.is_swapped(self._pinned)
 
     def _maps(self, name: str, fit: Callable[[], Result | None], films: Films, note: Callable[[], str]) -> Any:
-        title = self.bind(kit.heading(name), text=lambda: f"{name}: {settings_line(shown)}" if (shown := fit()) else "")
+        title = self.bind(Text(name, "finding"), text=lambda: f"{name}: {settings_line(it)}" if (it := fit()) else "")
         card = kit.card(title, self.bind(Text(kind="hint"), text=note), self.add(films))
         return self.bind(card, visible=lambda: fit() is not None)
 
