@@ -21,7 +21,7 @@ from smsma_viz.ui.workbench.work import Sweep
 from smsma_viz.views import palette, performance
 from smsma_viz.views.chart import Grid
 from smsma_viz.views.comparison import changes_grid, partner
-from smsma_viz.views.components import component_name, settings_line
+from smsma_viz.views.components import component_words, settings_line
 from smsma_viz.views.scene import Scene
 
 HEIGHT = 200
@@ -92,7 +92,7 @@ class ComparePage(Part[State]):
 
     def _pairing(self) -> str:
         live, pinned = self.state.scene.component, self._pinned
-        notes = [] if pinned else [f"It has nothing like {component_name(live).lower()}."]
+        notes = [] if pinned else [f"It has nothing like {component_words(live)}."]
         if pinned and pinned.component != live:
             notes.append(f"This is its component {pinned.component}, the most like the live component {live}.")
         if self.state.pinned and self.state.pinned.about.n_set_aside != self.state.result.about.n_set_aside:

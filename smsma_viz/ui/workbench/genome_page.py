@@ -13,7 +13,7 @@ from smsma_viz.ui.workbench.maps import LayerChoice, Picker
 from smsma_viz.ui.workbench.scan_cards import ROWS, LocusCard, QqCard, hits_cards, pick, shown_locus
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import Grid, message
-from smsma_viz.views.components import component_name
+from smsma_viz.views.components import component_words
 from smsma_viz.views.genome import NO_BUILD, Focus, locus_grid
 from smsma_viz.views.scene import Scene
 
@@ -32,7 +32,7 @@ class GenomeCard(Part[State]):
         canvas = Canvas(height, "manhattan")
         self.draw(canvas, lambda: (state.scene,), lambda scene: scene.manhattans[block][0])
         canvas.on_click(self._click)
-        title = self.bind(kit.heading(block), text=lambda: f"{block}: {component_name(state.scene.component).lower()}")
+        title = self.bind(kit.heading(block), text=lambda: f"{block}: {component_words(state.scene.component)}")
         self.layout = kit.card(title, self.bind(Text(kind="line"), text=self._guide), canvas, basis=400, grow=8, gap=0)
 
     def _guide(self) -> str:
