@@ -12,6 +12,11 @@ INFLATION = "Near 1 is expected. It is higher if confounding is left, or if many
 NOTHING_PASSES = "Nothing passes."
 
 
+def strongest_hits(hits: pd.DataFrame, most: int) -> pd.DataFrame:
+    """So many of each block."""
+    return hits.groupby("block", sort=False).head(most)
+
+
 def hit_grid(hits: pd.DataFrame, most: int) -> Grid:
     """From `Overlay.linked` or `Overlay.for_outcome`. A column that is the same in every row is for the title."""
     if hits.empty:
@@ -19,13 +24,14 @@ def hit_grid(hits: pd.DataFrame, most: int) -> Grid:
     has_blocks, has_features = hits["block"].nunique() > 1, hits["y_block"].any()
     rows = [
         [hit.block if has_blocks else "", hit.name, hit.place, hit.against if has_features else "", *effect_cells(hit)]
-        for hit in hits.head(most).itertuples()
+        for hit in strongest_hits(hits, most).itertuples()
     ]
     return Grid(["Block", "What", "Position", "Strongest effect on", *EFFECT_HEADER], rows).without_blanks()
 
 
 def hit_title(hits: pd.DataFrame, against: str, most: int) -> str:
-    return f"Passes for {against}" + (f" (the first {most} of {len(hits):,})" if len(hits) > most else "")
+    n_shown = len(strongest_hits(hits, most))
+    return f"Passes for {against}" + (f" (the strongest {n_shown} of {len(hits):,})" if len(hits) > n_shown else "")
 
 
 def qq_chart(track: Track) -> Chart:

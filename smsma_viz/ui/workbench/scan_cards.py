@@ -13,7 +13,7 @@ from smsma_viz.ui.workbench.maps import Films
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import Chart, message
 from smsma_viz.views.genome import Focus
-from smsma_viz.views.hits import INFLATION, hit_grid, hit_title, qq_chart
+from smsma_viz.views.hits import INFLATION, hit_grid, hit_title, qq_chart, strongest_hits
 from smsma_viz.views.locus import LocusView
 from smsma_viz.views.overlay import Overlay
 
@@ -68,7 +68,7 @@ class HitsCard(Part[State]):
         self._table.show(grid)
 
     def _pick(self, number: int) -> None:
-        state, hit = self.state, self._hits.iloc[number]
+        state, hit = self.state, strongest_hits(self._hits, ROWS).iloc[number]
         block, row = hit["block"], int(hit["row"])
         if self._is_linked or block in state.genotypes:
             pick(state, Focus(block, row))

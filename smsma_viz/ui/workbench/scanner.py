@@ -1,5 +1,7 @@
 """The scan behind a workbench. It depends on no slider, so it runs once for each test set."""
 
+from concurrent.futures import wait
+
 from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.scan_data import ScanData
 from smsma_viz.core.progress import Progress
@@ -8,6 +10,7 @@ from smsma_viz.ui.kit.jobs import Job, Jobs
 from smsma_viz.views.scene import backdrop
 
 DELAY = 0.5  # seconds, in which the first screen is painted
+ROC_FIRST = 10  # seconds at most, for which the first ROC has the processor to itself
 
 
 class Scanner:
@@ -32,6 +35,8 @@ class Scanner:
             return
 
         def work(progress: Progress) -> None:
+            if roc := self._jobs.get("roc"):
+                wait([roc.outcome], ROC_FIRST)
             found = result.findings.scan or ScanData(live.study, live.test_size).scanned(0, progress)
             scanned = result.unexamined()
             scanned.ledger.show(scan=found)
