@@ -72,6 +72,8 @@ class Outline:
     visit_column: str | None = None
     visits: list[str] = field(default_factory=list)
     """Empty where no one has more than one."""
+    covariates: list[str] = field(default_factory=list)
+    """The names of `Source.covariates`."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class Finder:
 
     noun: ClassVar[str] = "file"
     endings: ClassVar[tuple[str, ...]] = ()
+    shared_endings: ClassVar[tuple[str, ...]] = ()
+    """Those of its files that do not tell the kind."""
     side: ClassVar[str] = "x"
     by_pattern: ClassVar[bool] = False
     """Whether its files are named by a pattern with ``{subject}``, which can also be typed."""

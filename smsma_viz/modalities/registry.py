@@ -30,6 +30,28 @@ KINDS = {
         "genotype_space:GenotypeSpace",
         "finder:GenotypeFinder",
     ),
+    "regional": Kind(
+        "regional",
+        "smsma_viz.modalities.regional",
+        "regional:Regional",
+        "region_space:RegionSpace",
+        "finder:RegionFinder",
+        "names:are_regions",
+    ),
+    "surfaces": Kind(
+        "surfaces",
+        "smsma_viz.modalities.surfaces",
+        "surfaces:Surfaces",
+        "surface_space:SurfaceSpace",
+        "finder:SurfaceFinder",
+    ),
+    "connectomes": Kind(
+        "connectomes",
+        "smsma_viz.modalities.connectomes",
+        "connectomes:Connectomes",
+        "edge_space:EdgeSpace",
+        "finder:ConnectomeFinder",
+    ),
     "images": Kind(
         "images", "smsma_viz.modalities.volumes", "images:Images", "image_space:ImageSpace", "finder:ImageFinder"
     ),

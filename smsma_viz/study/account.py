@@ -135,7 +135,7 @@ class Account:
             rows += [[block.name, what, f"{count:,}"] for what, count in block.counts.items()]
             if block.unusual:
                 who = f": {listing(block.unusual, 50)}" if subjects else ""
-                rows.append([block.name, f"{block.kind} unlike the rest (kept)", f"{len(block.unusual):,}{who}"])
+                rows.append([block.name, "subjects unlike the rest (kept)", f"{len(block.unusual):,}{who}"])
         return Section("Quality control", ["Source", "What", "Number"], rows)
 
     def text(self, subjects: bool = True) -> str:

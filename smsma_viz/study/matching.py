@@ -122,7 +122,9 @@ def match_subjects(
     for row in rows:
         absent = [match.block.name for match in matches.values() if row not in match.labels]
         reasons = [f"not in {listing(absent)}"] if absent and (not keep or len(absent) == len(matches)) else []
-        if reasons := reasons + lacking.get(row, []):
+        # That someone without a block lacks its covariates too goes without saying.
+        implied = tuple(f"no value for {name} " for name, block in carriers.items() if reasons and block.name in absent)
+        if reasons := reasons + [reason for reason in lacking.get(row, []) if not reason.startswith(implied)]:
             dropped[row] = "; ".join(reasons)
         lacks = [name for name in matches if row not in present[name]]
         if 0 < len(lacks) < len(matches) and not lacking.get(row):

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.result import Component, Result
-from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.space import Space
 from smsma_viz.tables.sides import sided
 from smsma_viz.targets.target import AGAINST
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Chart, Grid, Label, Raster, shorten
+from smsma_viz.views.chart import Axis, Chart, Grid, Label, Raster
 
 STYLES = ("slices", "mosaic", "glass")
 FOOT, NARROW_LINE, LEAST_SPAN = 44, 15, 440  # pixels
@@ -269,7 +269,7 @@ def framed(brain_map: BrainMap, look: Look, pixels: np.ndarray, labels: list[Lab
         key = "▢ passes the scan" if len(tested.passing) else "nothing passes the scan"
         legend.append(Label(right, level, key, OUTLINE if look.is_dark else palette.GREEN, "right", 10))
     if unseen := brain_map.anatomy.unseen(brain_map, look.threshold):
-        text = f"{len(unseen)} not drawn" if narrow else shorten(f"Not drawn: {listing(unseen, 1)}", 60)
+        text = f"{len(unseen):,} not drawn" + ("" if narrow else ", only listed")
         legend.append(Label(left, level, text, look.ink(palette.FILM_TEXT), "left", 10))
     rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
     axes = Axis("", left - 4, right + 4, {}), Axis("", -foot - 10, height + 2, {})

@@ -56,7 +56,7 @@ def _led_by(scene: Scene, side: Side) -> str:
 def _largest(scene: Scene, block: str, count: int) -> list[str]:
     values, space = scene.values[block], scene.result.space(block)
     if brain_map := scene.maps.get(block):
-        return [brain_map.anatomy.place_name(brain_map.peak)]
+        return brain_map.anatomy.leaders(brain_map, count)
     if block in scene.backdrop.genomes:  # A sparse fit always selects some gene, so only those that pass are named.
         loci = scene.loci(block)
         passing = loci[loci["passes_for"] != ""] if "passes_for" in loci else loci.head(0)

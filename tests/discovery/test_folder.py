@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+from itertools import product
 
 import nibabel as nib
 import numpy as np
@@ -76,17 +77,17 @@ def test_genotypes_that_cannot_be_read_are_named(folder, files, named, command):
 
 
 @pytest.mark.parametrize("ending", [".mgh", ".shape.gii"])
-def test_surfaces_are_named_and_never_proposed(folder, ending):
-    values = np.ones(642, np.float32)
+def test_surfaces_that_are_not_on_fsaverage_are_named_and_never_proposed(folder, ending):
+    values = np.ones(700, np.float32)
     gifti = nib.GiftiImage(darrays=[nib.gifti.GiftiDataArray(values)])
-    for subject in IDS[:4]:
+    for subject, side in product(IDS[:4], ("lh", "rh")):
         image = nib.MGHImage(values[:, None, None], np.eye(4)) if ending == ".mgh" else gifti
-        nib.save(image, folder / f"{subject}.lh.thickness{ending}")
-    with pytest.raises(sv.InputError, match=r"lh\.thickness.* is surface data"):
+        nib.save(image, folder / f"{subject}.{side}.thickness{ending}")
+    with pytest.raises(sv.InputError, match=r"lh\.thickness.* fits no fsaverage mesh.*mris_preproc"):
         sv.propose(folder)
     write_images(folder, "mwp1{}.nii")
     study = sv.propose(folder)
-    assert list(study.y) == ["grey_matter"] and "is surface data" in study.account(read=False).text()
+    assert list(study.y) == ["grey_matter"] and "fits no fsaverage" in " ".join(study.notes)
 
 
 def test_the_most_processed_images_of_a_mixed_folder_are_proposed(tmp_path):

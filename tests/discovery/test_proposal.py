@@ -216,9 +216,9 @@ def test_abide_s_original_files_give_everyone(public_data, tmp_path):
         if path.name != "participants.csv":
             shutil.copyfile(path, tmp_path / path.name)
     draft, reviewed = proposed(tmp_path)
-    assert (reviewed.account.n_subjects, [each.side for each in draft.modalities]) == (1035, ["y"] * 5)
-    assert "outcome" not in draft.clinical and draft.clinical["covariates"] == ["AGE_AT_SCAN", "SEX"]
+    assert (reviewed.account.n_subjects, [each.side for each in draft.modalities]) == (1035, ["y"] * 3)
+    assert "outcome" not in draft.clinical and draft.clinical["covariates"] == ["AGE_AT_SCAN", "SEX", "head size"]
     matching = reviewed.study.matching()
     autism = pd.read_csv(public_data / "abide_freesurfer" / "participants.csv", index_col="id").autism
-    scans = [matching.matches["aseg"].labels[subject] for subject in matching.subjects]
+    scans = [matching.matches["subcortical_volume"].labels[subject] for subject in matching.subjects]
     assert list(matching.clinical.targets(matching.subjects)["diagnosis"].values) == list(autism[scans])

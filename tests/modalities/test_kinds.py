@@ -24,6 +24,7 @@ from smsma_viz.ui.workbench.state import State
 from smsma_viz.views.chart import message
 from smsma_viz.views.scene import Scene
 from tests.modalities import toy
+from tests.modalities.brains import write_matrices, write_surfaces, write_thickness_tables
 from tests.studies import IDS, N, clinical_frame, write_genotypes, write_images
 from tests.views.test_pages import visit
 
@@ -40,6 +41,9 @@ WRITERS = {
     "images": lambda folder: write_images(folder, "mri/{}.nii"),
     "genotypes": lambda folder: write_genotypes(folder / "cohort.bed"),
     "table": lambda folder: pd.DataFrame(VALUES, clinical_frame().index, list("abcde")).to_csv(folder / "lipids.csv"),
+    "regional": write_thickness_tables,
+    "surfaces": write_surfaces,
+    "connectomes": write_matrices,
     "audiograms": write_audiograms,
 }
 every_kind = pytest.mark.parametrize("key", [*KINDS, "audiograms"])
@@ -94,7 +98,7 @@ def test_the_report_and_the_dashboard_show_it_in_its_own_words(key, tmp_path):
     assert ("table columns" in page) == (key == "table")
     workbench = Workbench(State(result), tmp_path, Text)
     shown = "\n".join(text for each in workbench._makers for text in visit(workbench, each))
-    assert f"of {space.n_features} {space.unit}" in shown and "went wrong" not in shown
+    assert f"of {space.n_features:,} {space.unit}" in shown and "went wrong" not in shown
     assert [*workbench.state.images, *workbench.state.genotypes, *workbench.state.tables] == [name]
 
     flow = Flow(tmp_path)

@@ -154,7 +154,7 @@ def test_an_open_study_is_changed_and_errors_keep_the_other_choices(browser, roo
     study.cohort()
     with served(browser, root, study) as (page, app):
         expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
-        expect(page.get_by_text("Unlike the rest: 1 image")).to_be_visible()
+        expect(page.get_by_text("Unlike the rest: 1 subject")).to_be_visible()
         expect(page.get_by_role("cell", name="024")).to_be_visible()
         press(page, "Change the set-up")
         pick(page, "Outcome", "BMI")

@@ -180,7 +180,7 @@ def _load(path: Path) -> FileBasedImage:
 def _surface_error(path: Path) -> InputError:
     return InputError(
         f"{path} is surface data, with a value for each vertex, and only volumes can be analysed as images. "
-        "Give its regional means as a table, such as aparcstats2table writes."
+        "Give it as `surfaces`, with a file for each hemisphere on fsaverage."
     )
 
 

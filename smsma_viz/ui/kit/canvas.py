@@ -10,7 +10,7 @@ from bokeh import events, models
 from bokeh.plotting import figure
 
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Chart
+from smsma_viz.views.chart import Axis, Chart, Zones
 
 FONT = "Roboto, Helvetica, Arial, sans-serif"
 STALE_ALPHA = 0.25
@@ -23,6 +23,7 @@ const around = (middle, pixels) => ({start: middle - unit * pixels / 2, end: mid
 plot.x_range.setv(around((left + right) / 2, plot.inner_width), {sync: false})
 plot.y_range.setv(around((bottom + top) / 2, plot.inner_height), {sync: false})
 """
+TIP = "return tips.data.tip[value]"
 
 
 class Canvas:
@@ -35,6 +36,8 @@ class Canvas:
         self._film, self._sent = film, dict[str, object]()
         self._sources = {part: models.ColumnDataSource(data, name=part) for part, data in _columns(Chart()).items()}
         self._rasters = [models.ColumnDataSource(_raster(None), name="raster") for _ in range(2)]
+        self._zones = models.ColumnDataSource(_zones(()), name="zones")
+        self._tips = models.ColumnDataSource({"tip": []}, name="tips")
         for source in self._rasters:
             plot.image_rgba("image", "x", "y", "dw", "dh", source=source)
         boxes = plot.quad(
@@ -92,6 +95,10 @@ class Canvas:
         frame.js_on_change("data", fit)
         plot.js_on_change("inner_width", fit)
         plot.js_on_change("inner_height", fit)
+        zones = plot.image("image", "x", "y", "dw", "dh", source=self._zones, global_alpha=0)
+        named = {"@image": models.CustomJSHover(args={"tips": self._tips}, code=TIP)}
+        has_tip = {"@image": models.CustomJS(code="export default (args, tool, {value}) => value >= 0")}
+        plot.add_tools(models.HoverTool(tooltips="@image{tip}", formatters=named, filters=has_tip, renderers=[zones]))
 
     def on_click(self, action: Callable[[float, float], object], drag: bool = False) -> None:
         for event in [events.Tap, events.Pan] if drag else [events.Tap]:
@@ -127,6 +134,12 @@ class Canvas:
         if self._differs("tips", has_tips := any(box.tip for box in chart.boxes)):
             self._hover.renderers = [self._points, self._boxes] if has_tips else [self._points]
         if self._film:
+            for source, data in (
+                (self._tips, {"tip": list(chart.hover.tips)}),
+                (self._zones, _zones(chart.hover.zones)),
+            ):
+                if self._differs(source.id, data):
+                    source.data = data
             return
         plot = self.figure
         for name, axis, span, (drawn,) in (
@@ -207,6 +220,11 @@ def _columns(chart: Chart) -> dict[str, dict[str, Any]]:
             "style": ["bold" if label.bold else "normal" for label in labels],
         },
     }
+
+
+def _zones(zones: Sequence[Zones]) -> dict[str, list]:
+    fields = _fields(zones, "numbers", "left", "bottom", "width", "height")
+    return dict(zip(("image", "x", "y", "dw", "dh"), fields.values(), strict=True))
 
 
 def _raster(raster: Any) -> dict[str, list]:

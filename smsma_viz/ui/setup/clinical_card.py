@@ -66,7 +66,7 @@ class ClinicalCard(Form):
         visit = self.menu("Visit", "visit", lambda: self._columns.visits, "All visits", width=130, value=self._visit)
         self.bind(visit, visible=lambda: len(self._columns.visits) > 1 or "visit" in self.table)
         roles = [self._outcome(), self._weight_row, self._diagnosis(), self._event()]
-        roles.append(kit.row(self.several("Covariates", "covariates", self._names, width=260)))
+        roles.append(kit.row(self.several("Covariates", "covariates", self._covariates, width=260)))
         n_usual = len(self.fields)
         self._fold = kit.Fold("More options", *self._rare())
         self._folded, self._error = self.fields[n_usual:], kit.Text(kind="error")
@@ -100,6 +100,10 @@ class ClinicalCard(Form):
     def _kept(self) -> dict[str, str]:
         return {"All columns": "*"} | {name: name for name in self._names()}
 
+    def _covariates(self) -> list[str]:
+        carried = (name for outline in self.state.review.columns.values() for name in outline.covariates)
+        return [*carried, *self._names()]
+
     def _visit(self) -> str:
         return cell_text(self.table.get("visit", ""))
 
@@ -123,6 +127,7 @@ class ClinicalCard(Form):
 
         def set_names(names: list[str]) -> None:
             before = self.table.get("outcome")
+            self.put("covariates", [name for name in self.table.get("covariates", []) if name not in names])
             if len(names) < 2:
                 self.table.pop("outcome_weights_from", None)
                 self.put("outcome", names[0] if names else None)

@@ -57,7 +57,9 @@ class NewPeople(Part[State]):
         self._spaces = {block: state.result.space(block) for block in state.images}
         finders = {block: finder_type(key_of(space.kind)) for block, space in self._spaces.items()}
         self._scans = {
-            block: FileChooser(state, f"{block} {finder.noun}", root, finder.endings, on_change, self.uploads)
+            block: FileChooser(
+                state, f"{block} {finder.noun}", root, finder.endings + finder.shared_endings, on_change, self.uploads
+            )
             for block, finder in finders.items()
         }
         self._needed = space.stated if (space := state.result.covariate_space) else []

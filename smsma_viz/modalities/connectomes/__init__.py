@@ -1,0 +1,1 @@
+"""Connectivity matrices, whose edges are the features."""

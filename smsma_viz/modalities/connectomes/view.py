@@ -1,0 +1,220 @@
+"""Edges as a matrix ordered by network, as means by pair of networks, and on a glass brain."""
+
+from dataclasses import replace
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+from nibabel.affines import apply_affine
+from scipy import ndimage
+
+from smsma_viz.modalities.connectomes.edge_space import EdgeSpace
+from smsma_viz.modalities.source import Reduced
+from smsma_viz.views import palette
+from smsma_viz.views.anatomy import BRAIN_MM, template
+from smsma_viz.views.brain import GREYS, OUTLINE, SHADES, Look, Position, colours_of, framed, shades
+from smsma_viz.views.chart import Chart, Hover, Label, Line, Points, Zones, shorten
+from smsma_viz.views.plates import CAPTION, GAP, MOST_ROWS, PlateAnatomy, PlateMap, signs
+
+SIDE = 170
+"""Pixels along a matrix. Where regions share one, it shows their largest edge, so that none is lost."""
+NAMES_WIDTH, MOST_NAMED, LONGEST_NAME = 124, 16, 22
+RING = 5  # pixels
+CELL, RULE = 12, 26  # greys
+MOST_LINES, THICKEST = 60, 3
+GLASS_VIEWS = ((0, 1), (1, 2))
+"""The axes across and up: from above, and from the right."""
+SMALLEST_HUMAN_MM = 60
+
+
+class EdgeAnatomy(PlateAnatomy):
+    space: EdgeSpace
+    words = "weaker", "stronger"
+    note = "A cluster is a pair of networks. One is marked as passing the scan if any of its edges passes."
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        return np.asarray(self.space.nodes.groups.codes, int)
+
+    @property
+    def _groups(self) -> list[str]:
+        return [name or "no side" for name in self.space.nodes.groups.categories]
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(self._codes, kind="stable")
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """Each edge's cell in the upper triangle of networks x networks."""
+        low, high = np.sort(self._codes[np.array(self.space.ends)], axis=0)
+        return low * len(self._groups) + high
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        """Each edge's cell in the matrix that is drawn, which has at most `SIDE` a side."""
+        n, size = len(self._order), min(len(self._order), SIDE)
+        low, high = np.sort((self._order.argsort() * size // n)[np.array(self.space.ends)], axis=0)
+        return low * size + high
+
+    def preload(self) -> None:
+        _ = self._cells, self._pairs
+
+    def plates(self, width: int) -> list:
+        return []
+
+    def tips(self, brain_map: PlateMap) -> list[str]:
+        return [*self.space.nodes.labels, *self._groups]
+
+    def chart(self, brain_map: PlateMap, look: Look, position: Position = (), narrow: bool = False) -> Chart:
+        n, n_groups, ink = len(self._order), len(self._groups), look.ink(palette.FILM_TEXT)
+        values, size = brain_map.values, min(n, SIDE)
+        highest, lowest = np.zeros((2, size * size), values.dtype)
+        np.maximum.at(highest, self._cells, values)
+        np.minimum.at(lowest, self._cells, values)
+        largest = np.where(highest >= -lowest, highest, lowest)
+        panels = [_square(largest, brain_map.scale, self._codes[self._order], look)]
+        zones, left = _rows_and_columns(self._order, 0), SIDE + GAP
+        caption = "Edges: left, then right" if any(self.space.nodes.sides) else "Edges"
+        labels = [Label(SIDE / 2, -CAPTION / 2, caption, ink, size=10)]
+        passing = brain_map.tested.passing if brain_map.tested else np.zeros(0, int)
+        if n_groups > 1:
+            counts = np.bincount(self._pairs, minlength=n_groups**2)
+            means = np.bincount(self._pairs, values, n_groups**2) / counts.clip(1)
+            if n_groups <= MOST_NAMED:
+                panels.append(np.full((SIDE, NAMES_WIDTH), colours_of(look)[SHADES * GREYS]))
+                left += NAMES_WIDTH + GAP
+                levels = SIDE * (1 - (np.arange(n_groups) + 0.5) / n_groups)
+                names = (shorten(name, LONGEST_NAME) for name in self._groups)
+                labels += [Label(left - 4, y, name, ink, "right", 10) for y, name in zip(levels, names, strict=True)]
+            panels.append(_square(means, np.abs(means).max(), np.arange(n_groups), look))
+            _ring(panels[-1], self._pairs[passing], n_groups)
+            zones += _rows_and_columns(n + np.arange(n_groups), left)
+            labels.append(Label(left + SIDE / 2, -CAPTION / 2, "Means by network, rescaled", ink, size=10))
+            left += SIDE + GAP
+        else:
+            _ring(panels[0], self._cells[passing], size)
+        lines, points = list[Line](), Points()
+        if (places := self.space.nodes.points) is not None:
+            flat = []
+            for axes in GLASS_VIEWS:
+                greys, placed = _glass(places, axes)
+                panels.append(colours_of(look)[SHADES * GREYS :][greys])
+                flat.append(placed + [left, 0])
+                if axes[0] == 0:
+                    labels.append(Label(left, -CAPTION / 2, "L", ink, "left", 10, True))
+                left += greys.shape[1] + GAP
+            lines, points = self._links(brain_map, look, flat)
+        gap = np.full((SIDE, GAP), colours_of(look)[SHADES * GREYS])
+        pixels = np.hstack([part for panel in panels for part in (gap, panel)][1:])
+        chart = framed(brain_map, look, pixels, labels, narrow)
+        return replace(chart, lines=lines, points=points, hover=Hover(zones, self.tips(brain_map)))
+
+    def _links(self, brain_map: PlateMap, look: Look, views: list[np.ndarray]) -> tuple[list[Line], Points]:
+        """The strongest edges, drawn last, and their regions."""
+        edges = brain_map.shown(look.threshold)[:MOST_LINES][::-1]
+        ends, shares = np.column_stack(self.space.ends)[edges], brain_map.values[edges] / (brain_map.scale or 1)
+        colours = [
+            "#" + bytes(each).hex()
+            for each in palette.cold_to_hot(-shares if look.swapped else shares, look.colour_map)
+        ]
+        lines = [
+            Line(flat[pair, 0], flat[pair, 1], colour, max(THICKEST * abs(share), 1))
+            for flat in views
+            for pair, share, colour in zip(ends, shares.tolist(), colours, strict=True)
+        ]
+        nodes = np.unique(ends)
+        x, y = np.vstack([flat[nodes] for flat in views]).T
+        tips = [self.space.nodes.labels[node] for _ in views for node in nodes]
+        return lines, Points(x, y, [look.ink("#ffffff")] * len(x), tips, 4)
+
+    def feature_regions(self, features: np.ndarray) -> np.ndarray:
+        return self._pairs[features] if len(self._groups) > 1 else features
+
+    def describe_feature(self, feature: int) -> tuple[str, str]:
+        return self.space.names[feature], self._pair_name(self._pairs[feature]) if len(self._groups) > 1 else ""
+
+    def names(self, brain_map: PlateMap, threshold: float) -> list[str]:
+        return list(self.table(brain_map, threshold).iloc[:, 0])
+
+    def leaders(self, brain_map: PlateMap, count: int) -> list[str]:
+        return list(self.sums(np.abs(brain_map.values)).nlargest(count).index)
+
+    def sums(self, values: np.ndarray) -> pd.Series:
+        if len(self._groups) == 1:
+            return pd.Series(values, self.space.names)
+        return pd.Series(values).groupby(self._pairs).sum().rename(self._pair_name)
+
+    def means(self, block: Reduced) -> tuple[np.ndarray, str]:
+        legend = "The mean matrix. Links are usually strongest within a network: if not, check the regions' order."
+        return super().means(block)[0], legend
+
+    def table(self, brain_map: PlateMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
+        shown, sizes = brain_map.shown(threshold), np.abs(brain_map.values)
+        edges = pd.DataFrame({"sign": signs(brain_map.values[shown]), "share": sizes[shown] / sizes.sum()}, shown)
+        if by == "region" or len(self._groups) == 1:
+            edges = edges.head(MOST_ROWS)
+            edges.insert(0, "edge", [self.space.names[edge] for edge in edges.index])
+            edges.insert(2, "value", brain_map.values[edges.index])
+            return brain_map.tabled(edges.reset_index(drop=True), list(edges.index.to_numpy()[:, None]))
+        parts = edges.assign(pair=self._pairs[shown]).groupby(["pair", "sign"])
+        found = {key: parts.get_group(key) for key in parts["share"].sum().nlargest(MOST_ROWS).index}
+        rows = [
+            [self._pair_name(pair), sign, len(part), part["share"].sum(), self.space.names[part.index[0]]]
+            for (pair, sign), part in found.items()
+        ]
+        table = pd.DataFrame(rows, columns=["networks", "sign", "n_edges", "share", "strongest"])
+        return brain_map.tabled(table, [part.index.to_numpy() for part in found.values()])
+
+    def _pair_name(self, pair: int) -> str:
+        first, second = (self._groups[code] for code in divmod(pair, len(self._groups)))
+        return f"within {first}" if first == second else f"{first} – {second}"
+
+
+def _enlarged(upper: np.ndarray) -> np.ndarray:
+    """A flat upper triangle as pixels, mirrored, with its first row on top."""
+    size = round(len(upper) ** 0.5)
+    square, at = upper.reshape(size, size), np.arange(SIDE) * size // SIDE
+    return square[np.minimum.outer(at, at), np.maximum.outer(at, at)][::-1]
+
+
+def _square(upper: np.ndarray, scale: float, groups: np.ndarray, look: Look) -> np.ndarray:
+    """Rules part the `groups`, under the colours."""
+    is_rule = np.diff(groups[np.arange(SIDE) * len(groups) // SIDE], prepend=groups[0]) != 0
+    greys = np.where(is_rule[::-1, None] | is_rule, RULE, CELL if look.is_dark else GREYS - 1)
+    return colours_of(look)[shades(_enlarged(upper), scale, 0) * GREYS + greys]
+
+
+def _ring(pixels: np.ndarray, cells: np.ndarray, size: int) -> None:
+    """A small square on each of these cells, and on its mirror image."""
+    centres = ((np.array(np.divmod(cells, size)) + 0.5) * SIDE / size).astype(int)
+    marked = np.zeros((SIDE, SIDE), bool)
+    marked[*centres] = marked[*centres[::-1]] = True
+    inside = ndimage.binary_dilation(marked[::-1], np.ones((RING, RING)))
+    pixels.view(np.uint8).reshape(SIDE, SIDE, 4)[inside & ~ndimage.binary_erosion(inside), :3] = palette.rgb(OUTLINE)
+
+
+def _rows_and_columns(tips: np.ndarray, left: int) -> list[Zones]:
+    return [Zones(each.astype(np.int32), left, 0, SIDE, SIDE) for each in (tips[::-1, None], tips[None])]
+
+
+def _glass(points: np.ndarray, axes: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The greys of a view, and the points in its pixels. Only a brain of human size is drawn behind them."""
+    is_human = np.ptp(points, axis=0).max() >= SMALLEST_HUMAN_MM
+    flat = points[:, axes]
+    low, high = np.array(BRAIN_MM)[list(axes)].T if is_human else (flat.min(axis=0), flat.max(axis=0))
+    step = max(np.ptp(BRAIN_MM, axis=1).max() if is_human else np.ptp(points, axis=0).max(), 1e-9) / (SIDE - 1)
+    width = int((high[0] - low[0]) / step) + 1
+    corner = (low + high) / 2 - step * np.array([width, SIDE]) / 2
+    greys = _seen_through(axes, *corner, step, width) if is_human else np.zeros((SIDE, width), np.uint8)
+    return greys, (flat - corner) / step
+
+
+@cache
+def _seen_through(axes: tuple[int, int], left: float, bottom: float, step: float, width: int) -> np.ndarray:
+    volume, affine = template()
+    depth = volume.mean(axis=3 - sum(axes))
+    origin = apply_affine(affine, [0, 0, 0])[list(axes)]  # The template's voxels are 1 mm.
+    up, across = np.mgrid[:SIDE, :width] * step
+    seen = ndimage.map_coordinates(depth, [across + left - origin[0], up + bottom - origin[1]], order=1)
+    return (RULE * np.sqrt(seen / seen.max())).astype(np.uint8)

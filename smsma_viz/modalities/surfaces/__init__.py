@@ -1,0 +1,1 @@
+"""A value for each vertex of FreeSurfer's average cortex."""
