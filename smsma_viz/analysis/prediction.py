@@ -315,7 +315,7 @@ class Scored:
         model, one = self.result.model, self.only(subject)
         predictor = next(iter(one.predictors(one.main_side).values()), None)
         if not predictor or not (leaning := predictor.readout.leaning(terms := one.terms(predictor)[0])):
-            raise InputError("This model has no diagnosis and no event, so there are no log odds to explain.")
+            raise InputError("This model has no outcome, so there is no prediction to explain.")
         features, design = {}, model.design.known_from(one.design, predictor.blocks)
         for names, slopes in predictor.parts(leaning.slopes):
             for name, rotation in model.rotations(names).items():

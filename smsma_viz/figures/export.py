@@ -127,8 +127,9 @@ def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool)
         write_summary_statistics(found, scratch)
     with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
         text = study_toml(result, folder)
-        blocks = (block for side in ("x", "y") for block in tomllib.loads(text).get(side, {}).values())
-        if scores or not any(isinstance(block.get("subjects"), list) for block in blocks):
+        tables = tomllib.loads(text)
+        blocks = (block for side in ("x", "y") for block in tables.get(side, {}).values())
+        if scores or not ("leave_out" in tables or any(isinstance(block.get("subjects"), list) for block in blocks)):
             _write(scratch / "study.toml", text)
 
 

@@ -264,6 +264,7 @@ class Study:
         matched = match_subjects(
             blocks, self.clinical, replace(self.roles, covariates=needed), False, keep or self.keeps_incomplete
         )
+        matched = left_out(matched, self.leave_out)
         check_enough(matched.subjects, matched.dropped, 1)
         matching = replace(matched, matches={name: match for name, match in matched.matches.items() if name in spaces})
         with reporting(progress) as report:

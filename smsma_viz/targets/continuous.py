@@ -10,7 +10,7 @@ from smsma_viz.core.records import Record
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.problem import OutcomeScaler
 from smsma_viz.targets.intervals import Estimate, bootstrap_draws, relative_variance, t_quantile
-from smsma_viz.targets.target import Metrics, Readout, Target, array_in
+from smsma_viz.targets.target import Leaning, Metrics, Readout, Target, array_in
 
 LEAST_PER_BIN, MOST_BINS = 8, 10
 
@@ -31,6 +31,9 @@ class LeastSquares(Readout):
         if not np.isfinite(scaler.scale):
             return {}
         return {"outcome": self.linear(scores) * scaler.scale + scaler.centre + design @ scaler.slopes}
+
+    def leaning(self, scores: np.ndarray) -> Leaning:
+        return Leaning(0.0, self.slopes, "Predicted outcome (SD)", "a higher outcome", "a lower outcome")
 
     def to_record(self) -> Record:
         return {"kind": self.kind, "name": self.name, "slopes": self.slopes}

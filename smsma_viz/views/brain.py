@@ -21,7 +21,7 @@ from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Chart, Grid, Label, Raster
 
 STYLES = ("slices", "mosaic", "glass")
-FOOT, NARROW_LINE, LEAST_SPAN = 44, 15, 440  # pixels
+FOOT, NARROW_LINE, LEAST_SPAN = 54, 15, 440  # pixels
 AXES = ("x", "y", "z")
 MOST_SLICES, MOST_ROWS = 30, 40
 DARKEST_ON_WHITE, LIGHTEST = 125, 235

@@ -83,6 +83,7 @@ def as_python(result: Result) -> str:
     live, usual = result.live("Writing the fit as Python"), Settings().to_dict()
     values = {name: value for name, value in result.settings.to_dict().items() if value != usual.get(name)}
     arguments = ["study", "settings"]
+    absent = f".leaving_out({live.study.leave_out!r})" if live.study.leave_out else ""
     if live.test_size or live.study.model.get("test_size"):
         arguments.append(f"test_size={live.test_size!r}")
     if chosen := values.pop("chosen", None):
@@ -90,7 +91,7 @@ def as_python(result: Result) -> str:
     return "\n".join(
         [
             "import smsma_viz as sv",
-            'study = sv.Study.from_toml("study.toml")',
+            f'study = sv.Study.from_toml("study.toml"){absent}',
             "settings = sv.Settings(",
             *(f"    {name}={value!r}," for name, value in values.items()),
             ")",

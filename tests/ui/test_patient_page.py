@@ -1,7 +1,9 @@
 """The Patient page, without a browser."""
 
+import numpy as np
 import pandas as pd
 import panel_material_ui as mui
+import pytest
 
 import smsma_viz as sv
 from smsma_viz.ui.kit import Text
@@ -32,3 +34,11 @@ def test_an_unknown_site_is_told_and_a_wrong_age_is_refused(sample_toml):
     fields["Your clinic's share of AD (%)"].value = "0,0000001 %"
     assert "Probability of AD: 1% from mri alone" in scored("72", "north")
     assert "No score" in refused and "AGE" in refused and "Probability of AD" not in refused
+
+
+def test_a_predicted_outcome_is_explained_too():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), list(map(str, range(40))), list("abc"))
+    study = sv.Study(y=table, outcome=(3 * table.a + table.b).rename("NIHSS"))
+    result = sv.fit(study, n_components=1, mu_yz=1, keep_y=2)
+    sums = [result.contributions(study, subject).features["y"].sum() for subject in table.index[:5]]
+    assert np.corrcoef(sums, result.predict(study)["outcome"][:5])[0, 1] == pytest.approx(1)

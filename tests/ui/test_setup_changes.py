@@ -163,6 +163,14 @@ def test_subjects_are_left_out_by_name():
         study.leaving_out(["3"]).matching()
 
 
+def test_those_left_out_are_named_in_no_export_without_scores(tmp_path):
+    (tmp_path / "clinical.csv").write_bytes(SHEET)
+    study = sv.Study(["AGE", "BMI"], clinical=tmp_path / "clinical.csv", outcome="MMSE", leave_out=["007"])
+    result = sv.fit(study, n_components=1, mu_xz=1, keep_x=2)
+    assert "007" not in result.predict(study.leaving_out(["007"])).index
+    assert not (sv.export(result, tmp_path / "out", scores=False) / "study.toml").exists()
+
+
 def test_those_left_out_are_saved(folder):
     study = sv.Study(y=sv.Images(folder / "mri/wc1{subject}.nii"), leave_out=["007"])
     assert tomllib.loads(study.toml_text())["leave_out"] == ["007"]

@@ -13,7 +13,23 @@ from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Chart, Zones
 
 FONT = "Roboto, Helvetica, Arial, sans-serif"
+MARGIN, AXIS_MARGIN = 10, 52
 STALE_ALPHA = 0.25
+AXIS_STYLE = {
+    "axis_label_text_font": FONT,
+    "axis_label_text_font_style": "normal",
+    "axis_label_text_font_size": "12px",
+    "axis_label_text_color": palette.MUTED,
+    "axis_label_standoff": 3,
+    "major_label_text_font": FONT,
+    "major_label_text_font_size": "11px",
+    "major_label_text_color": palette.MUTED,
+    "major_tick_line_color": palette.FAINT,
+    "major_tick_in": 0,
+    "major_tick_out": 3,
+    "axis_line_color": palette.FAINT,
+    "minor_tick_line_color": None,
+}
 TRUE_TO_SHAPE = """
 if (plot.properties.inner_width.is_unset || plot.properties.inner_height.is_unset) return
 const {left: [left], right: [right], bottom: [bottom], top: [top]} = frame.data
@@ -88,6 +104,7 @@ class Canvas:
         plot = self.figure
         plot.axis.visible = False
         self.back(palette.FILM)
+        self._restyle({"clip-path": "inset(1px)"})  # Bokeh never clears the outermost pixels.
         # See-through over a dark pane, as in a notebook Material's theme would paint it white.
         plot.update(min_border=0, outline_line_color=None, background_fill_alpha=0, border_fill_alpha=0)
         frame = self._sources["frame"]
@@ -142,6 +159,7 @@ class Canvas:
                     source.data = data
             return
         plot = self.figure
+        plot.min_border_left = MARGIN if chart.y.ticks == {} else AXIS_MARGIN
         for name, axis, span, (drawn,) in (
             ("x", chart.x, plot.x_range, plot.xaxis),
             ("y", chart.y, plot.y_range, plot.yaxis),
@@ -157,22 +175,12 @@ class Canvas:
 
 
 def style_axes(plot: Any) -> None:
-    plot.update(min_border_left=52, min_border_right=10, min_border_top=4, outline_line_color=None)
+    plot.update(min_border_left=AXIS_MARGIN, min_border_right=MARGIN, min_border_top=4, outline_line_color=None)
     for axis in plot.axis:
-        axis.update(
-            axis_label_text_font=FONT,
-            axis_label_text_font_style="normal",
-            axis_label_text_font_size="12px",
-            axis_label_text_color=palette.MUTED,
-            axis_label_standoff=3,
-            major_label_text_font=FONT,
-            major_label_text_color=palette.MUTED,
-            major_tick_line_color=palette.FAINT,
-            major_tick_in=0,
-            major_tick_out=3,
-            axis_line_color=palette.FAINT,
-            minor_tick_line_color=None,
-        )
+        axis.update(**AXIS_STYLE)
+        # Material restyles the axes of later plots, in a size that leaves a low plot no room.
+        restore = models.CustomJS(args={"style": AXIS_STYLE}, code="cb_obj.setv(style, {sync: false})")
+        axis.js_on_change("axis_label_standoff", restore)
 
 
 def label_axis(drawn: Any, axis: Axis) -> None:

@@ -87,7 +87,7 @@ class Finding(Part[State]):
 
         def show(result: Result, *_: object) -> None:
             if evaluation := evaluation_of(result):
-                text.text = finding(Scene(result, components.first_component(result), "weights", ()), evaluation)
+                text.text = finding(Scene(result, next(iter(result.summed_components), 1), "weights", ()), evaluation)
 
         def inputs() -> tuple | None:
             if (found := state.evaluated) is None:

@@ -20,6 +20,7 @@ from smsma_viz.core.progress import Progress
 from smsma_viz.figures.files import csv_text
 from smsma_viz.modalities.registry import finder_type, key_of, source_type
 from smsma_viz.study.study import Study
+from smsma_viz.targets.continuous import LeastSquares
 from smsma_viz.targets.logistic import Logistic
 from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, JobBar, Part, Text, TextTable, card, field, heading
@@ -147,7 +148,7 @@ class PatientPage(Part[State]):
         among = card(heading("Among the study's subjects"), self._position, basis=420)
         drivers = card(heading("What drives the score"), self._drivers, basis=420)
         films = self.add(Films(state, lambda: self._maps, crosshairs=self._crosshairs))
-        self._details = kit.page([among, drivers], films)
+        self._details = kit.page([None if isinstance(state.result.headline, LeastSquares) else among, drivers], films)
         self.bind(self._who, visible=lambda: len(self._who.options) > 1)
         table = kit.download("Scores (CSV)", "predictions.csv", self._csv, state.fail)
         statements = kit.filler(kit.stack(self._headline, self._combined, gap=2), 260)
