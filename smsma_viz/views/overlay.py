@@ -33,11 +33,13 @@ class Overlay:
     anatomies: dict[str, Anatomy]
     genomes: dict[str, Genome]
     outcome_name: str
+    contrast: str = ""
+    """The pair of groups to show, in place of the usual target."""
 
     @property
     def target(self) -> str:
         """The one that supervises, such as ``"outcome"`` or ``"AD against CN"``; empty if there is none."""
-        return next(reversed(self.found.outcomes), "")
+        return self.contrast or next(reversed(self.found.outcomes), "")
 
     @property
     def target_name(self) -> str:

@@ -30,7 +30,7 @@ def statement(result: Solution, row: pd.Series) -> str:
     """One person's row of `predict`, in words."""
     readout = result.headline
     if isinstance(readout, Multinomial):
-        return "Probabilities: " + ", ".join(f"{name} {percent(row[f'probability_{name}'])}" for name in readout.groups)
+        return "Probabilities: " + ", ".join(f"{name} {_share(row[f'probability_{name}'])}" for name in readout.groups)
     if isinstance(readout, Cox):
         chances = [f"{percent(chance)} by {span(time, readout.unit)}" for time, chance in _chances(result, row).items()]
         ratio = f"Hazard {number(row['risk'])} times the study's average"
@@ -52,6 +52,13 @@ def combined_statement(result: Solution, row: pd.Series, blocks: list[str]) -> s
 def percent(probability: float) -> str:
     """No model is sure."""
     return f"{min(max(probability, 0.01), 0.99):.0%}"
+
+
+def _share(probability: float) -> str:
+    """As `percent`, but such that several still add up."""
+    if probability < 0.01:
+        return "under 1%"
+    return "over 99%" if probability > 0.99 else percent(probability)
 
 
 def _chances(result: Solution, row: pd.Series) -> dict[float, float]:

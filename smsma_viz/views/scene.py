@@ -14,6 +14,7 @@ from smsma_viz.analysis.scan import give_scan
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.space import PictureName, Space
+from smsma_viz.targets.target import AGAINST
 from smsma_viz.views.brain import Anatomy, BrainMap, direction, why_empty
 from smsma_viz.views.chart import Chart, message, shorten
 from smsma_viz.views.genome import Focus, Genome, candidate_genes, with_scan
@@ -61,15 +62,17 @@ class Backdrop:
         display = result.details.display
         self.anatomies = {name: Anatomy.of(result.space(name), display) for name in shown_as(result, "brain")}
         self.genomes = {name: Genome(result.space(name)) for name in shown_as(result, "manhattan")}
-        self._overlay: Overlay | None = None
+        self._overlays: dict[str, Overlay] = {}
 
-    def overlay(self, result: Solution) -> Overlay | None:
+    def overlay(self, result: Solution, component: Component = 1) -> Overlay | None:
         """Of the result's scan, if it has one. The latest is kept."""
-        found, overlay = result.findings.scan, self._overlay
-        if found and not (overlay and overlay.found is found):
-            overlay = Overlay(found, result.spaces, self.anatomies, self.genomes, result.about.outcome_name)
-            self._overlay = overlay
-        return overlay if found else None
+        if not (found := result.findings.scan):
+            return None
+        contrast = str(component) if AGAINST in str(component) and component in found.outcomes else ""
+        if not ((overlay := self._overlays.get(contrast)) and overlay.found is found):
+            overlay = Overlay(found, result.spaces, self.anatomies, self.genomes, result.about.outcome_name, contrast)
+            self._overlays[contrast] = overlay
+        return overlay
 
 
 @lru_cache(1)
@@ -102,7 +105,7 @@ class Scene:
     def __init__(self, result: Result, component: Component, layer: str, candidates: Sequence[str]) -> None:
         self.result, self.component, self.layer, self.candidates = result, component, layer, candidates
         self.backdrop = backdrop(result)
-        self.overlay = self.backdrop.overlay(result)
+        self.overlay = self.backdrop.overlay(result, component)
         self.fit_layer = "weights" if layer == "t" else layer
         self.values = OnDemand(partial(_values, result, component, layer, self.overlay))
         """By block, a value per feature."""

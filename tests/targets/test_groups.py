@@ -11,8 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import smsma_viz as sv
+from smsma_viz.analysis.scan import give_scan
 from smsma_viz.targets.groups import Groups
 from smsma_viz.targets.logistic import PRIOR_SD
+from smsma_viz.views.patient import statement
+from smsma_viz.views.scene import Scene
 
 NAMES = ("CN", "MCI", "AD")
 IDS = [f"P{number:03}" for number in range(150)]
@@ -112,3 +115,14 @@ def test_breast_cancer_subtypes(public_data):
 def test_the_scan_compares_each_pair_of_groups():
     found = sv.scan(study_of(slice(None))).outcome("scan", target="MCI against CN")
     assert_allclose(found.t, ttest_ind(FEATURES[CODES == 1], FEATURES[CODES == 0]).statistic, rtol=1e-4)
+
+
+def test_a_contrasts_map_is_marked_with_its_own_scan(result):
+    give_scan(result)
+    passing = Scene(result, "MCI against CN", "weights", ()).overlay.hits_of("scan")["name"]
+    assert set(passing) == {"v3", "v4", "v5"}
+
+
+def test_the_patient_page_words_each_probability(result):
+    row = pd.Series({"probability_CN": 0.002, "probability_MCI": 0.3, "probability_AD": 0.698})
+    assert statement(result, row) == "Probabilities: CN under 1%, MCI 30%, AD 70%"

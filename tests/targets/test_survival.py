@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import smsma_viz as sv
+from smsma_viz.figures.report import report_html
 from smsma_viz.targets import cox
 from smsma_viz.targets.concordance import concordance, roc_at
 from smsma_viz.targets.follow_up import kaplan_meier
@@ -107,3 +108,13 @@ def test_adrenal_cancer_survival(public_data):
     rna = sv.Table(folder / "RNASeq2GeneNorm.csv")
     study = sv.Study(y=rna, clinical=folder / "clinical.csv", time="days", event="event")
     assert sv.evaluate(sv.fit(study)).concordance["y"] >= 0.78
+
+
+def test_a_folder_goes_from_its_proposal_to_a_report(tmp_path):
+    CLINICAL.assign(education_years=np.arange(120) % 9).to_csv(tmp_path / "clinical.csv", index_label="id")
+    pd.DataFrame(X, IDS).add_prefix("v").to_csv(tmp_path / "scan.csv", index_label="id")
+    study = sv.Study.from_toml(sv.propose(tmp_path).to_toml(tmp_path / "study.toml"))
+    assert (study.roles.time, study.roles.event) == ("months", "converted")
+    sv.evaluate(result := sv.fit(study), n_folds=3)
+    report = report_html(result)
+    assert "Without the event" in report and f"{EVENT.sum():.0f} with the event" in report

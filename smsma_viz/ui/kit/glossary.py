@@ -5,6 +5,10 @@ import re
 TERMS = {
     "AUC": "The chance that a case scores higher than a control: 0.5 is a coin toss, and 1 is perfect.",
     "ROC": "Sensitivity against false alarms, for every cut-off. The further above the diagonal, the better.",
+    "concordance": "The chance that, of two people, the one at higher risk has the event first: 0.5 is a coin toss.",
+    "Kaplan-Meier": "The share still without the event over time, allowing for those whose follow-up ended.",
+    "hazard": "The rate at which the event happens among those who have not had it yet.",
+    "censored": "Followed for a time without the event.",
     "held out": "Measured on subjects whom the fit had not seen, as new patients would be.",
     "cross-validation": "The subjects are split in parts (folds), and each is predicted from a fit to the others.",
     "training": "Measured on the subjects that were fitted, which flatters the result.",

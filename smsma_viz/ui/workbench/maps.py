@@ -148,13 +148,15 @@ class Picker(Part[State]):
         if contrasts := {name: name for name in state.result.summed_components if AGAINST in name}:
             menu = kit.field(mui.Select, "", 150, options={"Other contrasts": ""} | contrasts)
             self.bind(menu, lambda name: name and state.choose(name), value=lambda: "")
-            self.layout = kit.filler(kit.toolbar(self.layout, menu), 460)
+            self.layout = kit.filler(kit.toolbar(self.layout, menu), 560)
 
     def _options(self) -> dict[str, Any]:
         scene = self.state.scene
         summed = [
             name for name in (*list(scene.result.summed_components)[:1], scene.component) if isinstance(name, str)
         ]
+        if AGAINST in str(scene.component):  # The menu leads back to the first.
+            summed = summed[-1:]
         later = {str(k): k for k in range(2, max(self.state.n_components, scene.result.n_components) + 1)}
         return {component_name(name): name for name in summed} | {"Component 1": 1} | later
 
