@@ -132,6 +132,7 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
         {side: fitted.scores(side) for side in fitted.model.sides},
         diagnosis.values if diagnosis and diagnosis.listed_groups else None,
         sample.z if problem.targets else None,
+        {side: ~problem.has(problem.side(side))[rows].any(axis=1) for side in fitted.model.sides if problem.lacking},
     )
     spaces, summary = live.workspace.spaces, summarise(fitted)
     ledger = Ledger(Findings(tuning=tuning, **live.workspace.tally(settings, live.test_size)))

@@ -66,6 +66,15 @@ class People:
     diagnosis: np.ndarray | None
     outcome: np.ndarray | None
     """Adjusted and scaled, as the fit saw it."""
+    lacking: dict[str, np.ndarray] = field(default_factory=dict)
+    """By side: whether each has none of its blocks, and so has scores of 0."""
+
+    @property
+    def known_scores(self) -> dict[str, np.ndarray]:
+        """With NaN for those who lack the side."""
+        return self.scores | {
+            side: np.where(each[:, None], np.nan, self.scores[side]) for side, each in self.lacking.items()
+        }
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Result(Solution):
     def scores(self) -> pd.DataFrame:
         """Super scores by subject: ``x_1``, ..., ``y_1``, ... A test set is left out."""
         people = self.per_subject()
-        return tables.score_table(people.scores, people.subjects)
+        return tables.score_table(people.known_scores, people.subjects)
 
     @property
     def nested_scores(self) -> pd.DataFrame:

@@ -163,6 +163,7 @@ class PeoplePart(FilePart):
     scores: dict[Side, Annotated[ndarray, shape("N", "K")]]
     diagnosis: Annotated[ndarray, shape("N")] | None
     outcome: Annotated[ndarray, shape("N")] | None
+    lacking: dict[Side, Annotated[ndarray, shape("N", kinds="b")]] = {}
 
 
 class YardstickPart(FilePart):

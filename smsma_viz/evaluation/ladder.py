@@ -101,11 +101,16 @@ class Contest:
         among = problem.has(adds or problem.side(problem.main_side))[rows].any(axis=1)
         if not (among.any() and self._repeats[0].take(among).is_enough()):
             return None
-        values = self._statistics(predictor, among) - self._statistics(against, among)
+        upper, lower = self._statistics(predictor, among), self._statistics(against, among)
+        # Pooled folds put a useless predictor below chance, and nothing is gained by beating that.
+        chance = self._repeats[0].metrics.chance
+        value = float(max(upper[0], chance) - max(lower[0], chance))
         # Predictors that rank these people alike could still differ over the next one.
         groups = self._pool.groups[among]
-        margin = t_quantile(groups) * np.sqrt(REFITTING * np.nanvar(values[1:]) + len(np.unique(groups)) ** -2.0)
-        difference = Estimate(float(values[0]), float(values[0] - margin), float(values[0] + margin))
+        margin = t_quantile(groups) * np.sqrt(
+            REFITTING * np.nanvar((upper - lower)[1:]) + len(np.unique(groups)) ** -2.0
+        )
+        difference = Estimate(value, float(value - margin), float(value + margin))
         return Gain(self._name, predictor, against, adds, int(among.sum()), difference)
 
     def _statistics(self, name: str, among: np.ndarray) -> np.ndarray:

@@ -56,17 +56,17 @@ def cloud(result: Result, component: Component, by: str, n_clusters: int = 2) ->
     """t against u; with one side, its score against the outcome, or else the next component's."""
     people, sides, mix = result.per_subject(), result.model.sides, result.mix(component)
     what = f"{component} score" if isinstance(component, str) else f"score {component}"
-    y, y_label = people.scores[sides[-1]] @ mix, f"{side_label(result, sides[-1])}: {what}"
+    y, y_label = people.known_scores[sides[-1]] @ mix, f"{side_label(result, sides[-1])}: {what}"
     if len(sides) == 2:
-        x, x_label = people.scores["x"] @ mix, f"{side_label(result, 'x')}: {what}"
+        x, x_label = people.known_scores["x"] @ mix, f"{side_label(result, 'x')}: {what}"
     elif people.outcome is not None and people.outcome.ndim == 1:
         x, x_label = people.outcome, f"{outcome_label(result)}, adjusted and scaled"
     else:
         other = 0 if isinstance(component, str) else component % result.n_components
-        x, x_label = people.scores[sides[0]][:, other], f"score {other + 1}"
+        x, x_label = people.known_scores[sides[0]][:, other], f"score {other + 1}"
     names, groups = _grouping(result, by, n_clusters)
     groups |= {MISSING: palette.MUTED} if MISSING in names else {}
-    points = pd.DataFrame({"subject": people.subjects, "x": x, "y": y, "group": names})
+    points = pd.DataFrame({"subject": people.subjects, "x": x, "y": y, "group": names}).dropna(ignore_index=True)
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(points))
     place = points["group"].map({name: n for n, name in enumerate(groups)}) + jitter
     return Cloud(points.assign(colour=points["group"].map(groups), place=place), x_label, y_label, groups)

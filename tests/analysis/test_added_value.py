@@ -46,7 +46,8 @@ def test_the_ladder_finds_what_was_planted(result):
     last = gains.loc["auc"].loc["combined"].set_index("adds")
     assert min(last.low["pet"], last.low["genes"]) > 0 and last.low["mri"] <= 0 <= last.high["mri"]
     for (measure, predictor, against), difference in gains.difference.items():
-        assert difference == pytest.approx(evaluation.table[measure][predictor] - evaluation.table[measure][against])
+        figures = evaluation.table[measure].clip(lower={"auc": 0.5, "r": 0}[measure])
+        assert difference == pytest.approx(figures[predictor] - figures[against])
     assert ("auc", "y", "ridge") in gains.index
     verdict = str(judge(result))
     assert "Adding pet + mri raises the AUC of age alone" in verdict and "could be spared: mri" in verdict

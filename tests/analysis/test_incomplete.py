@@ -33,6 +33,7 @@ def result(data):
 def test_everyone_is_kept_and_the_account_says_who_has_what(data, result):
     complete = data[0]["pet"].index.intersection(data[0]["genes"].index)
     assert result.about.n_subjects == N and "lack pet" in methods(result)
+    assert set(result.scores.x_1.dropna().index) == set(data[0]["genes"].index)
     for study, n_analysed in ((result.origin.study, N), (study_of(*data), len(complete))):
         table = study.account().who_has_what
         assert table.header == ["Have", "Subjects", "Analysed", "AD", "CN"] and table.rows[0][1] == str(len(complete))
