@@ -147,7 +147,7 @@ class Picker(Part[State]):
         self.bind(self.layout, state.choose, options=self._options, value=lambda: state.scene.component)
         if contrasts := {name: name for name in state.result.summed_components if AGAINST in name}:
             menu = kit.field(mui.Select, "", 150, options={"Other contrasts": ""} | contrasts)
-            self.bind(menu, lambda name: name and state.choose(name), value=lambda: "")
+            self.bind(menu, lambda name: state.choose(name) if name else None, value=lambda: "")
             self.layout = kit.filler(kit.toolbar(self.layout, menu), 560)
 
     def _options(self) -> dict[str, Any]:
