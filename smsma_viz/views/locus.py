@@ -46,7 +46,7 @@ class LocusView:
         t = {name: np.nan_to_num(scan.effects(name, row, block)["t"].to_numpy()) for name in y_blocks}
         name = overlay.describe(block, row)[0]
         allele = result.space(block).minor_allele[row] if is_snp else ""
-        where = f"with each {shorten(allele, 8)}" if is_snp else f"at higher {shorten(name, 14)}"
+        where = f"per {shorten(allele, 8)}" if is_snp else f"at higher {shorten(name, 14)}"
         anatomies = drawn_on.anatomies
         maps = {each: BrainMap.of_t(anatomies[each], t[each], where) for each in t if each in anatomies}
         charts = {each: feature_chart(result.space(each), t[each], "t") for each in t if each not in anatomies}
