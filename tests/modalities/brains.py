@@ -6,6 +6,7 @@ import pandas as pd
 
 from smsma_viz.modalities.surfaces.desikan import REGIONS
 from smsma_viz.modalities.surfaces.fsaverage import N_VERTICES
+from smsma_viz.views.brain import Look
 from tests.studies import IDS, N
 
 N_NODES = 12
@@ -25,9 +26,7 @@ def write_thickness_tables(folder):
 
 def save_mgh(path, values):
     path.parent.mkdir(parents=True, exist_ok=True)
-    nib.MGHImage(
-        np.float32(values).reshape(len(values), 1, 1, -1).squeeze(3 if values.ndim == 1 else ()), np.eye(4)
-    ).to_filename(path)
+    nib.MGHImage(np.float32(values)[:, None, None], np.eye(4)).to_filename(path)
 
 
 def write_surfaces(folder, added=0, subjects=IDS):
@@ -49,3 +48,11 @@ def write_matrices(folder):
     x, y, z = np.random.default_rng(0).uniform([10, -80, -10], [50, 50, 50], (N_NODES, 3)).T
     columns = {"name": list("abcdefghijkl"), "network": ["visual", "default", "motor"] * 4}
     pd.DataFrame(columns | {"x": x * np.tile([-1, 1], 6), "y": y, "z": z}).to_csv(folder / "atlas.csv", index=False)
+
+
+def coloured_captions(brain_map):
+    """The views in which a map has colour, the most first."""
+    chart = brain_map.chart(Look())
+    pixels = chart.rasters[0].rgba.astype(int)
+    counts = [(np.abs(view[..., 0] - view[..., 2]) > 40).sum() for view in np.array_split(pixels, 4, axis=1)]
+    return [chart.labels[view].text for view in np.argsort(counts)[::-1] if counts[view]]
