@@ -51,7 +51,9 @@ def test_an_edge_is_drawn_between_its_regions_and_named_under_the_pointer(tmp_pa
     chart = drawn.chart(Look())
     assert chart.lines[0].x[0] < chart.lines[0].x[1] and set(chart.points.tips) == {"c (left)", "d (right)"}
     rows, columns = chart.hover.zones[:2]
-    up, across = np.argwhere(chart.rasters[0].rgba[:, : rows.width, 0] > 200).T * N_NODES // rows.width
+    up, across = ((np.argwhere(chart.rasters[0].rgba[:, : rows.width, 0] > 200).T + 0.5) * N_NODES / rows.width).astype(
+        int
+    )
     pointed = {chart.hover.tips[tip] for tip in [*rows.numbers[up, 0], *columns.numbers[0, across]]}
     assert pointed == {"c (left)", "d (right)"}
 

@@ -171,16 +171,21 @@ class EdgeAnatomy(PlateAnatomy):
         return f"within {first}" if first == second else f"{first} – {second}"
 
 
+def _under_pixels(size: int) -> np.ndarray:
+    """The cell under the middle of each pixel."""
+    return ((np.arange(SIDE) + 0.5) * size / SIDE).astype(int)
+
+
 def _enlarged(upper: np.ndarray) -> np.ndarray:
     """A flat upper triangle as pixels, mirrored, with its first row on top."""
     size = round(len(upper) ** 0.5)
-    square, at = upper.reshape(size, size), np.arange(SIDE) * size // SIDE
+    square, at = upper.reshape(size, size), _under_pixels(size)
     return square[np.minimum.outer(at, at), np.maximum.outer(at, at)][::-1]
 
 
 def _square(upper: np.ndarray, scale: float, groups: np.ndarray, look: Look) -> np.ndarray:
     """Rules part the `groups`, under the colours."""
-    is_rule = np.diff(groups[np.arange(SIDE) * len(groups) // SIDE], prepend=groups[0]) != 0
+    is_rule = np.diff(groups[_under_pixels(len(groups))], prepend=groups[0]) != 0
     greys = np.where(is_rule[::-1, None] | is_rule, RULE, CELL if look.is_dark else GREYS - 1)
     return colours_of(look)[shades(_enlarged(upper), scale, 0) * GREYS + greys]
 

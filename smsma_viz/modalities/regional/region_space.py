@@ -75,9 +75,9 @@ class RegionSpace(ColumnSpace):
             layers.append(Layer(measure, atlas, np.array([-1, *(feature_of.get(each, -1) for each in atlas.places)])))
         return layers
 
-    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+    def encode(self, frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
         """FreeSurfer writes 0 for a region of the cortex that it did not find."""
-        values = super().encode(frame)
+        values = super().encode(frame, dtype)
         if self.atlas:
             return values
         sizes = [at for at, region in self.regions.items() if region.measure in ("thickness", "area", "volume")]
