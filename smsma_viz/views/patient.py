@@ -22,7 +22,7 @@ from smsma_viz.views.weights import bars
 
 EDGES = np.linspace(0, 1, 11)
 RESEARCH_ONLY = (
-    "For research use only. This is not a diagnosis, and the probability holds only for people like the study's."
+    "For research use only. This is not a diagnosis, and the prediction holds only for people like the study's."
 )
 
 

@@ -81,6 +81,8 @@ class Canvas:
         plot.grid.visible = False
         self._pane = pn.pane.Bokeh(plot, sizing_mode="stretch_width", margin=0)
         self.stretch(1)
+        # Bokeh never clears its outermost pixels. Only a film, which has no tips, can be cut on every side.
+        self._restyle({"clip-path": "inset(1px)" if film else "inset(-100vh -100vw -100vh 1px)"})
         if film:
             self._as_film()
         else:
@@ -104,7 +106,6 @@ class Canvas:
         plot = self.figure
         plot.axis.visible = False
         self.back(palette.FILM)
-        self._restyle({"clip-path": "inset(1px)"})  # Bokeh never clears the outermost pixels.
         # See-through over a dark pane, as in a notebook Material's theme would paint it white.
         plot.update(min_border=0, outline_line_color=None, background_fill_alpha=0, border_fill_alpha=0)
         frame = self._sources["frame"]

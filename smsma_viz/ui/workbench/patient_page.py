@@ -203,7 +203,8 @@ class PatientPage(Part[State]):
         if scored := self._scored:
             chosen = self._who.value if self._who.value in scored.subjects else scored.subjects[0]
             self.sync(self._who, options=scored.subjects, value=chosen)
-            self._account.text = " ".join(scored.account())
+            counts = tuple(f"{block}: " for block in scored.cohort.blocks) if scored.subjects == [PATIENT] else ()
+            self._account.text = " ".join(line for line in scored.account() if not line.startswith(counts))
             self._validation.show(performance.predictor_grid(result, assess(scored)) if can_assess(scored) else None)
 
     def _show(
