@@ -1,4 +1,4 @@
-"""python -m benchmarks.scan_power [STUDIES]: planted loci found by the scan, a voxelwise scan and an omnibus test.
+"""python -m benchmarks.scan_power [STUDIES [GEUVADIS]]: loci found by the scan, a voxelwise scan and an omnibus test.
 
 The images are synthetic: thirty broad patterns, as in the reference workload, over smooth noise. The two rivals get
 rank-normalised features and all of the 5% family-wise error, from the same shuffles as the scan.
@@ -7,6 +7,7 @@ rank-normalised features and all of the 5% family-wise error, from the same shuf
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,17 @@ def table(n_studies: int) -> pd.DataFrame:
     return sum(tables)
 
 
+def expression(folder: Path) -> str:
+    """Real data, in which a gene's true locus lies near its start."""
+    study = sv.Study(x=sv.Genotypes(folder / "genotypes.bed"), y=sv.Table(folder / "expression.csv"))
+    pairs, starts = sv.scan(study).pairs, pd.read_csv(folder / "genes.csv", index_col="gene")["start"]
+    is_near = (pairs["position"] - pairs["y_feature"].map(starts)).abs() <= 10**6
+    near, far = (pairs["y_feature"][each].nunique() for each in (is_near, ~is_near))
+    return f"{near} genes have a locus within 1 Mb, and {far} one further away."
+
+
 if __name__ == "__main__":
     n_studies = int(sys.argv[1]) if sys.argv[1:] else 3
     print(f"Of {n_studies * EACH} loci of each kind:\n{table(n_studies)}")
+    if sys.argv[2:]:
+        print(expression(Path(sys.argv[2])))
