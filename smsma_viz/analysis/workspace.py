@@ -31,7 +31,10 @@ class Workspace:
     """Each lasts as long as its cohort, so it must not refer to that, or to a result."""
 
     def __init__(self, cohort: Cohort) -> None:
-        x, y = ({name: Store(each.values, name) for name, each in side.items()} for side in (cohort.x, cohort.y))
+        x, y = (
+            {name: Store(each.values, name, each.reread) for name, each in side.items()}
+            for side in (cohort.x, cohort.y)
+        )
         rows = np.arange(len(cohort.subjects))
         self.spaces = {name: block.space for name, block in cohort.blocks.items()}
         predicting = (cohort.y or cohort.x) if cohort.targets else {}

@@ -31,7 +31,10 @@ class Workers:
         self.count = max(1, sum(self._client.nthreads().values())) if self.are_remote else n_threads(most_threads)
 
     def map(self, task: Callable[..., Answer], items: Iterable[Any], *shared: Any) -> Iterator[Answer]:
-        """``task(item, *shared)`` for each item, in order. A shared value must not change: it is sent only once."""
+        """``task(item, *shared)`` for each item, in order. A shared value must not change: it is sent only once.
+
+        One with a ``remake`` is not sent at all where a worker can call that for a copy, which the others then take.
+        """
         from joblib import Parallel, delayed, parallel_config
 
         arguments = [self._sent(each) if self.are_remote and each is not None else each for each in shared]
@@ -41,6 +44,9 @@ class Workers:
     def _sent(self, value: object) -> Any:
         future = _SENT.get(value)
         if future is None or future.client is not self._client or future.status != "finished":
-            (future,) = self._client.scatter([value], broadcast=True, hash=False)
+            remake = getattr(value, "remake", None)
+            future = self._client.submit(remake, pure=False) if remake else None
+            if future is None or future.exception():
+                (future,) = self._client.scatter([value], broadcast=True, hash=False)
             _SENT[value] = future
         return future

@@ -1,7 +1,7 @@
 """What every kind of block offers to a study."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -40,6 +40,9 @@ class Reduced:
     @property
     def has(self) -> np.ndarray:
         return np.ones(len(self.labels), bool) if self.lacking is None else ~self.lacking
+
+    reread: Callable[[], np.ndarray | Packed] | None = None
+    """Gives `values` again from the cache, in any process that sees it. Whoever changes them must change this."""
 
     def unusual(self) -> list[str]:
         """The subjects who are unlike the rest. They are kept."""

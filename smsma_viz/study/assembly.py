@@ -1,7 +1,9 @@
 """Reduces the matched subjects' blocks and lines everything up as a cohort."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -113,7 +115,12 @@ def _aligned(block: Reduced, match: Match, subjects: list[str]) -> Reduced:
         return replace(block, labels=subjects)
     order = pd.Index(block.labels).get_indexer(wanted)
     quality = {name: np.asarray(measure)[order] for name, measure in block.quality.items()}
-    return replace(block, values=_columns(block.values, order), labels=subjects, quality=quality)
+    reread = partial(_reread_columns, block.reread, order) if block.reread else None
+    return replace(block, values=_columns(block.values, order), labels=subjects, quality=quality, reread=reread)
+
+
+def _reread_columns(reread: Callable[[], np.ndarray | Packed], order: np.ndarray) -> np.ndarray | Packed:
+    return _columns(reread(), order)
 
 
 def _columns(values: np.ndarray | Packed, order: np.ndarray) -> np.ndarray | Packed:

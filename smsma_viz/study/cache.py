@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -86,7 +87,13 @@ def reduced(source: Source, labels: Sequence[str], progress: Progress) -> Reduce
     def unpack(record: Record) -> Reduced:
         return Reduced(_values_in(record.pop("values")), source.space_type.from_record(record.pop("space")), **record)
 
-    return remembered(source.key, source, labels, lambda: source.reduce(labels, progress), pack, unpack)
+    block = remembered(source.key, source, labels, lambda: source.reduce(labels, progress), pack, unpack)
+    path = _path(source.key, source, labels)
+    return replace(block, reread=partial(_read_values, path.absolute())) if path and path.exists() else block
+
+
+def _read_values(path: Path) -> np.ndarray | Packed:
+    return _values_in(read_record(path)["values"])
 
 
 def _values_in(stored: np.ndarray | Record) -> np.ndarray | Packed:
@@ -101,15 +108,13 @@ def remembered(
     pack: Callable[[Value], Record],
     unpack: Callable[[Record], Value],
 ) -> Value:
-    if not (_IS_ON.get() and (code := _code(type(source)))):
+    if not (path := _path(kind, source, labels)):
         return compute()
-    key = _key(source, labels, code)
-    path = folder() / f"{kind}-{key}{SUFFIX}"
     with suppress(InputError, KeyError, TypeError, ValueError):  # absent or damaged
         return unpack(read_record(path))
     value = compute()
     try:
-        if _key(source, labels, code) == key:  # the files did not change while they were read
+        if _path(kind, source, labels) == path:  # the files did not change while they were read
             folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             _sweep(older_than=ABANDONED_SECONDS)
             write_record(path, pack(value))
@@ -118,6 +123,11 @@ def remembered(
             f"Cannot write to the cache in {folder()}: {error.strerror}. Set SMSMA_VIZ_CACHE to another folder."
         )
     return value
+
+
+def _path(kind: str, source: Source, labels: Sequence[str]) -> Path | None:
+    code = _code(type(source)) if _IS_ON.get() else []
+    return folder() / f"{kind}-{_key(source, labels, code)}{SUFFIX}" if code else None
 
 
 def _code(kind: type) -> list[Path]:

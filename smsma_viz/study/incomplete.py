@@ -40,7 +40,13 @@ def padded(block: Reduced, subjects: list[str]) -> Reduced:
     quality = {name: _spaced(np.asarray(measure, float), has) for name, measure in block.quality.items()}
     counts = block.counts | {LACKING: int((~has).sum())}
     return replace(
-        block, values=_spaced(block.values[:], has), labels=subjects, quality=quality, counts=counts, lacking=~has
+        block,
+        values=_spaced(block.values[:], has),
+        labels=subjects,
+        quality=quality,
+        counts=counts,
+        lacking=~has,
+        reread=None,
     )
 
 

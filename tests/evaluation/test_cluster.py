@@ -1,5 +1,7 @@
 """Resampling and image reduction on two Dask worker processes, on loopback."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,8 @@ from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from tests.analysis.studies import study_of, tables
+from smsma_viz.model.stores.store import Store
+from smsma_viz.study import cache
 from tests.arrays import as_problem, factor_blocks
 from tests.studies import IDS, write_images
 
@@ -99,3 +103,22 @@ def test_a_scan_is_the_same_on_the_workers(cluster):
     assert stream.data
     np.testing.assert_allclose(remote.links("a")["p"], local.links("a")["p"], rtol=1e-4)
     np.testing.assert_allclose(remote.outcome("d")["p_corrected"], local.outcome("d")["p_corrected"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("is_shared", [True, False], ids=["shared cache", "cache out of reach"])
+def test_workers_read_cached_blocks_for_themselves(cluster, tmp_path, monkeypatch, is_shared):
+    write_images(tmp_path, "mri/{}.nii", IDS)
+    monkeypatch.setenv("SMSMA_VIZ_CACHE", str(tmp_path / "cache"))
+    block = sv.Study(y=sv.Images(tmp_path / "mri/{subject}.nii")).cohort().blocks["y"]
+    problem = replace(as_problem({}, {"y": block.values.T}), y={"y": Store(block.values, "y", block.reread)})
+    problem.y["y"].was_sent = True
+    if not is_shared:
+        cache.clear()
+
+    def seen(problem, plan):
+        return hasattr(problem.y["y"], "was_sent"), problem.y["y"][:]
+
+    with distributed.Client(cluster):
+        for was_sent, values in resample(seen, problem, range(4), "", silent):
+            assert was_sent != is_shared
+            np.testing.assert_array_equal(values, block.values)

@@ -125,19 +125,21 @@ def _summarise(screen: Screening, group: int) -> None:
 @inner(fastmath=True)
 def _sweep(block: ScaledValues, screen: Screening, target: np.ndarray) -> None:
     coarse = block.coarse
-    weights = np.zeros(coarse.tiles.shape[1], np.float32)
-    squares = 0.0
+    # A fold or a bootstrap gives many subjects no weight, and their part of each tile is not read.
+    weights, subjects = np.zeros(coarse.tiles.shape[1], np.float32), np.zeros(coarse.tiles.shape[1], np.uint32)
+    squares, count = 0.0, 0
     for i in range(len(target)):
-        weights[i] = target[i] / block.longest
+        weights[count], subjects[count] = target[i] / block.longest, i
         squares += target[i] ** 2
+        count += target[i] != 0
     slack = np.float32(np.sqrt(squares) / block.longest)
     sums = np.empty(TILE, np.float32)
     for number in range(len(coarse.tiles)):
         tile = coarse.tiles[number]
         for j in range(TILE):
             sums[j] = 0
-        for i in range(0, len(weights), UNROLL):
-            a, b, c, d = tile[i], tile[i + 1], tile[i + 2], tile[i + 3]
+        for i in range(0, count, UNROLL):
+            a, b, c, d = tile[subjects[i]], tile[subjects[i + 1]], tile[subjects[i + 2]], tile[subjects[i + 3]]
             wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
             for j in range(TILE):
                 sums[j] += wa * np.float32(a[j]) + wb * np.float32(b[j]) + wc * np.float32(c[j]) + wd * np.float32(d[j])

@@ -1,6 +1,6 @@
 """A block stored once, and that block as the fit, a fold or a bootstrap scales it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
 from typing import Any, Self
@@ -32,9 +32,13 @@ LEAST_PRECISION = 1e-13  # of a mean
 
 
 class Store:
-    """Features x subjects, never changed or standardised in place. NaN is missing."""
+    """Features x subjects, never changed or standardised in place. NaN is missing.
 
-    def __init__(self, values: np.ndarray | Packed, name: str = "") -> None:
+    `reread` gives the same values from a file, so that a cluster's workers need not be sent them.
+    """
+
+    def __init__(self, values: np.ndarray | Packed, name: str = "", reread: Callable[[], Any] | None = None) -> None:
+        self.remake = partial(_remade, reread, name) if reread else None
         self.n_features, self.n_subjects = values.shape
         self.dtype: type[np.floating] = np.float32 if values.dtype == np.float32 else np.float64
         self.is_long = self.n_subjects > SMALL_COHORT
@@ -48,6 +52,9 @@ class Store:
             self.incomplete = np.flatnonzero(~np.isfinite(self._values @ np.ones(self.n_subjects, self.dtype)))
         if np.isinf(self[self.incomplete]).any():
             raise InputError(f"Block {name!r} holds an infinite value. Correct it, or mark it as missing.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_rows", "_coarse")}
 
     def __len__(self) -> int:
         return self.n_features
@@ -76,6 +83,10 @@ class Store:
     def _divisor(self) -> np.ndarray | float:
         """How many of the numbers in `_rows` make one unit of each feature."""
         return self._values.digits.divisor if isinstance(self._values, Packed) else 1.0
+
+
+def _remade(reread: Callable[[], Any], name: str) -> Store:
+    return Store(reread(), name)
 
 
 class ScaledBlock:
