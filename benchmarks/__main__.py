@@ -12,7 +12,7 @@ from smsma_viz.core.progress import silent
 from smsma_viz.simulate.sample import write_sample
 
 GROUPS = ("solver", "defaults", "resampling", "dashboard", "images", "genotypes", "waits", "scale", "scan", "peer")
-ON_REQUEST = ("ceiling",)
+ON_REQUEST = ("cohorts",)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*GROUPS, *ON_REQUEST}:

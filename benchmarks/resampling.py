@@ -16,7 +16,7 @@ def rows(folder: Path, plain: float) -> Iterator[Row]:
     works = {
         "Held-out 10-fold ROC": (lambda: sv.evaluate(result.unexamined(), progress=silent), 3, 1 / 4),
         "999 permutations, first component and outcome": (lambda: sv.permutation_test(result, 999, 0, 1, silent), 1, 3),
-        "200 bootstraps": (lambda: sv.stability(result, 200, progress=silent), 1, 3),
+        "200 bootstraps": (lambda: sv.stability(result, 200, progress=silent), 1, 1.5),
         "Tuning by BIC": (lambda: sv.tune(study, n_components=10, mu_yz=0.2, progress=silent), 1, None),
     }
     for name, (work, runs, target) in works.items():
