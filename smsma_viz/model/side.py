@@ -107,11 +107,12 @@ class SideState:
         outers, deflations = zip(*((block.undeflated_outer, block.by_components) for block in self.blocks), strict=True)
         round_off = max(block.scaled.noise for block in self.blocks) / 10
         if self._searched is None:
-            known = self.blocks[0].scaled.first_searches
-            key = *(block.scaled for block in self.blocks[1:]), *(b.scaled.has_gram(b.rule) for b in self.blocks)
-            if key not in known:
-                known[key] = first_search(outers, self.n_rows, round_off)
-            self._searched = known[key]
+            first = self.blocks[0].scaled
+            beside = [block.scaled for block in self.blocks[1:]], [b.scaled.has_gram(b.rule) for b in self.blocks]
+            known = first.first_search
+            if known[0] != beside:
+                known = first.first_search = beside, first_search(outers, self.n_rows, round_off)
+            self._searched = known[1]
         vector, self._searched = leading_vector(self._searched, outers, deflations, round_off)
         return vector
 

@@ -7,7 +7,7 @@ from smsma_viz.model.deflation import Deflation
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
 from smsma_viz.model.stores import store
-from tests.arrays import as_problem, factor_blocks
+from tests.arrays import as_if_large, as_problem, factor_blocks
 
 SETTINGS = [
     {},
@@ -27,3 +27,8 @@ if __name__ == "__main__":
         for settings in SETTINGS:
             fit = Fit(sample, Settings(3, mu_yz=0.3, **settings))
             assert all(np.isfinite(scores).all() for scores in fit.nested_scores().values())
+    as_if_large(pytest.MonkeyPatch())
+    for n_subjects in (7, 21):
+        x, y, z = factor_blocks(0, n=n_subjects, widths=(33, 31, 66, 5))
+        for settings in SETTINGS:
+            Fit(as_problem(x, y, z).whole(scale=True), Settings(3, mu_yz=0.3, **settings))

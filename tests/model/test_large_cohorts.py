@@ -60,9 +60,11 @@ def test_a_bootstrap_of_packed_features_fits_as_the_array_does(monkeypatch, chan
         assert_allclose(value, getattr(summary, name), rtol=1e-3)
 
 
+@pytest.mark.parametrize("gram_up_to", [0, 3000])
 @pytest.mark.parametrize("changes", [{}, {"keep_x": None, "lambda_x": 0.07}], ids=["keep", "lambda"])
-def test_earlier_fits_change_no_bit_of_a_later_one(monkeypatch, changes):
+def test_earlier_fits_change_no_bit_of_a_later_one(monkeypatch, changes, gram_up_to):
     as_if_large(monkeypatch)
+    monkeypatch.setattr("smsma_viz.model.stores.store.GRAM_UP_TO", gram_up_to)
     (_, y, z), chosen = factor_blocks(1, n=150), replace(SETTINGS, **changes)
     problem = replace(as_problem({}, y, z), x={"a": Store(ld_features(1, 150)[0])})
     first, used = Fit(Sample(problem, problem.rows, True), chosen), problem.whole(True)

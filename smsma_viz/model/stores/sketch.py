@@ -40,7 +40,7 @@ class Sketch:
         self._products = np.zeros((0, 0))
 
     def unknown_part(self, target: np.ndarray) -> float:
-        """The length of the rest, for a unit target; 1 where nothing is known."""
+        """The length of the rest, for a unit target; infinite where nothing is known."""
         return float(np.linalg.norm(self._split(target)[1])) if self._known.gradients else np.inf
 
     def estimate(self, target: np.ndarray) -> tuple[np.ndarray, float]:

@@ -19,6 +19,7 @@ LEAST_FLOOR = 0.01  # of the longest feature; from there a floor falls to 0
 # With a sketch, as shares of the features:
 BEFORE_ESTIMATE = 1 / 24  # the evaluations that are spent before it is asked
 BEFORE_PASS = 1 / 6  # those that its estimate may leave, before a pass is made
+UNLIMITED = 1e9
 LEAST_ALLOWED = 2_000_000  # values; reading them takes no longer than asking the sketch
 NEARLY_KEPT = 1.25  # the features that are usually due, for each one kept
 
@@ -60,8 +61,8 @@ class Stepper:
         """With the bounds as they are; if they are stale, with the sketch's; if those are too loose, after a pass."""
         block, screen, rule = self._block, self._screen, self._rule
         direction = target / np.linalg.norm(target)
-        norm = 0.0 if rule.keep else sketch.length(direction, block.noise)
-        screen.ledger["usual"] = NEARLY_KEPT * (rule.keep or self._count)
+        norm = 0.0 if rule.keep or len(block.gram) else sketch.length(direction, block.noise)
+        screen.ledger["usual"] = NEARLY_KEPT * max(rule.keep, self._count)
 
         def attempt(share: float) -> int:
             screen.ledger["allowed"] = max(share * len(block.centre), LEAST_ALLOWED / len(target))
@@ -79,7 +80,7 @@ class Stepper:
                 return count
         sketch.learn(direction, block.noise)
         renew()
-        return attempt(1e9)
+        return attempt(UNLIMITED)
 
     def snapshot(self, deflated_score: np.ndarray) -> BlockStep:
         screen, count = self._screen, self._count

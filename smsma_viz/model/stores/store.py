@@ -22,7 +22,7 @@ from smsma_viz.model.stores.step import Stepper
 
 LARGE_FROM = 4_000_000  # values; a smaller block stays in the processor's cache
 SMALL_COHORT = 500  # subjects; up to here a Gram matrix is cheap, and rows are too short to be read one by one
-GRAM_UP_TO = 3_000  # subjects, where it spares a dense fit every pass
+GRAM_UP_TO = 3_000  # subjects, where a lambda or a dense fit needs the whole gradient's length at every step
 FEWEST_KNOWN, MOST_KNOWN, SUBJECTS_PER_KNOWN = 32, 96, 16  # directions in a sketch
 FEW_VECTORS = 12  # with more, BLAS sums the rows sooner
 SAME_DIRECTION = 1e-9  # vectors that differ by less, relatively, share one pass
@@ -125,8 +125,8 @@ class ScaledBlock:
         self.inverse_scale = np.divide(1, np.sqrt(variance, dtype=float), out=np.zeros(n_features), where=varies)
         self.squares = squares * self.inverse_scale**2
         self._known = nothing_known(len(rows))
-        self.first_searches: dict[tuple[object, ...], Any] = {}
-        """For the start of a first component, which no setting changes; by the blocks that stand beside this one."""
+        self.first_search: tuple[object, Any] = None, None
+        """What stood beside this block in the last fit, and its first start, which no slider changes."""
 
     @lazy
     def total(self) -> float:
@@ -136,17 +136,15 @@ class ScaledBlock:
     @lazy
     def _values(self) -> ScaledValues:
         divisor = self._store._divisor
-        centre, inverse_scale = (
-            (self.centre * divisor).astype(self.dtype),
-            (self.inverse_scale / divisor).astype(self.dtype),
-        )
+        centre = (self.centre * divisor).astype(self.dtype)
+        inverse_scale = (self.inverse_scale / divisor).astype(self.dtype)
         longest = float(np.sqrt(self.squares.max()))
         return ScaledValues(self._store._rows, centre, inverse_scale, self.rows, longest, self.noise)
 
     def has_gram(self, rule: Shrinkage | None = None) -> bool:
         """Whether a fit by this rule uses the Gram matrix; never whether an earlier one happened to make it."""
-        is_dense = rule is not None and not (rule.keep or rule.lam)
-        return self._store.n_subjects <= min(GRAM_UP_TO if is_dense else SMALL_COHORT, self.n_features - 1)
+        most = SMALL_COHORT if rule is None or rule.keep else GRAM_UP_TO
+        return self._store.n_subjects <= min(most, self.n_features - 1)
 
     @lazy
     def gram(self) -> np.ndarray:
@@ -173,7 +171,7 @@ class ScaledBlock:
         if not store.is_long:
             return Stepper(values._replace(coarse=store._coarse), rule)
         room = min(max(store.n_subjects // SUBJECTS_PER_KNOWN, FEWEST_KNOWN), MOST_KNOWN)
-        if rule.keep:
+        if rule.keep or self.has_gram(rule):
             return Stepper(values, rule, Sketch(self._known, room, self._gradient, partial(setattr, self, "_known")))
         # A lambda's threshold comes from the sketch, round-off and all, so no earlier fit may have a part in it.
         return Stepper(values, rule, Sketch(nothing_known(len(self.rows)), room, self._gradient, None))
@@ -226,7 +224,7 @@ class ScaledBlock:
         block, n_subjects = self._values, self._store.n_subjects
         by_subject = room_for(block.stored, vectors.shape[1])
         for vector, out in zip(vectors.T, by_subject, strict=True):
-            lay_out(block.stored, np.bincount(self.rows, vector, n_subjects), out)
+            lay_out(block.stored, np.bincount(self.rows, vector - vector.mean(), n_subjects), out)
         result = np.empty((len(by_subject), self.n_features), self.dtype)
 
         def fill(part: slice) -> None:
@@ -247,7 +245,7 @@ class ScaledBlock:
         passes[forced] = True
         narrowed = copy(self)
         narrowed.inverse_scale, narrowed.squares = self.inverse_scale * passes, self.squares * passes
-        narrowed._known, narrowed.first_searches = nothing_known(len(self.rows)), {}
+        narrowed._known, narrowed.first_search = nothing_known(len(self.rows)), (None, None)
         for derived in ("total", "_values", "gram", "_gram_of_rows"):
             vars(narrowed).pop(derived, None)
         return narrowed
@@ -310,11 +308,7 @@ def _standardise(
     values = block.stored.values if len(block.stored.values) else room
     for k in range(len(features)):
         j = features[k]
-        row, centre, inverse_scale, result = (
-            values[place_of(block.stored, j, room, 0)],
-            block.centre[j],
-            block.inverse_scale[j],
-            out[k],
-        )
+        row, result = values[place_of(block.stored, j, room, 0)], out[k]
+        centre, inverse_scale = block.centre[j], block.inverse_scale[j]
         for i in range(len(subjects)):
             result[i] = (row[subjects[i]] - centre) * inverse_scale
