@@ -1,4 +1,4 @@
-"""Cohorts of a real size, from files, in reads of the SNP block. Each runs in a process of its own, for its peak memory.
+"""Cohorts of a real size, from files, in reads of the SNP block. Each has its own process, for its peak memory.
 
 ``python -m benchmarks.cohorts SUBJECTS [SNPS]`` times one size. 50,000 subjects need 20 GB of memory and 15 GB of disk.
 """

@@ -13,9 +13,9 @@ from smsma_viz.evaluation.resampling import folds, resample, without
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
-from tests.analysis.studies import study_of, tables
 from smsma_viz.model.stores.store import Store
 from smsma_viz.study import cache
+from tests.analysis.studies import study_of, tables
 from tests.arrays import as_problem, factor_blocks
 from tests.studies import IDS, write_images
 
