@@ -100,7 +100,7 @@ def test_head_size_is_proposed_for_volumes_and_comes_with_new_people(tmp_path):
 
 
 def test_an_atlas_of_one_s_own_is_saved_with_the_result(tmp_path):
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 3)), IDS, ["Front_L", "lh_back_thickness", "age"])
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 3)), IDS, ["Front_L", "lh_back", "age"])
     frame.to_csv(tmp_path / "table.csv")
     for hemisphere, half in zip(("lh", "rh"), fsaverage.HEMISPHERES, strict=True):
         labels = (fsaverage.middle()[half, 1] < 0).astype(int)

@@ -20,7 +20,7 @@ from smsma_viz.views.brain import GREYS
 from smsma_viz.views.chart import number
 from smsma_viz.views.plates import FULL_LIGHT, NARROW, Plate, PlateAnatomy, PlateMap, borders, signs
 
-SUBCORTICAL_CUTS = ((1, 10), (1, -20), (2, 6), (2, -18))
+SUBCORTICAL_CUTS = ((2, 6), (2, -6), (2, -16), (2, -34))
 """Each an axis and its millimetres. Between them they cross every structure."""
 MOST_CUTS = 8
 PLATE_SHAPE = 0.72  # a view's height to its width, as of the cortex
