@@ -198,14 +198,16 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
     # A table of nothing but measurements is a block itself, even if it also lists the subjects.
     whole = own and not blocks and not guess.role_columns(own.header)
     tables = [table for table in contents.tables if measurements(table) and (table is not own or whole)]
-    tables = [table for table in tables if taken.isdisjoint(table.header)]
+    tables = [table for table in tables if 2 * len(taken.intersection(table.header)) < len(measurements(table))]
     offers = [_table_offer(table, people) for table in tables]
     reaches = [offer.n_among(people) for offer in offers]
     for table, offer, reach in zip(tables, offers, reaches, strict=True):
         if 2 * reach <= min(len(people), offer.n_subjects):
             continue
         if reach >= min(FEWEST_WITH_A_BLOCK, max(reaches)) and len(blocks) < MOST_TABLE_BLOCKS:
-            blocks.append((propose_modality(draft, offer, contents), measurements(table)))
+            blocks.append((block := propose_modality(draft, offer, contents), measurements(table)))
+            if used := [column for column in table.header if column in taken]:
+                block.table["exclude"] = [*block.table.get("exclude", []), *used]
         else:
             draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")
     has_brain = any(not each.is_genetic for each in draft.modalities)

@@ -122,7 +122,7 @@ class Weights(Widget):
     _needs = "weights"
 
     def _parts(self) -> list[kit.Part]:
-        return [WeightsCard(self.state, block) for block in self.state.tables]
+        return [WeightsCard(self.state, block) for block in require_shown_as(self.state.result, "weights")]
 
 
 class Table(Widget):

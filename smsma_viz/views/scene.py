@@ -34,6 +34,8 @@ def shown_as(result: Solution, picture: PictureName) -> list[str]:
 def require_shown_as(result: Result, picture: PictureName, block: str | None = None) -> list[str]:
     """`shown_as`, or only `block`; an error if there is none."""
     blocks = shown_as(result, picture)
+    if picture == "weights" and (block or not blocks):  # Named regions and edges can also be drawn as bars.
+        blocks = [name for name, space in result.spaces.items() if name in blocks or (space.anatomy and space.names)]
     if not blocks:
         raise InputError(f"This result has no block for a {picture} plot.")
     if block is not None and block not in blocks:

@@ -43,6 +43,13 @@ def test_every_faulty_matrix_is_named(tmp_path):
         reduced(sv.Connectomes(tmp_path / "{subject}.npy"))
 
 
+@pytest.mark.parametrize("first", ["#N/A,0.5,0.2,0.1\n", ""])
+def test_a_lost_row_never_shifts_the_matrix(tmp_path, first):
+    (tmp_path / "a.csv").write_text(first + "0.5,1,0.3,0.4\n0.2,0.3,1,0.6\n0.1,0.4,0.6,1\n")
+    with pytest.raises(sv.InputError, match="#N/A" if first else "3 x 4"):
+        reduced(sv.Connectomes(tmp_path / "{subject}.csv"))
+
+
 def test_an_edge_is_drawn_between_its_regions_and_named_under_the_pointer(tmp_path):
     write_matrices(tmp_path)
     space = reduced(sv.Connectomes(tmp_path / "fc/{subject}.csv", regions=tmp_path / "atlas.csv")).space

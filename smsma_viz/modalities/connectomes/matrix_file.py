@@ -15,6 +15,7 @@ MATRIX_FILES = FileType("matrix", (*ENDINGS, ""))
 FEWEST_REGIONS, MOST_REGIONS = 3, 1_200
 MISSING = {"", "na", "n/a", "nan", "."}
 NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # and not a spreadsheet's error
 
 
 class Square(NamedTuple):
@@ -45,7 +46,7 @@ def _read_array(path: Path) -> Square:
 
 
 def _read_text(path: Path) -> Square:
-    rows = [(line, cells) for line, cells in read_rows(path) if cells[0][:1] != "#"]
+    rows = [(line, cells) for line, cells in read_rows(path) if not COMMENT.match(cells[0])]
     if len(rows) > MOST_REGIONS + 1:
         raise InputError(f"{path} has {len(rows):,} rows, and {MOST_REGIONS:,} regions is the limit.")
     # Spreadsheets and FSL end each line with a delimiter.
@@ -57,7 +58,8 @@ def _read_text(path: Path) -> Square:
     while rows and _is_heading(rows[0][1], len(rows) - 1):
         names = rows.pop(0)[1]
     n = len(rows)
-    if rows and width == n + 1:  # a column of names
+    firsts = [cells[0] for _, cells in rows]
+    if rows and width == n + 1 and (firsts == names[-n:] or _is_heading(firsts, n)):
         rows = [(line, cells[1:]) for line, cells in rows]
     if uneven := [line for line, cells in rows if len(cells) != len(rows[0][1])]:
         raise InputError(f"{path}: line {uneven[0]} has another length than the first. Give a square matrix.")

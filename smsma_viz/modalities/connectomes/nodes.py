@@ -11,7 +11,7 @@ import pandas as pd
 
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
-from smsma_viz.modalities.connectomes.matrix_file import NUMBER
+from smsma_viz.modalities.connectomes.matrix_file import COMMENT, NUMBER
 from smsma_viz.tables.grid import name_key
 from smsma_viz.tables.lists import find_column, pick, read_rows
 from smsma_viz.tables.sides import SIDE_HEADINGS, SIDES, sided, split_side
@@ -89,13 +89,14 @@ class Nodes:
 
 def read_nodes(path: Path) -> Nodes:
     """A row for each region, in the matrix's order. Without a header, the first column of words has the names."""
-    rows = [(line, cells) for line, cells in read_rows(path) if not cells[0].startswith("#")]
+    rows = [(line, cells) for line, cells in read_rows(path) if not COMMENT.match(cells[0])]
     known = {*NAME_HEADINGS, *NETWORK_HEADINGS, *SIDE_HEADINGS, "x"}
     header = next((at for at, (_, cells) in enumerate(rows) if known & set(map(name_key, cells))), -1)
     headings, rows = (list(map(name_key, rows[header][1])) if header >= 0 else []), rows[header + 1 :]
     if not rows:
         raise InputError(f"{path} lists no region. Give a row for each, with its name and network.")
-    worded = [at for at, cell in enumerate(rows[-1][1]) if cell and not NUMBER.fullmatch(cell)]
+    typical = rows[len(rows) // 2][1]
+    worded = [at for at, cell in enumerate(typical) if cell and not NUMBER.fullmatch(cell)]
     named = [headings.index(name) for name in NAME_HEADINGS if name in headings]
     name_at = next((at for at in named if at in worded), -1 if headings else [*worded, -1][0])
     rows = [(line, cells) for line, cells in rows if pick(cells, [name_at])[0].lower() not in BACKGROUND]

@@ -72,7 +72,8 @@ def _table_offers(headers: dict[Path, list[str]]) -> Iterator[RegionOffer]:
     """The tables of the two hemispheres go together."""
     pairs: dict[Path, dict[Path, dict[str, str]]] = defaultdict(dict)
     for path, header in headers.items():
-        if header and names.are_regions((full := names.qualified(header[0], header)).values()):
+        full = names.qualified(header[0], header) if header else {}
+        if len(names.recognise(full.values())) >= names.FEWEST_REGIONS:
             pairs[with_hemi(path)][path] = full
     for tables in pairs.values():
         paths = [path.as_posix() for path in sorted(tables)]
