@@ -6,6 +6,7 @@ import numpy as np
 
 from smsma_viz.analysis.result import Component, Result
 from smsma_viz.model.settings import Settings, Side
+from smsma_viz.study.study import Study
 
 LAMBDA_STEPS = 200
 COUNT_STOPS = 160
@@ -78,14 +79,14 @@ def is_all_chosen(result: Result, settings: Settings) -> bool:
     return has_mu and has_counts and is_chosen(settings, "n_components")
 
 
-def as_python(result: Result) -> str:
-    """A program that gives this very fit."""
-    live, usual = result.live("Writing the fit as Python"), Settings().to_dict()
-    values = {name: value for name, value in result.settings.to_dict().items() if value != usual.get(name)}
+def as_python(study: Study, settings: Settings, test_size: float) -> str:
+    """A program that gives the very fit of these settings."""
+    usual = Settings().to_dict()
+    values = {name: value for name, value in settings.to_dict().items() if value != usual.get(name)}
+    absent = f".leaving_out({study.leave_out!r})" if study.leave_out else ""
     arguments = ["study", "settings"]
-    absent = f".leaving_out({live.study.leave_out!r})" if live.study.leave_out else ""
-    if live.test_size or live.study.model.get("test_size"):
-        arguments.append(f"test_size={live.test_size!r}")
+    if test_size or study.model.get("test_size"):
+        arguments.append(f"test_size={test_size!r}")
     if chosen := values.pop("chosen", None):
         arguments.append(f"chosen={chosen!r}")
     return "\n".join(

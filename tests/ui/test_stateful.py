@@ -103,7 +103,7 @@ class Dashboard(RuleBasedStateMachine):
         self.page.refresh()
         assert (result.settings, result.origin.test_size) == (state.settings, self.test_size)
         program = {"sv": sv, "study": state.study}
-        exec(as_python(result).partition('"study.toml")')[2], program)
+        exec(as_python(state.study, state.settings, self.test_size).partition('"study.toml")')[2], program)
         assert program["result"].settings == result.settings and program["result"].scores.equals(result.scores)
         assert result.findings.tuning is None or result.findings.tuning.settings == result.settings
         for name in state.works:

@@ -56,13 +56,17 @@ class Sidebar(Part[State]):
             kit.stack(
                 kit.toolbar(self.bind(undo, disabled=lambda: not state.history.steps), reset, status, gap=4),
                 kit.toolbar(self._fold.button, terms.button, choose, gap=0),
-                self.bind(kit.Snippet("Copy as Python"), text=lambda: controls.as_python(state.result)),
+                self.bind(kit.Snippet("Copy as Python"), text=self._python),
                 gap=0,
             ),
             self._fold.body,
             terms.body,
             gap=10,
         )
+
+    def _python(self) -> str:
+        asked = self.state.fitter.request
+        return controls.as_python(asked.study, asked.settings, asked.test_size)
 
     def _open_advanced(self) -> None:
         if not self._fold.objects:
