@@ -72,6 +72,7 @@ def test_a_page_that_is_cut_off_says_so_and_comes_back(browser, address):
 
 def test_a_drag_that_pauses_is_one_step_and_an_error_is_in_sight_until_the_next(browser, address):
     with opened(browser, address, (1366, 450)) as page:
+        page.get_by_text("Held out: 10-fold").wait_for()
         rail = slider(page, "μ YZ").bounding_box()
         page.mouse.move(rail["x"] + rail["width"] / 2, y := rail["y"] + 10)
         page.mouse.down()
