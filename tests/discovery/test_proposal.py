@@ -201,7 +201,7 @@ def test_a_family_names_exactly_its_columns(stems, others):
         ("soop_stroke", ["y.lesions"], 944),
         ("dti_ms_tracts", ["x.cca", "y.rcst"], 382),
         ("nutrimouse", ["x.gene", "y.lipid"], 40),
-        ("fcon1000", ["y.thickness", "y.subcortical_volume"], 1078),
+        ("fcon1000", ["y.subcortical_volume", "y.thickness"], 1078),
         ("geuvadis_chr22", ["x.snps", "y.expression"], 358),
         ("kg_eur_chr17_22", ["x.snps"], 379),
     ],

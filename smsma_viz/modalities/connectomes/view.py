@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,10 +22,22 @@ SIDE = 170
 NAMES_WIDTH, MOST_NAMED, LONGEST_NAME = 124, 16, 22
 RING = 5  # pixels
 CELL, RULE = 12, 26  # greys
-MOST_LINES, THICKEST = 60, 3
+MOST_LINES, THICKEST = 60, 1.6
 GLASS_VIEWS = ((0, 1), (1, 2))
 """The axes across and up: from above, and from the right."""
+GLASS_ENDS = ("LR", "PA")
 SMALLEST_HUMAN_MM = 60
+
+
+class Pane(NamedTuple):
+    """One view, `SIDE` pixels high."""
+
+    pixels: np.ndarray
+    labels: list[Label]
+    tips: np.ndarray | None = None
+    """For a matrix: the tip of each row, which is also its column's."""
+    places: np.ndarray | None = None
+    """For a glass brain: where each region lies."""
 
 
 class EdgeAnatomy(PlateAnatomy):
@@ -67,50 +80,55 @@ class EdgeAnatomy(PlateAnatomy):
         return [*self.space.nodes.labels, *self._groups]
 
     def chart(self, brain_map: PlateMap, look: Look, position: Position = (), narrow: bool = False) -> Chart:
-        n, n_groups, ink = len(self._order), len(self._groups), look.ink(palette.FILM_TEXT)
-        values, size = brain_map.values, min(n, SIDE)
-        highest, lowest = np.zeros((2, size * size), values.dtype)
-        np.maximum.at(highest, self._cells, values)
-        np.minimum.at(lowest, self._cells, values)
-        largest = np.where(highest >= -lowest, highest, lowest)
-        panels = [_square(largest, brain_map.scale, self._codes[self._order], look)]
-        zones, left = _rows_and_columns(self._order, 0), SIDE + GAP
-        caption = "Edges: left, then right" if any(self.space.nodes.sides) else "Edges"
-        labels = [Label(SIDE / 2, -CAPTION / 2, caption, ink, size=10)]
-        passing = brain_map.tested.passing if brain_map.tested else np.zeros(0, int)
-        if n_groups > 1:
-            counts = np.bincount(self._pairs, minlength=n_groups**2)
-            means = np.bincount(self._pairs, values, n_groups**2) / counts.clip(1)
-            if n_groups <= MOST_NAMED:
-                panels.append(np.full((SIDE, NAMES_WIDTH), colours_of(look)[SHADES * GREYS]))
-                left += NAMES_WIDTH + GAP
-                levels = SIDE * (1 - (np.arange(n_groups) + 0.5) / n_groups)
-                names = (shorten(name, LONGEST_NAME) for name in self._groups)
-                labels += [Label(left - 4, y, name, ink, "right", 10) for y, name in zip(levels, names, strict=True)]
-            panels.append(_square(means, np.abs(means).max(), np.arange(n_groups), look))
-            _ring(panels[-1], self._pairs[passing], n_groups)
-            zones += _rows_and_columns(n + np.arange(n_groups), left)
-            labels.append(Label(left + SIDE / 2, -CAPTION / 2, "Means by network, rescaled", ink, size=10))
-            left += SIDE + GAP
-        else:
-            _ring(panels[0], self._cells[passing], size)
-        lines, points = list[Line](), Points()
-        if (places := self.space.nodes.points) is not None:
-            flat = []
-            for axes in GLASS_VIEWS:
-                greys, placed = _glass(places, axes)
-                panels.append(colours_of(look)[SHADES * GREYS :][greys])
-                flat.append(placed + [left, 0])
-                if axes[0] == 0:
-                    labels.append(Label(left, -CAPTION / 2, "L", ink, "left", 10, True))
-                left += greys.shape[1] + GAP
-            lines, points = self._links(brain_map, look, flat)
-        gap = np.full((SIDE, GAP), colours_of(look)[SHADES * GREYS])
-        pixels = np.hstack([part for panel in panels for part in (gap, panel)][1:])
-        chart = framed(brain_map, look, pixels, labels, narrow)
-        return replace(chart, lines=lines, points=points, hover=Hover(zones, self.tips(brain_map)))
+        """A narrow one has the matrix and one view more."""
+        points, panes = self.space.nodes.points, [self._matrix(brain_map, look)]
+        if len(self._groups) > 1 and not (narrow and points is not None):
+            if len(self._groups) <= MOST_NAMED and not narrow:
+                panes.append(self._names(look))
+            panes.append(self._means(brain_map, look))
+        if points is not None:
+            panes += [_glass(points, axes, look) for axes in GLASS_VIEWS[: 1 if narrow else None]]
+        lefts = np.cumsum([0, *(pane.pixels.shape[1] + GAP for pane in panes)]).tolist()
+        pixels = np.full((SIDE, lefts[-1] - GAP), colours_of(look)[SHADES * GREYS])
+        labels, zones, views = [], [], []
+        for pane, left in zip(panes, lefts, strict=False):
+            pixels[:, left : left + pane.pixels.shape[1]] = pane.pixels
+            labels += [replace(label, x=label.x + left) for label in pane.labels]
+            if (tips := pane.tips) is not None:
+                zones += [Zones(each.astype(np.int32), left, 0, SIDE, SIDE) for each in (tips[::-1, None], tips[None])]
+            if pane.places is not None:
+                views.append(pane.places + [left, 0])
+        chart = replace(framed(brain_map, look, pixels, labels, narrow), hover=Hover(zones, self.tips(brain_map)))
+        return self._with_links(chart, brain_map, look, views) if views else chart
 
-    def _links(self, brain_map: PlateMap, look: Look, views: list[np.ndarray]) -> tuple[list[Line], Points]:
+    def _matrix(self, brain_map: PlateMap, look: Look) -> Pane:
+        size = min(len(self._order), SIDE)
+        highest, lowest = np.zeros((2, size * size), brain_map.values.dtype)
+        np.maximum.at(highest, self._cells, brain_map.values)
+        np.minimum.at(lowest, self._cells, brain_map.values)
+        pixels = _square(np.where(highest >= -lowest, highest, lowest), brain_map.scale, self._codes[self._order], look)
+        if brain_map.tested and len(self._groups) == 1:
+            _ring(pixels, self._cells[brain_map.tested.passing], size)
+        caption = "Edges: left, then right" if any(self.space.nodes.sides) else "Edges"
+        return Pane(pixels, [_caption(SIDE / 2, caption, look)], self._order)
+
+    def _names(self, look: Look) -> Pane:
+        row, ink = SIDE / len(self._groups), look.ink(palette.FILM_TEXT)
+        labels = [
+            Label(NAMES_WIDTH + GAP / 2, SIDE - row * (place + 0.5), shorten(name, LONGEST_NAME), ink, "right", 10)
+            for place, name in enumerate(self._groups)
+        ]
+        return Pane(np.full((SIDE, NAMES_WIDTH), colours_of(look)[SHADES * GREYS]), labels)
+
+    def _means(self, brain_map: PlateMap, look: Look) -> Pane:
+        groups = np.arange(size := len(self._groups))
+        sums, counts = (np.bincount(self._pairs, weights, size**2) for weights in (brain_map.values, None))
+        pixels = _square(means := sums / counts.clip(1), np.abs(means).max(), groups, look)
+        if brain_map.tested:
+            _ring(pixels, self._pairs[brain_map.tested.passing], size)
+        return Pane(pixels, [_caption(SIDE / 2, "Network means, rescaled", look)], len(self._order) + groups)
+
+    def _with_links(self, chart: Chart, brain_map: PlateMap, look: Look, views: list[np.ndarray]) -> Chart:
         """The strongest edges, drawn last, and their regions."""
         edges = brain_map.shown(look.threshold)[:MOST_LINES][::-1]
         ends, shares = np.column_stack(self.space.ends)[edges], brain_map.values[edges] / (brain_map.scale or 1)
@@ -119,14 +137,14 @@ class EdgeAnatomy(PlateAnatomy):
             for each in palette.cold_to_hot(-shares if look.swapped else shares, look.colour_map)
         ]
         lines = [
-            Line(flat[pair, 0], flat[pair, 1], colour, max(THICKEST * abs(share), 1))
+            Line(flat[pair, 0], flat[pair, 1], colour, max(THICKEST * abs(share), 0.6))
             for flat in views
             for pair, share, colour in zip(ends, shares.tolist(), colours, strict=True)
         ]
         nodes = np.unique(ends)
         x, y = np.vstack([flat[nodes] for flat in views]).T
         tips = [self.space.nodes.labels[node] for _ in views for node in nodes]
-        return lines, Points(x, y, [look.ink("#ffffff")] * len(x), tips, 4)
+        return replace(chart, lines=lines, points=Points(x, y, [look.ink("#ffffff")] * len(x), tips, 4))
 
     def feature_regions(self, features: np.ndarray) -> np.ndarray:
         return self._pairs[features] if len(self._groups) > 1 else features
@@ -199,12 +217,12 @@ def _ring(pixels: np.ndarray, cells: np.ndarray, size: int) -> None:
     pixels.view(np.uint8).reshape(SIDE, SIDE, 4)[inside & ~ndimage.binary_erosion(inside), :3] = palette.rgb(OUTLINE)
 
 
-def _rows_and_columns(tips: np.ndarray, left: int) -> list[Zones]:
-    return [Zones(each.astype(np.int32), left, 0, SIDE, SIDE) for each in (tips[::-1, None], tips[None])]
+def _caption(x: float, text: str, look: Look) -> Label:
+    return Label(x, -CAPTION / 2, text, look.ink(palette.FILM_TEXT), size=10)
 
 
-def _glass(points: np.ndarray, axes: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """The greys of a view, and the points in its pixels. Only a brain of human size is drawn behind them."""
+def _glass(points: np.ndarray, axes: tuple[int, int], look: Look) -> Pane:
+    """A brain is drawn behind the points only if they span one of human size."""
     is_human = np.ptp(points, axis=0).max() >= SMALLEST_HUMAN_MM
     flat = points[:, axes]
     low, high = np.array(BRAIN_MM)[list(axes)].T if is_human else (flat.min(axis=0), flat.max(axis=0))
@@ -212,7 +230,8 @@ def _glass(points: np.ndarray, axes: tuple[int, int]) -> tuple[np.ndarray, np.nd
     width = int((high[0] - low[0]) / step) + 1
     corner = (low + high) / 2 - step * np.array([width, SIDE]) / 2
     greys = _seen_through(axes, *corner, step, width) if is_human else np.zeros((SIDE, width), np.uint8)
-    return greys, (flat - corner) / step
+    marks = [_caption(x, end, look) for x, end in zip((GAP, width - GAP), GLASS_ENDS[axes[0]], strict=True)]
+    return Pane(colours_of(look)[SHADES * GREYS :][greys], marks, places=(flat - corner) / step)
 
 
 @cache

@@ -105,7 +105,6 @@ class Surfaces(Source):
 
     def _reduced(self, labels: Sequence[str], space: SurfaceSpace, progress: Progress, learns: bool) -> Reduced:
         summing, inside, read = space.basis.T.tocsr(), cortex(), self._reader()
-        whole = summing.sum(axis=1)
         columns, dropped, faults, levels, n_gapped = {}, {}, [], Counter[int](), 0
         for done, label in enumerate(labels):
             progress("Reducing surface maps", done, len(labels))
@@ -124,7 +123,7 @@ class Surfaces(Source):
                 continue
             levels[fsaverage.LEVELS[len(halves[0])]] += 1
             n_gapped += bool((inside & ~is_known).any())
-            # A gap counts as the mean of the vertices around it, or else of the whole cortex.
+            # Means, so that effects are in the maps' units. A knot with nothing around it gets the whole cortex's.
             sums, cover = summing @ np.where(is_known, values, 0), summing @ is_known.astype(np.float32)
             means = np.divide(sums, cover, out=np.full(len(sums), values[is_known].mean()), where=cover > 0)
             columns[label] = means.astype(np.float32)
@@ -137,9 +136,7 @@ class Surfaces(Source):
         counts = {f"subjects read on fsaverage{level}": count for level, count in levels.items()}
         counts |= {"subjects with missing vertices": n_gapped} if n_gapped else {}
         counts |= {"vertices of fsaverage5 off the medial wall": int(inside.sum()), "basis functions": space.n_features}
-        quality = quality_of(values)
-        values *= whole[:, None]
-        return Reduced(values, space, list(columns), dropped, counts, quality)
+        return Reduced(values, space, list(columns), dropped, counts, quality_of(values))
 
     def _reader(self) -> Callable[[dict[str, Path], str], np.ndarray]:
         """From a hemisphere's files and a subject to their map. A file of many subjects is read once."""

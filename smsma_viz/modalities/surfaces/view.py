@@ -114,7 +114,7 @@ class SurfaceAnatomy(PlateAnatomy):
 
     def means(self, block: Reduced) -> tuple[np.ndarray, str]:
         legend = "The mean map. Check that it follows the folds, and that the two sides are alike."
-        return block.values.mean(axis=1) / self.space.basis.sum(axis=0), legend
+        return super().means(block)[0], legend
 
     def table(self, brain_map: PlateMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
         shown, values = brain_map.shown(threshold), brain_map.placed
