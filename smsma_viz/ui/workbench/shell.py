@@ -29,6 +29,7 @@ from smsma_viz.views.palette import PRIMARY
 DATA = "Data"
 BELOW = (0, 0, 8, 0)
 IN_SIGHT = {"position": "sticky", "top": "8px", "z-index": "10"}
+MAIN = {"padding": "8px", "min-width": "0", "align-self": "stretch", "height": "auto"}  # as tall as the sliders
 SIDEBAR = 280
 BODY = {
     "flex": "1 0 auto",
@@ -80,7 +81,7 @@ class Workbench(Part[State]):
         notes = self.bind(Text(kind="warning", margin=BELOW), text=lambda: " ".join(state.result.notes))
         sidebar = kit.page(self.add(Sidebar(state)))
         sidebar.param.update(width=SIDEBAR, sizing_mode=None, styles={"padding": "10px 16px", "flex": "none"})
-        main = kit.stack(self._error, notes, self._main, gap=0, styles={"padding": "8px", "min-width": "0"})
+        main = kit.stack(self._error, notes, self._main, gap=0, styles=MAIN)
         self._body = pn.Row(sidebar, main, sizing_mode="stretch_width", styles=BODY)
         synthetic = "Synthetic data · " if state.result.about.synthetic else ""
         subtitle = self.bind(Text(kind="subtitle"), text=lambda: synthetic + study_line(state.result))
