@@ -108,6 +108,7 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
     classes, outcome = cohort.two_groups.take(rows), cohort.targets.get("outcome")
     targets = {name: each.take(rows) for name, each in cohort.targets.items()}
     diagnosis = targets.get("diagnosis")
+    n_people = len(rows if cohort.people is None else np.unique(cohort.people[rows]))
     about = About(
         title=study.title,
         synthetic=study.synthetic,
@@ -126,6 +127,7 @@ def _result(settings: Settings, live: Live, tuning: Searched | None) -> Result:
         confounding=cohort.confounding,
         groups=diagnosis.listed_groups if diagnosis else {},
         sizes={name: count for each in targets.values() for name, count in each.counts().items()},
+        n_people=n_people if n_people < len(rows) else None,
     )
     people = People(
         [cohort.subjects[row] for row in rows],

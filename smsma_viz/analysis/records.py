@@ -54,6 +54,14 @@ class About:
     """Each group's code in `People.diagnosis`, by its name."""
     sizes: dict[str, int] = field(default_factory=dict)
     """How many are in each group, had the event, or were censored."""
+    n_people: int | None = None
+    """Set where some of the subjects are visits of one person."""
+
+    @property
+    def unit(self) -> str:
+        """What follows `n_subjects` in a sentence."""
+        rows = f"visits of {self.n_people:,} people" if self.n_people else "subjects"
+        return f"{rows} in {self.n_groups:,} groups" if self.n_groups < (self.n_people or self.n_subjects) else rows
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ class AboutPart(FilePart):
     groups: dict[str, int] = {}
     sizes: dict[str, int] = {}
     is_judged: bool = False
+    n_people: int | None = None
 
 
 class DesignPart(FilePart):

@@ -128,7 +128,9 @@ def _embedded(figure: Figure, dpi: int = 150) -> str:
 
 def _counts(result: Result) -> Grid:
     about = result.about
-    rows = [["", "Subjects analysed", f"{about.n_subjects:,}"], ["", "Subjects left out", f"{about.n_left_out:,}"]]
+    unit = "Visits" if about.n_people else "Subjects"
+    rows = [["", "People analysed", f"{about.n_people:,}"]] if about.n_people else []
+    rows += [["", f"{unit} analysed", f"{about.n_subjects:,}"], ["", f"{unit} left out", f"{about.n_left_out:,}"]]
     for name, space in result.spaces.items():
         rows += [
             [name, what, f"{count:,}"]

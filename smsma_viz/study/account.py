@@ -243,7 +243,7 @@ def _summary(
 def _adjustments(roles: Roles, matching: Matching, cohort: Cohort | None) -> list[str]:
     clinical, stated = matching.clinical, roles.ancestry
     sites = [name for name in clinical.sites if clinical.sites.loc[matching.subjects, name].nunique() > 1]
-    names = [*clinical.covariates, *(f"{name} (site, as categories)" for name in sites)]
+    names = [*clinical.covariates, *clinical.products, *(f"{name} (site, as categories)" for name in sites)]
     n_components = len(cohort.covariate_space.components) if cohort and cohort.covariate_space else stated
     if n_components:
         names.append(counted(n_components, "ancestry component"))

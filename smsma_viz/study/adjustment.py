@@ -9,6 +9,7 @@ import pandas as pd
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.column_space import ColumnSpace
+from smsma_viz.study.terms import Products
 from smsma_viz.tables.cells import level_key
 
 UNKNOWN_SITE = "(unknown)"
@@ -17,7 +18,7 @@ UNKNOWN_SITE = "(unknown)"
 
 @dataclass(frozen=True, eq=False)
 class Adjustment(ColumnSpace):
-    """Its columns are the stated covariates, then the sites, then the ancestry components, then `measures`."""
+    """Its columns are the stated covariates, their `products`, the sites, the ancestry components and `measures`."""
 
     sites: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each column of sites, the level that stands for each of its values. An empty cell is the value ``""``."""
@@ -25,6 +26,7 @@ class Adjustment(ColumnSpace):
     """The record of the axes that place new people on the ancestry components."""
     measures: dict[str, str] = field(default_factory=dict)
     """By block, the column of its overall measure, such as a lesion's volume."""
+    products: Products = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -33,14 +35,15 @@ class Adjustment(ColumnSpace):
         sites: dict[str, dict[str, str]],
         ancestry: Record | None,
         overall: dict[str, str],
+        products: Products,
     ) -> Self:
         stated = ColumnSpace.learn(covariates)
         levels = {name: [UNKNOWN_SITE, *sorted(set(pools.values()), key=level_key)] for name, pools in sites.items()}
         components = [f"ancestry_{k + 1}" for k in range(ancestry["loadings"].shape[1] if ancestry else 0)]
         components = [f"{name} (genotypes)" if name in stated.columns else name for name in components]
         overall = {block: f"{measure} ({block})" for block, measure in overall.items()}
-        columns = [*stated.columns, *sites, *components, *overall.values()]
-        return cls(columns, stated.levels | levels, sites, ancestry, overall)
+        columns = [*stated.columns, *products, *sites, *components, *overall.values()]
+        return cls(columns, stated.levels | levels, sites, ancestry, overall, products)
 
     @property
     def components(self) -> list[str]:
@@ -55,7 +58,7 @@ class Adjustment(ColumnSpace):
     @property
     def stated(self) -> list[str]:
         """The covariates that nobody can be scored without."""
-        return [name for name in self.covariates if name not in self.sites and name not in self.components]
+        return [name for name in self.covariates if name not in (*self.products, *self.sites, *self.components)]
 
     @property
     def is_site(self) -> np.ndarray:
@@ -70,11 +73,18 @@ class Adjustment(ColumnSpace):
 
     def table(self, covariates: pd.DataFrame, levels: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
         """Subjects x `names`. `scores` are those of ancestry, then the overall measures."""
-        frame = pd.concat([covariates, levels, pd.DataFrame(scores, covariates.index)], axis=1)
+        stated = covariates.set_axis(self.stated, axis=1)
+
+        def coded(name: str) -> np.ndarray:
+            levels = {name: self.levels[name]} if name in self.levels else {}
+            return ColumnSpace([name], levels).encode(stated[[name]])[0]
+
+        products = pd.DataFrame({name: coded(a) * coded(b) for name, (a, b) in self.products.items()}, stated.index)
+        frame = pd.concat([covariates, products, levels, pd.DataFrame(scores, covariates.index)], axis=1)
         return pd.DataFrame(self.encode(frame).T, index=frame.index, columns=self.names)
 
     def to_record(self) -> Record:
-        return super().to_record() | {"sites": self.sites, "ancestry": self.ancestry, "measures": self.measures}
+        return super().to_record() | {key: getattr(self, key) for key in ("sites", "ancestry", "measures", "products")}
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -82,4 +92,8 @@ class Adjustment(ColumnSpace):
         for name, pools in sites.items():
             if not isinstance(pools, dict) or any(level not in space.levels[name] for level in pools.values()):
                 raise InputError("The saved sites do not fit the saved covariates.")
-        return replace(space, sites=sites, ancestry=record.get("ancestry"), measures=dict(record.get("measures", {})))
+        measures, products = (dict(record.get(key, {})) for key in ("measures", "products"))
+        space = replace(space, sites=sites, ancestry=record.get("ancestry"), measures=measures, products=products)
+        if any(len(pair) != 2 or not set(pair) <= set(space.stated) for pair in products.values()):
+            raise InputError("The saved products do not fit the saved covariates.")
+        return space

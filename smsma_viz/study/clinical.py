@@ -15,6 +15,8 @@ from smsma_viz.study.composite import Levels, numeric_items
 from smsma_viz.study.course import LATER_VISIT, SHORTEST_MONTHS, change_per_year, later_visits, read_event
 from smsma_viz.study.diagnosis import FEWEST_GROUPS, MOST_GROUPS, read_diagnosis
 from smsma_viz.study.leaks import refuse_leak
+from smsma_viz.study.subgroup import Condition
+from smsma_viz.study.terms import Products
 from smsma_viz.tables.grid import cell_text, name_key
 from smsma_viz.tables.sites import site_columns
 from smsma_viz.targets.binary import Binary
@@ -62,6 +64,7 @@ class Roles:
     """None to recognise the column, and False for none."""
     ancestry: int | None = None
     """None for as many components as the genotypes show."""
+    where: dict[str, Levels] | None = None
 
     def __post_init__(self) -> None:
         if self.diagnosis is None and any(v is not None for v in (self.case, self.case_at_least, self.control)):
@@ -192,6 +195,8 @@ class Clinical:
     """Where the future is predicted: the rows that are not a person's first."""
     timed_by: str = ""
     """For a change per year: where the visits' times come from."""
+    conditions: list[Condition] = field(default_factory=list)
+    products: Products = field(default_factory=dict)
 
     def lacking(self, need_outcome: bool) -> dict[str, list[str]]:
         """The rows that cannot be analysed, with all the reasons."""
@@ -199,7 +204,8 @@ class Clinical:
         for name in self.covariates:
             for label in self.frame.index[self.covariates[name].isna()]:
                 reasons[label].append(f"no value for {name} (covariate)")
-        return reasons | {label: [LATER_VISIT] for label in self.later_visits}
+        outside = {label: [reason] for each in self.conditions for label, reason in each.failing.items()}
+        return reasons | outside | {label: [LATER_VISIT] for label in self.later_visits}
 
     def needing(self, is_absent: pd.Series | np.ndarray, reason: str) -> "Clinical":
         """With this reason for leaving out those rows."""
@@ -238,7 +244,11 @@ def read_clinical(table: Table | None, roles: Roles, labels: Sequence[str], stri
     frame = pd.DataFrame(index=pd.Index(labels, name="subject")) if table is None else table.rows.frame
     clinical = Clinical(frame, frame[[]], frame[[]], frame[[]])
     if table is None:
+        if roles.where:
+            raise InputError("`where` names a column, but there is no clinical table. Add one.", "clinical")
         return clinical
+    with blaming("clinical.where"):
+        clinical = replace(clinical, conditions=[Condition.read(table, *each) for each in (roles.where or {}).items()])
     if roles.diagnosis is not None:
         clinical = _with_diagnosis(clinical, table, roles, strict)
     with blaming("clinical.outcome"):

@@ -51,6 +51,8 @@ class Cohort:
     confounding: Confounding = field(default_factory=Confounding)
     remarks: list[str] = field(default_factory=list)
     """For new people: what the model had to take as average."""
+    people: np.ndarray | None = None
+    """Codes from 0, which one person's visits share; None for new people."""
 
     @property
     def blocks(self) -> dict[str, Reduced]:

@@ -125,7 +125,7 @@ def _checked(
             if name not in hints:
                 raise InputError(unknown("key", name, hints))
             given = as_list(value) if name in lists and isinstance(value, str | int) else value
-            values[name] = _typed(name, given, hints[name], numbers_are_text=name not in ("outcome", *paths))
+            values[name] = _typed(name, given, hints[name], numbers_are_text=name not in ("outcome", "where", *paths))
             if name in KINDS and isinstance(value, list):
                 values[name] = [_path(each, folder, root) for each in values[name]]
             elif name in paths and isinstance(values[name], str):

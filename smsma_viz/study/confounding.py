@@ -41,7 +41,8 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     cells = clinical.sites.loc[subjects].fillna("")
     pools = {name: _pools(cells[name], people) for name in cells if cells[name].nunique() > 1}
     links = [_small_site_links(cells[name], people) for name in pools]
-    done = remark(cohort) + [_site_remark(name, cells[name], people) for name in pools]
+    done = [each.remark(subjects, people) for each in clinical.conditions]
+    done += remark(cohort) + [_site_remark(name, cells[name], people) for name in pools]
     sites = {name: pool for name, pool in pools.items() if len(set(pool.values())) > 1}
     levels = pd.DataFrame({name: cells[name].map(pool) for name, pool in sites.items()}, cells.index)
 
@@ -66,6 +67,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
         )
     cohort = replace(
         cohort,
+        people=pd.factorize(people)[0],
         groups=groups if groups.max() + 1 < len(subjects) else None,
         relatives=[(subjects[int(one)], subjects[int(other)], kinship) for one, other, kinship in population.relatives],
         pedigree=(population.pedigree, population.relationship) if len(population.pedigree) else None,
@@ -73,7 +75,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     )
     with blaming("clinical.covariates"):
         covariates = clinical.covariates.loc[subjects]
-        adjustment = Adjustment.of(covariates, sites, population.axes, overall)
+        adjustment = Adjustment.of(covariates, sites, population.axes, overall, clinical.products)
         return _adjusted(cohort, adjustment, covariates, levels, population.scores, is_fitted=True)
 
 

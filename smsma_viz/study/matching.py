@@ -14,6 +14,7 @@ from smsma_viz.modalities.columns.table import Table
 from smsma_viz.modalities.source import Source
 from smsma_viz.study.clinical import Clinical, Roles, blaming, read_clinical
 from smsma_viz.study.diagnosis import check_groups, without_empty_groups
+from smsma_viz.study.terms import check_terms, split_terms
 from smsma_viz.tables.evidence import Reading
 from smsma_viz.tables.ids import Ids, weigh_ids
 from smsma_viz.tables.key_columns import is_running_number
@@ -90,9 +91,12 @@ def match_subjects(
     first = max(blocks, key=lambda block: block.source.lists_visits())
     reference, name = (table, table.name) if table else (first.source, first.name)
     rows, readings = reference.labels(), reference.readings()
-    carriers = carried_covariates(blocks, table, roles.covariates)
-    tabled = replace(roles, covariates=[name for name in roles.covariates if name not in carriers])
-    clinical = read_clinical(table, tabled, rows, strict=training)
+    columns = [*(table.rows.frame if table else ()), *(name for each in blocks for name in each.source.covariates())]
+    with blaming("clinical.covariates"):
+        covariates, products = split_terms(roles.covariates, columns)
+    carriers = carried_covariates(blocks, table, covariates)
+    tabled = replace(roles, covariates=[name for name in covariates if name not in carriers])
+    clinical = replace(read_clinical(table, tabled, rows, strict=training), products=products)
     matches = {}
     for block in blocks:
         with blaming(block.key, f"Block {block.name!r}: "):
@@ -227,7 +231,8 @@ def check_enough(subjects: list[str], dropped: dict[str, str], fewest: int) -> N
 
 
 def check_variation(clinical: Clinical, subjects: list[str]) -> None:
-    """Stop where the subjects leave nothing to predict."""
+    """Stop where the subjects leave nothing to predict, or a square or a product of covariates has no meaning."""
+    check_terms(clinical.products, clinical.covariates.loc[subjects])
     if clinical.diagnosis:
         check_groups(clinical.diagnosis.take(clinical.rows(subjects)), subjects)
     if clinical.survival and not (survival := clinical.survival.take(clinical.rows(subjects))).is_enough():

@@ -35,6 +35,7 @@ from smsma_viz.study.matching import (
     check_variation,
     match_subjects,
 )
+from smsma_viz.study.subgroup import checked_where
 
 LONGEST_NAME = 80
 
@@ -70,7 +71,8 @@ class Study:
         The column of the time to an event or to the last contact, the column that says which it was, and its value
         that marks the event, unless that is plain (1, yes, true, dead).
     covariates
-        Columns that are regressed out of every block and the outcome.
+        Columns that are regressed out of every block and the outcome; also a square, ``"AGE^2"``, or a product,
+        ``"AGE:SEX"``.
     groups
         A column, such as the family, whose subjects stay together in folds. A person's visits always do.
     site
@@ -78,6 +80,8 @@ class Study:
         False adjusts for none.
     ancestry
         How many ancestry components of the genotypes to adjust for. By default, as many as they show.
+    where
+        Keeps those who have one of these values in each of these columns, as in ``{"DX": ["MCI"]}``.
     incomplete
         ``"keep"`` also analyses those who lack some of the blocks, from the ones that they have.
     leave_out
@@ -112,6 +116,7 @@ class Study:
         groups: Any = None,
         site: Any = None,
         ancestry: int | None = None,
+        where: Mapping[str, Levels] | None = None,
         incomplete: str = DROP,
         leave_out: Sequence[str] = (),
         title: str = "",
@@ -135,6 +140,7 @@ class Study:
             case_at_least=case_at_least,
             control=control,
             ancestry=ancestry,
+            where=checked_where(where),
         )
         self.title, self.synthetic = title, synthetic
         self.model, self.display = dict(model or {}), dict(display or {})

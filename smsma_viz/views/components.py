@@ -90,11 +90,7 @@ def settings_line(result: Result) -> str:
 
 def study_line(result: Result) -> str:
     about = result.about
-    parts = [
-        f"{about.n_subjects:,} subjects"
-        if about.n_groups == about.n_subjects
-        else f"{about.n_subjects:,} rows in {about.n_groups:,} groups"
-    ]
+    parts = [f"{about.n_subjects:,} {about.unit}"]
     if about.sizes:
         parts.append(
             ", ".join(

@@ -33,10 +33,7 @@ def citations(result: Result) -> list[str]:
 
 def _subjects(result: Result) -> list[str]:
     about = result.about
-    rows = (
-        "subjects" if about.n_groups == about.n_subjects else f"observations of {about.n_groups:,} people or families"
-    )
-    rows = f"synthetic {rows}" if about.synthetic else rows
+    rows = f"synthetic {about.unit}" if about.synthetic else about.unit
     groups = f" ({', '.join(f'{count:,} {name}' for name, count in about.sizes.items())})"
     covariates = result.covariate_space.covariates if result.covariate_space else []
     article = "a " if about.outcome_name.startswith("composite of") else ""

@@ -21,6 +21,7 @@ from smsma_viz.modalities.volumes.image_file import (
     parts,
 )
 from smsma_viz.modalities.volumes.proposal import ImageOffer, choose_images, image_name
+from smsma_viz.modalities.volumes.reference import USUAL
 from smsma_viz.tables.lists import read_rows
 
 HEADERS_SAMPLED = 6
@@ -69,7 +70,8 @@ class ImageFinder(Finder):
     def options(self, table: Record, outline: Outline, short: Shorten) -> list[list[Option]]:
         regions = self.named_extras(short)
         spacings = {self._distance(table, each): each for each in SPACINGS} | {"None: a feature per voxel": 0}
-        divisors = {"Nothing": False, "Global mean": "global"} | {f"Mean in {name}": regions[name] for name in regions}
+        divisors = {"Nothing": False, "Global mean": "global"} | {f"Mean in the {name}": name for name in USUAL}
+        divisors |= {f"Mean in {name}": regions[name] for name in regions}
         return [
             [
                 Option("Mask", "mask", "menu", regions, hint="Automatic"),

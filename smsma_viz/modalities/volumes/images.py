@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from smsma_viz.core.errors import InputError, refuse
+from smsma_viz.core.errors import InputError, listing, refuse
 from smsma_viz.core.progress import Progress
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.likeness import likeness
@@ -19,6 +19,7 @@ from smsma_viz.modalities.volumes.image_file import image_suffix, parts
 from smsma_viz.modalities.volumes.image_set import ImageSet
 from smsma_viz.modalities.volumes.image_space import DIVISORS, ImageSpace
 from smsma_viz.modalities.volumes.mask import Content, ImageSurvey, Mask, automatic_mask
+from smsma_viz.modalities.volumes.reference import REGIONS, USUAL, named_region
 from smsma_viz.modalities.volumes.scaling import Scaling, divide, judge_scale, named_kind
 from smsma_viz.modalities.volumes.stream import Measures, Reducer, Volume, stream
 from smsma_viz.modalities.volumes.voxel_grid import UNSTATED
@@ -41,8 +42,9 @@ class Images(Source):
         An image whose non-zero voxels are analysed. By default the mask is found from the images.
     spacing : int
         Voxels between knots; 0 for a feature per voxel.
-    normalise : "global", path or False, optional
-        Divide each image by its mean over the mask, or over the non-zero voxels of a reference region's image;
+    normalise : "global", str, path or False, optional
+        Divide each image by its mean over the mask, over a region or lobe of the CerebrA atlas such as
+        ``"cerebellum"``, or over the non-zero voxels of a reference region's image;
         or by nothing. By default, images whose scale is arbitrary, such as raw PET, get "global", and others nothing.
     subjects : sequence of str or path, optional
         For a 4-D file: the subject of each volume, or a text file with one on each line.
@@ -58,7 +60,7 @@ class Images(Source):
     """
 
     key, space_type = "images", ImageSpace
-    path_keys: ClassVar = {"mask": [], "normalise": ["global"], "subjects": []}
+    path_keys: ClassVar = {"mask": [], "normalise": ["global", *REGIONS], "subjects": []}
 
     def __init__(
         self,
@@ -124,7 +126,10 @@ class Images(Source):
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         scans, grid = self._set.scans(labels)
+        in_mni = grid.looks_like_mni() if self.mni is None else self.mni
         region = self._set.region(self.normalise, grid) if isinstance(self.normalise, Path) else None
+        if self.normalise in REGIONS:
+            region = named_region(str(self.normalise), grid, in_mni)
         survey = ImageSurvey(grid.shape, len(scans))
         if self.mask:
             mask = Mask(self._set.region(self.mask, grid), f"not 0 in {self.mask.name}")
@@ -148,7 +153,7 @@ class Images(Source):
             mask.voxels,
             mean_image,
             self.spacing,
-            in_mni=grid.looks_like_mni() if self.mni is None else self.mni,
+            in_mni=in_mni,
             content=content,
             mask_rule=mask.rule,
             normalise=scaling.normalise,
@@ -177,6 +182,8 @@ class Images(Source):
     ) -> Scaling:
         if isinstance(self.normalise, Path):
             return Scaling("region", "as asked")
+        if self.normalise in REGIONS:
+            return Scaling("region", f"that of the {self.normalise}")
         if self.normalise is False:
             return Scaling(None, "as asked")
         content = survey.content()
@@ -193,14 +200,17 @@ class Images(Source):
         return judge_scale(scans, values, means, survey.negative_share(), named_kind(self.path, scans))
 
 
-def _normalisation(normalise: str | PathLike[str] | bool | None) -> Path | Literal["global", False] | None:
+def _normalisation(normalise: str | PathLike[str] | bool | None) -> Path | str | Literal[False] | None:
     if normalise is None or normalise is False:
         return normalise
-    if normalise == "global":
-        return "global"
+    if (word := str(normalise).strip().lower()) in ("global", *REGIONS):
+        return word
     if isinstance(normalise, str | PathLike) and image_suffix(Path(normalise).name):
         return Path(normalise).expanduser()
-    raise InputError(f'normalise must be "global", the image file of a reference region, or false; got {normalise!r}.')
+    raise InputError(
+        f'normalise must be "global", a region of the atlas ({listing(USUAL)} and others), the image file of a '
+        f"reference region, or false; got {normalise!r}."
+    )
 
 
 def _refuse_unusable(scans: list[Volume], values: np.ndarray, measures: list[Measures], content: Content) -> None:

@@ -33,6 +33,7 @@ FIELDS = {
     "time": "Time",
     "visit": "Visit",
     "visit_column": "Column of visits",
+    "where": "Keep only by",
 }
 SETTINGS = {
     "n_components": "Components",

@@ -16,6 +16,7 @@ from smsma_viz.modalities.columns.table import as_list
 from smsma_viz.modalities.finder import Outline
 from smsma_viz.study.course import is_time_column
 from smsma_viz.study.diagnosis import FEWEST_GROUPS, MOST_GROUPS
+from smsma_viz.study.terms import possible_terms
 from smsma_viz.tables.grid import EXCEL_SUFFIXES, cell_text
 from smsma_viz.ui import kit
 from smsma_viz.ui.setup.flow import Flow
@@ -41,6 +42,7 @@ HINTS = {
     "covariates": "Their effect is removed from every modality.",
     "site": "The centre or scanner. Its effect is removed too.",
     "groups": "Their subjects stay together in validation.",
+    "where": "A column that marks the subgroup to analyse, such as the diagnosis.",
     "ancestry": "Principal components of the genotypes, added to the covariates.",
     "missing": "Besides empty cells, NA and n/a. Such as: -1; 999",
     "keep_codes": "Elsewhere, a code such as -9999 counts as missing if it lies far from the other values.",
@@ -55,6 +57,8 @@ class ClinicalCard(Form):
         self._draft = draft
         self._awaited: tuple[Record, str] | None = None
         """The choices that are being replaced, and the file whose columns are being guessed."""
+        self._kept_values, self._kept_row = Form(flow, dict), kit.row()
+        self.follow(lambda: (list(self.table.get("where", {})),), self._make_kept_values)
         self._weights, self._weight_row = Form(flow, dict), kit.row()
         self.follow(lambda: (self._weighted(),), self._make_weights)
         source = self.menu(
@@ -82,6 +86,7 @@ class ClinicalCard(Form):
     def refresh(self) -> None:
         super().refresh()
         self._weights.refresh()
+        self._kept_values.refresh()
         is_placed = any(each.error_state and each.visible for each in self.fields)
         self._error.text = "" if is_placed else self.state.error_at("clinical", inside=True)
         if any(each.error_state for each in self._folded):
@@ -102,7 +107,8 @@ class ClinicalCard(Form):
 
     def _covariates(self) -> list[str]:
         carried = (name for outline in self.state.review.columns.values() for name in outline.covariates)
-        return [*carried, *self._names()]
+        chosen = [name for name in self.table.get("covariates", []) if name in self._columns.frame]
+        return [*carried, *self._names(), *possible_terms(self._columns.frame[chosen])]
 
     def _visit(self) -> str:
         return cell_text(self.table.get("visit", ""))
@@ -170,8 +176,38 @@ class ClinicalCard(Form):
         form.refresh()
         kit.fill(self._weight_row, *fields)
 
+    def _subgroup(self) -> Any:
+        def set_columns(names: list[str]) -> None:
+            before = self.table.get("where", {})
+            self.put("where", {name: before.get(name, []) for name in names} or None)
+
+        def columns() -> list[str]:
+            return list(self.table.get("where", {}))
+
+        return kit.row(self.several("Keep only by", "where", self._names, value=columns, edit=set_columns))
+
+    def _make_kept_values(self, names: list[str]) -> None:
+        self._kept_values = form = Form(self.state, lambda: self.table.get("where", {}))
+
+        def field(name: str) -> Any:
+            return form.several(
+                f"Keep those whose {name} is",
+                name,
+                lambda: levels(self._column(name)),
+                width=260,
+                value=lambda: [cell_text(level) for level in as_list(form.table.get(name, []))],
+                edit=lambda values: form.table.update({name: values}),
+            )
+
+        fields = list(map(field, names))
+        form.refresh()
+        kit.fill(self._kept_row, *fields)
+
     def _cells(self, key: str = "diagnosis") -> pd.Series:
-        frame, wanted = self._columns.frame, self.table.get(key, "")
+        return self._column(self.table.get(key, ""))
+
+    def _column(self, wanted: str) -> pd.Series:
+        frame = self._columns.frame
         try:
             return frame[find_columns([wanted], frame, patterns=False)[0]]
         except InputError:
@@ -269,6 +305,8 @@ class ClinicalCard(Form):
                     visible=lambda: not self._has_event(),
                 ),
             ),
+            self._subgroup(),
+            self._kept_row,
             kit.row(
                 self.text("Codes for a missing value", "missing", _typed_codes, value=codes),
                 self.several("Columns where such codes are true values", "keep_codes", self._kept, width=280),

@@ -1,0 +1,89 @@
+"""Choosing subjects and terms: `where`, squares and products, a named reference region, and people with visits."""
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+import smsma_viz as sv
+from smsma_viz.core.progress import silent
+from smsma_viz.views.components import study_line
+from tests.images import reduce, write
+
+N = 60
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(N, 4)), columns=["score", "v1", "v2", "v3"])
+    frame = frame.assign(AGE=rng.normal(70, 8, N), SEX=rng.choice(["F", "M"], N), APOE4=np.arange(N) % 2)
+    frame.insert(0, "id", [f"S{n}" for n in range(N)])
+    frame["DX"] = ["CN", "MCI", "AD"] * (N // 3 - 1) + ["CN", "MCI", "rare"]
+    frame.to_csv(path := tmp_path_factory.mktemp("terms") / "clinical.csv", index=False)
+    return frame.set_index("id"), path
+
+
+def study_of(path, **roles):
+    return sv.Study(y={"b": ["v*"]}, clinical=path, outcome="score", **roles)
+
+
+def test_where_keeps_a_subgroup_through_study_toml(table, tmp_path):
+    frame, path = table
+    study = sv.Study.from_toml(study_of(path, where={"dx": ["mci", "AD"], "APOE4": 1}).to_toml(tmp_path / "s.toml"))
+    assert study.subjects == list(frame.query("DX in ['MCI', 'AD'] and APOE4 == 1").index)
+    assert study.matching().dropped["S3"] == "DX is not MCI or AD"
+    assert "whose DX was MCI or AD" in study.cohort().confounding.done[0]
+    assert "rare" not in study_of(path, where={"DX": ["MCI", "rare"]}).cohort().confounding.done[0]
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [
+        ({"where": {"DX": ["MIC"]}}, "MCI"),
+        ({"where": {"DX": []}}, "Choose the values"),
+        ({"where": {"stage": 1}}, "stage"),
+        ({"where": "DX == MCI"}, "by column"),
+        ({"covariates": ["SEX^2"]}, "A square takes"),
+        ({"covariates": ["AGE:DX"]}, "two values"),
+        ({"covariates": ["AGE:SXE"]}, "SXE"),
+        ({"covariates": ["AGE:APOE4"], "site": "APOE4"}, "is the site"),
+    ],
+)
+def test_a_wrong_choice_is_named(table, roles, message):
+    with pytest.raises(sv.InputError, match=message):
+        study_of(table[1], **roles).matching()
+
+
+def test_squares_and_products_are_removed_as_by_regression_and_saved(table, tmp_path):
+    frame, path = table
+    result = sv.fit(study_of(path, covariates=["age^2", "AGE*SEX"]), n_components=1, keep_y=3, progress=silent)
+    assert result.about.covariates == ["AGE", "SEX", "AGE^2", "AGE:SEX"]
+    male = frame.SEX == "M"
+    terms = np.column_stack([frame.AGE, male, frame.AGE**2, frame.AGE * male])
+    left = frame.score - LinearRegression().fit(terms, frame.score).predict(terms)
+    np.testing.assert_allclose(result.people.outcome, left / left.std(), atol=1e-7)
+    sv.save(result, tmp_path / "r.smsma")
+    scored = sv.load(tmp_path / "r.smsma").predict(sv.Study(y={"b": ["v*"]}, clinical=frame[:3]), progress=silent)
+    np.testing.assert_allclose(scored.iloc[:, 0], result.scores.iloc[:3, 0], atol=1e-7)
+
+
+def test_people_and_visits_are_counted_apart(table):
+    frame = table[0].reset_index().assign(patient=[f"P{n // 3}" for n in range(N)])
+    result = sv.fit(study_of(sv.Table(frame, id="id")), n_components=1, keep_y=3, progress=silent)
+    assert study_line(result) == "60 visits of 20 people"
+
+
+def test_a_reference_region_is_named_from_the_atlas(tmp_path):
+    affine = nib.affines.from_matvec(6 * np.eye(3), [-90, -126, -72])
+    x, y, z = nib.affines.apply_affine(affine, np.moveaxis(np.indices((31, 37, 31)), 0, -1)).transpose(3, 0, 1, 2)
+    brain = ((x / 75) ** 2 + ((y + 18) / 100) ** 2 + ((z - 5) / 85) ** 2 < 1.2) * np.where(z < 10, 1.0, 2.0)
+    path = write(tmp_path, {f"s{dose}": dose * brain for dose in range(1, 7)}, affine=affine)
+    block = reduce(path, normalise="Cerebellum", spacing=0)
+    assert np.ptp(block.values, axis=1).max() < 1e-5 and block.values.max() == pytest.approx(2, rel=0.02)
+    assert y[block.space.region].mean() < -50 and z[block.space.region].mean() < -25
+    with pytest.raises(sv.InputError, match="only in MNI"):
+        reduce(path, normalise="cerebellum", mni=False)
+    with pytest.raises(sv.InputError, match="a region of the atlas"):
+        reduce(path, normalise="cerebelum")
