@@ -11,7 +11,19 @@ from benchmarks.measure import plain_seconds
 from smsma_viz.core.progress import silent
 from smsma_viz.simulate.sample import write_sample
 
-GROUPS = ("solver", "defaults", "resampling", "dashboard", "images", "genotypes", "waits", "scale", "scan", "peer")
+GROUPS = (
+    "solver",
+    "defaults",
+    "resampling",
+    "dashboard",
+    "images",
+    "cortex",
+    "genotypes",
+    "waits",
+    "scale",
+    "scan",
+    "peer",
+)
 ON_REQUEST = ("cohorts",)
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from smsma_viz.views import palette
 from smsma_viz.views.chart import Axis, Chart, Grid, Label, Raster
 
 STYLES = ("slices", "mosaic", "glass")
-FOOT, NARROW_LINE, LEAST_SPAN = 54, 15, 440  # pixels
+FOOT, LEAST_SPAN, NARROW_FOOT, NARROW_SPAN = 54, 440, 68, 290  # pixels
 AXES = ("x", "y", "z")
 MOST_SLICES, MOST_ROWS = 30, 40
 DARKEST_ON_WHITE, LIGHTEST = 125, 235
@@ -261,8 +261,8 @@ def _colours(threshold: float, opacity: float, background: str, colour_map: str)
 def framed(brain_map: BrainMap, look: Look, pixels: np.ndarray, labels: list[Label], narrow: bool = False) -> Chart:
     """Packed pixels and their captions, above a colour bar and its legend."""
     height, width = pixels.shape
-    span = width if narrow else max(width, LEAST_SPAN)
-    foot = 4.5 * NARROW_LINE if narrow else FOOT * span / 500
+    span = max(width, NARROW_SPAN if narrow else LEAST_SPAN)
+    foot = NARROW_FOOT if narrow else FOOT * span / 500
     left, right, level = (width - span) / 2, (width + span) / 2, -0.98 * foot
     bar, legend = _colour_bar(brain_map, look, width / 2, span, foot, narrow)
     if tested := brain_map.tested:

@@ -1,7 +1,7 @@
 """Views of a brain that never move. Each is projected to pixels once, so that a map is only looked up."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -32,7 +32,18 @@ GAP, CAPTION = 10, 18
 FULL_LIGHT = 256
 NO_ZONE = -1
 HEADINGS = {"size_cm2": "Size (cm²)", "peak": "Peak (mm)", "n_edges": "Edges", "strongest": "Strongest edge"}
-FORMATS = {"size_cm2": lambda size: number(size, 1), "share": "{:.1%}".format, "value": lambda value: f"{value:+.3g}"}
+
+
+def signed(value: float) -> str:
+    return f"{value:+.3g}".replace("-", "−")
+
+
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "size_cm2": lambda size: number(size, 1),
+    "share": "{:.1%}".format,
+    "value": signed,
+    "peak": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +129,13 @@ class PlateAnatomy(Anatomy):
         per_row = 2 if narrow else 4
         sets = self.plates(NARROW if narrow else WIDE)
         rows = [each[first : first + per_row] for each in sets for first in range(0, len(each), per_row)]
-        signed = [(sign, row) for sign in ((1, -1) if look.apart else (0,)) for row in rows]
+        by_sign = [(sign, row) for sign in ((1, -1) if look.apart else (0,)) for row in rows]
         cell = max(plate.zones.shape[1] for row in rows for plate in row) + GAP
-        heights = [max(len(plate.zones) for plate in row) + CAPTION for _, row in signed]
+        heights = [max(len(plate.zones) for plate in row) + CAPTION for _, row in by_sign]
         shape = sum(heights) - CAPTION, cell * max(map(len, rows)) - GAP
         pixels = np.full(shape, colours_of(look)[SHADES * GREYS])
         zones, labels, floor = np.full(shape, NO_ZONE, np.int32), [], 0
-        for (sign, row), height in reversed(list(zip(signed, heights, strict=True))):
+        for (sign, row), height in reversed(list(zip(by_sign, heights, strict=True))):
             for column, plate in enumerate(row):
                 tall, wide = plate.zones.shape
                 left, bottom = column * cell + (cell - GAP - wide) // 2, floor + (height - CAPTION - tall) // 2

@@ -18,7 +18,7 @@ from smsma_viz.tables.sides import sided
 from smsma_viz.views.anatomy import BRAIN_MM, template
 from smsma_viz.views.brain import GREYS
 from smsma_viz.views.chart import number
-from smsma_viz.views.plates import FULL_LIGHT, NARROW, Plate, PlateAnatomy, PlateMap, borders, signs
+from smsma_viz.views.plates import FULL_LIGHT, NARROW, Plate, PlateAnatomy, PlateMap, borders, signed, signs
 
 SUBCORTICAL_CUTS = ((2, 6), (2, -6), (2, -16), (2, -34))
 """Each an axis and its millimetres. Between them they cross every structure."""
@@ -67,7 +67,7 @@ class RegionAnatomy(PlateAnatomy):
     def tips(self, brain_map: PlateMap) -> list[str]:
         passing = set(brain_map.tested.passing) if brain_map.tested else set()
         return [
-            f"{name}: {brain_map.quantity} {value:+.3g}" + (", passes the scan" if feature in passing else "")
+            f"{name}: {brain_map.quantity} {signed(value)}" + (", passes the scan" if feature in passing else "")
             for feature, (name, value) in enumerate(zip(self._names, brain_map.values.tolist(), strict=True))
         ]
 
