@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from smsma_viz.analysis.ranges import thinned
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.privacy import LEAST_GROUP, people_of, rests_on_few
@@ -14,6 +15,7 @@ from smsma_viz.targets.continuous import correlation
 from smsma_viz.targets.logistic import inverse_sd
 
 MOST_CONFOUNDS = 30
+MOST_CLUSTERED = 2000
 
 
 def component_columns(result: Solution) -> dict[str, np.ndarray]:
@@ -56,14 +58,20 @@ def feature_table(result: Solution, block: str, layer: str, all_snps: bool = Tru
 
 def clusters(result: Solution, n_clusters: int, side: str) -> pd.Series:
     from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial import KDTree
 
     people = result.per_subject()
     if side not in people.scores:
         raise InputError(unknown("side", side, people.scores))
     if n_clusters not in range(1, len(people.subjects) + 1):
         raise InputError(f"n_clusters must be a whole number from 1 to {len(people.subjects)}, not {n_clusters!r}.")
-    tree = ward(people.scores[side] * inverse_sd(people.scores[side]))
-    return pd.Series(fcluster(tree, n_clusters, "maxclust"), pd.Index(people.subjects, name="subject"), name="cluster")
+    scores = people.scores[side] * inverse_sd(people.scores[side])
+    # Ward's cost is quadratic, so a large cohort's tree grows on some subjects, and the rest join their nearest.
+    some = np.sort(thinned(scores[:, 0].argsort(kind="stable"), max(MOST_CLUSTERED, n_clusters)))
+    found = fcluster(ward(scores[some]), n_clusters, "maxclust")
+    if len(some) < len(scores):
+        found = found[KDTree(scores[some]).query(scores)[1]]
+    return pd.Series(found, pd.Index(people.subjects, name="subject"), name="cluster")
 
 
 def variables(result: Solution) -> pd.DataFrame:

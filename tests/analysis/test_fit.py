@@ -103,7 +103,9 @@ def test_allele_coding_and_axis_storage_change_nothing(tmp_path):
     assert_allclose(nib.as_closest_canonical(stored).get_fdata(), one.brain_map("mri").get_fdata(), atol=1e-5)
 
 
-def test_clusters_find_planted_groups():
+@pytest.mark.parametrize("most", [12, 45])
+def test_clusters_find_planted_groups(monkeypatch, most):
+    monkeypatch.setattr("smsma_viz.analysis.tables.MOST_CLUSTERED", most)
     group = np.arange(45) % 3
     rng = np.random.default_rng(0)
     values = 3 * rng.standard_normal((3, 10))[group] + rng.standard_normal((45, 10))
@@ -111,6 +113,16 @@ def test_clusters_find_planted_groups():
     assert_array_equal(pd.factorize(result.clusters(3))[0], group)
     with pytest.raises(sv.InputError, match="from 1 to 45"):
         result.clusters(46)
+
+
+def test_a_float32_dataframe_stays_float32_and_is_left_alone():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3), np.float32), [f"S{i}" for i in range(30)])
+    frame.iloc[:2, 0], frame.iloc[2, 1] = 9999, -7.1
+    before = frame.copy()
+    values = sv.Study(sv.Table(frame, missing=[-7.1])).cohort().blocks["x"].values
+    assert values.dtype == np.float32
+    assert_array_equal(values.T, before.mask((before > 1) | (before < 0)))
+    assert_frame_equal(frame, before)
 
 
 def test_rbf_spls_predicts_the_image_block_as_pls_does(tmp_path):

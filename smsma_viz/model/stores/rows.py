@@ -20,7 +20,7 @@ Four = tuple[Any, Any, Any, Any]
 _inlined = inner(fastmath=True, forceinline=True, _nrt=False)
 
 
-class Rows(NamedTuple):
+class StoredValues(NamedTuple):
     """Features x subjects. Where there are `digits`, `values` has no rows, and the values are their whole numbers."""
 
     values: np.ndarray
@@ -35,7 +35,7 @@ def _fetch(values: np.ndarray, features: np.ndarray, first: int, count: int) -> 
             prefetch(start + features[k] * stride + offset)
 
 
-def room_for(rows: Rows, count: int) -> np.ndarray:
+def room_for(rows: StoredValues, count: int) -> np.ndarray:
     """Zeros for so many features or vectors. They start on a cache line, as a load that straddles two costs double."""
     width, dtype = max(rows.values.shape[1], PER_WORD * rows.digits.words.shape[1]), rows.values.dtype
     spare = np.zeros(count * width + LINE, dtype)
@@ -43,7 +43,7 @@ def room_for(rows: Rows, count: int) -> np.ndarray:
 
 
 @_inlined
-def place_of(rows: Rows, feature: int, room: np.ndarray, free: int) -> int:
+def place_of(rows: StoredValues, feature: int, room: np.ndarray, free: int) -> int:
     """The feature's row in `values`, where there are any; else in `room`, once it is unpacked there."""
     if len(rows.values):
         return feature
@@ -103,7 +103,7 @@ def _digit_products(digits: Digits, four: Four, x: np.ndarray, y: np.ndarray, z:
 
 
 @compiled(fastmath=True, _nrt=False)
-def lay_out(rows: Rows, vector: np.ndarray, out: np.ndarray) -> None:
+def lay_out(rows: StoredValues, vector: np.ndarray, out: np.ndarray) -> None:
     """Write a vector by stored subject, which sums to 0, as `dots` and `products` take it."""
     n_words = rows.digits.words.shape[1]
     for i in range(len(vector)):
@@ -114,7 +114,9 @@ def lay_out(rows: Rows, vector: np.ndarray, out: np.ndarray) -> None:
 
 
 @inner(fastmath=True, _nrt=False)
-def dots(rows: Rows, centre: np.ndarray, features: np.ndarray, count: int, vector: np.ndarray, out: np.ndarray) -> None:
+def dots(
+    rows: StoredValues, centre: np.ndarray, features: np.ndarray, count: int, vector: np.ndarray, out: np.ndarray
+) -> None:
     """``out[k] = (values[j] - centre[j]) @ vector`` for each ``j = features[k]``; `out` has room for a whole four."""
     values, zero = rows.values, centre[0] - centre[0]
     for k in range(0, count, TOGETHER):
@@ -131,7 +133,9 @@ def dots(rows: Rows, centre: np.ndarray, features: np.ndarray, count: int, vecto
 
 
 @compiled(fastmath=True, _nrt=False)
-def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+def products(
+    rows: StoredValues, centre: np.ndarray, features: np.ndarray, vectors: np.ndarray, out: np.ndarray
+) -> None:
     """``out[v, j] = (values[j] - centre[j]) @ vectors[v]``. With long rows and few vectors, BLAS is far slower."""
     values, count, zero = rows.values, len(features), centre[0] - centre[0]
     for k in range(0, count, TOGETHER):
@@ -156,7 +160,7 @@ def products(rows: Rows, centre: np.ndarray, features: np.ndarray, vectors: np.n
 
 @compiled(fastmath=True, _nrt=False)
 def add_rows(
-    rows: Rows,
+    rows: StoredValues,
     centre: np.ndarray,
     scale: np.ndarray,
     features: np.ndarray,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smsma_viz.core.compiled import compiled, inner
-from smsma_viz.model.stores.rows import TOGETHER, Rows, dots, room_for
+from smsma_viz.model.stores.rows import TOGETHER, StoredValues, dots, room_for
 
 GROUP = 32  # features that share one summary bound
 TILE = 256  # features swept side by side
@@ -44,7 +44,7 @@ NO_COARSE = Coarse(np.zeros((0, 0, TILE), np.int8), np.zeros(0, np.float32), np.
 class ScaledValues(NamedTuple):
     """A block as one set of subjects sees it. Feature j is ``(stored[j, rows] - centre[j]) * inverse_scale[j]``."""
 
-    stored: Rows
+    stored: StoredValues
     centre: np.ndarray
     inverse_scale: np.ndarray
     rows: np.ndarray

@@ -17,10 +17,10 @@ FIRST_DROP = 0.03  # the most by which a step expects the threshold to have fall
 LOWER_FLOOR = 0.85  # the factor by which a floor falls when it proves too high
 LEAST_FLOOR = 0.01  # of the longest feature; from there a floor falls to 0
 # With a sketch, as shares of the features:
-BEFORE_ESTIMATE = 1 / 24  # the evaluations that are spent before it is asked
-BEFORE_PASS = 1 / 6  # those that its estimate may leave, before a pass is made
+BEFORE_ESTIMATE = 1 / 50  # the evaluations that are spent before it is asked
+BEFORE_PASS = 1 / 16  # those that its estimate may leave, before a pass is made
 UNLIMITED = 1e9
-LEAST_ALLOWED = 2_000_000  # values; reading them takes no longer than asking the sketch
+LEAST_ALLOWED = 4_000_000  # values; reading them takes no longer than asking the sketch
 NEARLY_KEPT = 1.25  # the features that are usually due, for each one kept
 
 

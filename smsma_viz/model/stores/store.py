@@ -15,7 +15,7 @@ from smsma_viz.model.lazy import lazy
 from smsma_viz.model.penalties import Shrinkage
 from smsma_viz.model.scaler import Scaler
 from smsma_viz.model.stores.gaps import filled
-from smsma_viz.model.stores.rows import TOGETHER, Rows, add_rows, lay_out, place_of, products, room_for
+from smsma_viz.model.stores.rows import TOGETHER, StoredValues, add_rows, lay_out, place_of, products, room_for
 from smsma_viz.model.stores.screening import Coarse, ScaledValues, make_coarse
 from smsma_viz.model.stores.sketch import Sketch, nothing_known
 from smsma_viz.model.stores.step import Stepper
@@ -71,13 +71,13 @@ class Store:
         return make_coarse(self._rows.values)
 
     @lazy
-    def _rows(self) -> Rows:
+    def _rows(self) -> StoredValues:
         if isinstance(self._values, Packed):
             values, digits = np.zeros((0, self.n_subjects), self.dtype), self._values.digits
         else:
             values, digits = self._values.view(), NO_DIGITS
         values.flags.writeable = False  # Read-only and writable arrays would each need their own compiled loops.
-        return Rows(values, digits)
+        return StoredValues(values, digits)
 
     @property
     def _divisor(self) -> np.ndarray | float:
@@ -267,7 +267,7 @@ class ScaledBlock:
 
 @compiled(fastmath=True, _nrt=False)
 def _moments(
-    rows: Rows,
+    rows: StoredValues,
     room: np.ndarray,
     first: int,
     counts: np.ndarray,
