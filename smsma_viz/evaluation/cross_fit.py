@@ -48,6 +48,8 @@ class FoldScores:
     """Folds x components x components: the products of the weights that give these scores from the features."""
     mixing: np.ndarray
     """Folds x components x components: how each is rid of the earlier ones."""
+    novelty: np.ndarray
+    """By component: the share of its squared weights that lies on features which no earlier one used."""
 
 
 class CrossFit:
@@ -64,6 +66,7 @@ class CrossFit:
         self._parts: dict[str, list[np.ndarray]] = {name: [] for name in blocks}
         self._weights: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in blocks}
         self._overlaps: dict[str, list[np.ndarray]] = {name: [] for name in blocks}
+        self._novelty: list[np.ndarray] = []
 
     def add(self) -> None:
         """One more component, as the solver would find it with no link between the sides."""
@@ -72,14 +75,17 @@ class CrossFit:
         v = leading_contrast(np.moveaxis(self._deflated(self._contrasts) * folds.training, 0, -1), self._outer)
         found = {name: _weights(x, v, [each[name] for each in self.sparsities]) for name, x in self.blocks.items()}
         length = np.linalg.norm([pull for *_, pull in found.values()], axis=0)
+        novelty = np.zeros(len(length))
         for name, (features, weights, pull) in found.items():
             weights *= ratio(pull, length)[:, None]
+            novelty += _on_new_features(features, weights, self._weights[name])
             self._parts[name].append(folds.adjusted(self.blocks[name].scores(weights.T, features).T.reshape(shape)))
             self._weights[name].append((features, weights))
             everywhere = np.zeros((len(weights), self.blocks[name].n_features), weights.dtype)
             everywhere[:, features] = weights
             overlaps = [np.einsum("cj,cj->c", everywhere[:, used], each) for used, each in self._weights[name]]
             self._overlaps[name].append(np.array(overlaps).T.reshape(*shape[:2], -1))
+        self._novelty.append(novelty.reshape(shape[:2]).mean(axis=1))
         score = self._deflated(np.sum([parts[-1] for parts in self._parts.values()], axis=0))
         self._removed.append(ratio(score, np.linalg.norm(score * folds.training, axis=-1, keepdims=True)))
 
@@ -96,7 +102,7 @@ class CrossFit:
             along = ratio(products[:, None, k + 1 :], products[:, None, k : k + 1])
             scores[..., k + 1 :] -= scores[..., k, None] * along
             mixing[..., k + 1 :] -= mixing[..., k, None] * along
-        return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing, mixing)
+        return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing, mixing, np.array(self._novelty)[:, sparsity])
 
     def weights(self, name: str) -> np.ndarray:
         """Features x components: the last sparsity's, learned from all rows."""
@@ -117,6 +123,17 @@ class CrossFit:
         for direction in self._removed:
             values = values - direction * (values * training * direction).sum(axis=-1, keepdims=True)
         return values * ((values**2 * training).sum(axis=-1, keepdims=True) > NOTHING_LEFT * before)
+
+
+def _on_new_features(
+    features: np.ndarray, weights: np.ndarray, earlier: list[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """For each sparsity and fold, the sum of the squared weights of the features that had none before."""
+    squares = weights**2
+    for used, each in earlier:
+        _, here, there = np.intersect1d(features, used, assume_unique=True, return_indices=True)
+        squares[:, here] *= each[:, there] == 0
+    return squares.sum(axis=1)
 
 
 def _weights(x: ScaledBlock, targets: np.ndarray, counts: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -21,7 +21,8 @@ PENALTIES = np.logspace(-4, 1, 16)
 # A gain is n log(error without / error with), for n people or families times the response's independent columns.
 # Noise passes the first in about 1 study of 20.
 ANY_GAIN = 6.5  # for anything to hold
-LEAST_GAIN = 0.25  # for one more component
+LEAST_GAIN = 0.25  # for one more component that reweights the same features
+NEW_GAIN = 4.0  # on top of that, for one that brings only new features to the map
 REMEMBERED = 16  # sparsities
 
 
@@ -44,7 +45,8 @@ class Direct:
     @lazy
     def n_holding(self) -> int:
         """How many components lower the held-out error; none unless together they are beyond chance."""
-        size = max(range(self.size + 1), key=lambda size: self.gain(size) - size * LEAST_GAIN)
+        prices = np.cumsum([0, LEAST_GAIN, *(LEAST_GAIN + NEW_GAIN * self._found.novelty[1:])])
+        size = max(range(self.size + 1), key=lambda size: self.gain(size) - prices[size])
         return size if self.gain(size) >= ANY_GAIN else 0
 
     @property
