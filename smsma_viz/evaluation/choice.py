@@ -19,6 +19,7 @@ from smsma_viz.model.settings import SIDES, Settings, Side
 
 SUBJECTS_PER_COMPONENT = 3
 FEWEST_WITH_TWO_SIDES = 3  # components, so that links which the outcome does not follow are seen too
+SPARE = 2  # components beyond the direct prediction's, for patterns that come before the outcome's
 LINK_Z = 3.0
 STEP, N_SPARSITIES = 4, 6
 BEST_GAIN = 11.0  # which noise gives the best of these sparsities in 1 study of 40
@@ -100,9 +101,15 @@ def _sparsity(chains: Chains, settings: Settings, side: Side) -> Settings:
 def _least_mu(chains: Chains, candidates: list[Settings]) -> Fit:
     """The fit that leaves most to the link between the sides, at next to no cost in accuracy."""
     side = chains.problem.main_side
+    first = Fit(chains.sample, replace(candidates[0], n_components=1))
+    direct = direct_for(chains, first, first.model.names(side), chains.sample.contrasts)
+    if len(candidates) > 1 and "n_components" in (candidates[0].chosen or {}):
+        # Components of noise are the slow ones, and a larger mu brings the outcome's own forward.
+        most = min(max(direct.n_holding + SPARE, FEWEST_WITH_TWO_SIDES), candidates[0].n_components)
+        candidates = [each.choosing(n_components=most) for each in candidates]
     for settings in candidates:
         fit = Fit(chains.sample, settings)
-        direct, scores = direct_for(chains, fit, fit.model.names(side), chains.sample.contrasts), fit.scores(side)
+        scores = fit.scores(side)
         reachable = max(1 - ratio(direct.errors(direct.n_holding).sum(), direct.errors(0).sum()), 0) ** 0.5
         reproduced, whole = np.linalg.norm(scores @ reproducing(scores, direct)), np.linalg.norm(direct.fitted)
         if reachable * (whole - reproduced) <= LINK_IS_WORTH * whole:

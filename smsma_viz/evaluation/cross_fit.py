@@ -102,7 +102,9 @@ class CrossFit:
             along = ratio(products[:, None, k + 1 :], products[:, None, k : k + 1])
             scores[..., k + 1 :] -= scores[..., k, None] * along
             mixing[..., k + 1 :] -= mixing[..., k, None] * along
-        return FoldScores(scores, mixing.swapaxes(1, 2) @ overlap @ mixing, mixing, np.array(self._novelty)[:, sparsity])
+        return FoldScores(
+            scores, mixing.swapaxes(1, 2) @ overlap @ mixing, mixing, np.array(self._novelty)[:, sparsity]
+        )
 
     def weights(self, name: str) -> np.ndarray:
         """Features x components: the last sparsity's, learned from all rows."""

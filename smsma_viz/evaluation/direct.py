@@ -40,7 +40,9 @@ class Direct:
         self._found, self._response, self._folds = found, folds.held_out(by_fold), folds
         self.size, self._rank = found.scores.shape[-1], int(np.linalg.matrix_rank(response))
         largest = ratio(*(np.einsum("fkk->k", each) for each in (self._squares, found.overlap))).max()
-        self._penalty = min(largest * PENALTIES, key=lambda each: self._errors(self.size, each).sum())
+        self._held_out_scores, penalties = folds.held_out(found.scores), largest * PENALTIES
+        tried = self._held_out(self._slopes(self.size, penalties[:, None, None, None]))
+        self._penalty = penalties[((self._response - tried) ** 2).sum(axis=(1, 2)).argmin()]
 
     @lazy
     def n_holding(self) -> int:
@@ -52,12 +54,12 @@ class Direct:
     @property
     def fitted(self) -> np.ndarray:
         """Rows x columns, learned from all rows."""
-        return self._by_fold(self.n_holding, self._penalty)[-1]
+        return self._found.scores[-1, :, : self.n_holding] @ self._slopes(self.n_holding, self._penalty)[-1]
 
     @property
     def held_out(self) -> np.ndarray:
         """Rows x columns, each row from the fold that did not learn from it."""
-        return self._folds.held_out(self._by_fold(self.n_holding, self._penalty))
+        return self._held_out(self._slopes(self.n_holding, self._penalty))
 
     @property
     def slopes(self) -> np.ndarray:
@@ -66,7 +68,8 @@ class Direct:
 
     def errors(self, size: int) -> np.ndarray:
         """The held-out squared error of each person or family, with so many components."""
-        return self._errors(size, self._penalty)
+        left = self._response - self._held_out(self._slopes(size, self._penalty))
+        return np.bincount(self._folds.groups, (left**2).sum(axis=1))
 
     def gain(self, size: int) -> float:
         without, errors = self.errors(0).sum(), self.errors(size)
@@ -74,16 +77,14 @@ class Direct:
             self._rank * len(errors) * float(np.log(without / max(errors.sum(), 1e-12 * without))) if without else 0.0
         )
 
-    def _errors(self, size: int, penalty: float) -> np.ndarray:
-        left = self._response - self._folds.held_out(self._by_fold(size, penalty))
-        return np.bincount(self._folds.groups, (left**2).sum(axis=1))
+    def _held_out(self, slopes: np.ndarray) -> np.ndarray:
+        """... x rows x columns, from ... x folds x components x columns."""
+        by_fold = self._held_out_scores[:, : slopes.shape[-2]] @ slopes
+        return by_fold[..., self._folds.of_row, np.arange(len(self._response)), :]
 
-    def _by_fold(self, size: int, penalty: float) -> np.ndarray:
-        return self._found.scores[..., :size] @ self._slopes(size, penalty)
-
-    def _slopes(self, size: int, penalty: float) -> np.ndarray:
-        system = (self._squares + penalty * self._found.overlap)[:, :size, :size]
-        jitter = 1e-10 * np.einsum("fkk->f", system)[:, None, None] + 1e-200  # for a component whose score is 0
+    def _slopes(self, size: int, penalty: float | np.ndarray) -> np.ndarray:
+        system = (self._squares + penalty * self._found.overlap)[..., :size, :size]
+        jitter = 1e-10 * np.einsum("...kk->...", system)[..., None, None] + 1e-200  # for a component whose score is 0
         return np.linalg.solve(system + jitter * np.eye(size), self._products[:, :size])
 
 

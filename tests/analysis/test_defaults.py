@@ -139,7 +139,7 @@ def test_the_direct_prediction_with_every_component_is_scikit_learns_ridge(seed,
     _, y, z = factor_blocks(seed, widths=(1, 1, width, 1))
     problem = as_problem({}, {"c": y["c"]}, z)
     chains = Chains(problem, problem.whole(True))
-    cross_fit = CrossFit(chains.sample.side("y"), chains.sample.z, [{"c": width}], chains.folds)
+    cross_fit = CrossFit(chains.sample.side("y"), chains.sample.contrasts, [{"c": width}], chains.folds)
     for _ in range(width):
         cross_fit.add()
     direct = Direct(cross_fit.scores(), chains.sample.z[:, None], chains.folds)
@@ -156,3 +156,10 @@ def test_the_published_method_stays_available(study):
     published = sv.fit(study, balance=False).settings
     assert_array_equal([published.deflation, sv.SMSMA().deflation], "canonical")
     assert not sv.SMSMA().balance and sv.fit(study).settings.deflation == "joint"
+
+
+@pytest.mark.parametrize(("kept", "novelty"), [(300, [1, 0]), (1, [1, 1])])
+def test_only_a_sparse_component_brings_new_features(kept, novelty):
+    values, z = planted(4)
+    problem = as_problem({}, {"c": values}, z)
+    assert_allclose(Chains(problem, problem.whole(True)).at("y", {"c": kept}).scores().novelty[:2], novelty, atol=1e-9)
