@@ -143,7 +143,7 @@ def _without_rare_parts(model: Model, small: SmallGroups, hidden: dict[str, np.n
     blocks = {}
     for name, block in model.blocks.items():
         kept = ~small.blocks[name].features[block.scaler.features]
-        scaler = replace(block.scaler, **{key: array[kept] for key, array in vars(block.scaler).items()})
+        scaler = block.scaler.of_features(kept)
         blocks[name] = replace(block, scaler=scaler, weights=np.where(hidden[name], 0, block.weights[kept]))
     return replace(model, blocks=blocks)
 

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.analysis.agreement import both_have_cases, check_blocks, check_case, coded_as
+from smsma_viz.analysis.new_sites import harmonised
 from smsma_viz.analysis.roster import SAME, recognised
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
 from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor, by_blocks_had, only_from
@@ -61,6 +63,8 @@ class Scored:
     cohort: Cohort
     rows: np.ndarray
     reveal: bool = False
+    _harmonised: dict[tuple[int, str], Indexable] = field(default_factory=dict, repr=False)
+    """By model and block. They are of the whole cohort, so any of its rows share them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rows", self.rows[~self.withheld[self.rows]])
@@ -157,8 +161,17 @@ class Scored:
         return self._projected(self.result.model)
 
     def _projected(self, model: Model) -> dict[str, np.ndarray]:
-        values = {name: self.cohort.blocks[name].values for name in chain(*self.names.values())}
+        values = {name: self._values(model, name) for name in chain(*self.names.values())}
         return model.project(values, covariates_of(self.cohort), self.rows)
+
+    def _values(self, model: Model, name: str) -> Indexable:
+        cohort, ranges, key = self.cohort, self.result.details.ranges, (id(model), name)
+        if not cohort.new_sites:
+            return cohort.blocks[name].values
+        if key not in self._harmonised:
+            refused = ranges.faults(self.result.model, cohort, np.concatenate(cohort.new_sites)) if ranges else {}
+            self._harmonised[key] = harmonised(model, cohort, name, refused)
+        return self._harmonised[key]
 
     @cached_property
     def design(self) -> np.ndarray:
@@ -319,7 +332,7 @@ class Scored:
         features, design = {}, model.design.known_from(one.design, predictor.blocks)
         for names, slopes in predictor.parts(leaning.slopes):
             for name, rotation in model.rotations(names).items():
-                block, values = model.blocks[name], self.cohort.blocks[name].values
+                block, values = model.blocks[name], self._values(model, name)
                 chunks = block.scaler.chunks(values, one.rows, design)
                 standardised = np.concatenate([np.zeros(0), *(chunk[:, 0] for _, chunk in chunks)])
                 features[name] = block.full(standardised * (rotation @ slopes))

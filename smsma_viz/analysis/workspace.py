@@ -16,6 +16,7 @@ from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.resampling import set_aside, without
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings, Side
+from smsma_viz.model.sites import Sites
 from smsma_viz.model.stores.store import Store
 from smsma_viz.study.cohort import Cohort
 
@@ -52,6 +53,7 @@ class Workspace:
             usual,
             overall,
             lacking,
+            _sites(cohort),
         )
         self._problems = {0.0: self.everyone}
         self._tried: set[Attempt] = set()
@@ -139,6 +141,11 @@ class Workspace:
 
 def _attempt(settings: Settings, test_size: float) -> Attempt:
     return test_size, hash(repr(replace(settings, chosen=None)))
+
+
+def _sites(cohort: Cohort) -> Sites | None:
+    space = cohort.covariate_space
+    return Sites(np.flatnonzero(space.is_of([space.finest_site])), cohort.harmonised) if space and space.sites else None
 
 
 def covariates_of(cohort: Cohort) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The .smsma format. To save something new, add a field with a default; any other change needs a new VERSION.
 
 Dimensions: N subjects, K components, a block's P features and the U with a weight, C covariates and their rank R.
-The direct model has T components, and weights for V of a block's features.
+There are S sites. The direct model has T components, and weights for V of a block's features.
 """
 
 from typing import Annotated, Any, Literal
@@ -14,7 +14,7 @@ from smsma_viz.archive.scan_schema import ScanPart
 from smsma_viz.evaluation import combination, criteria, held_out, ladder, permutation, stability, tuning
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
-from smsma_viz.model import design, fitted, problem, scaler, settings, summary
+from smsma_viz.model import design, fitted, harmony, problem, scaler, settings, summary
 from smsma_viz.study import cohort
 from smsma_viz.study.adjustment import Adjustment
 from smsma_viz.targets import intervals
@@ -84,12 +84,23 @@ class DesignPart(FilePart):
     overall: list[str] = []
 
 
+class HarmonyPart(FilePart):
+    builds = harmony.Harmony
+    centre: Annotated[ndarray, shape("u", finite=True)]
+    slopes: Annotated[ndarray, shape("u", "R", finite=True)]
+    deviation: Annotated[ndarray, shape("u", finite=True)]
+    gains: Annotated[ndarray, shape("u", "S", finite=True)]
+    shares: Annotated[ndarray, shape("S", finite=True)]
+    membership: Annotated[ndarray, shape("R", "S", finite=True)]
+
+
 class ScalerPart(FilePart):
     builds = scaler.Scaler
     features: Annotated[ndarray, shape("U", kinds="iu"), AMONG_FEATURES]
     centre: Annotated[ndarray, shape("U", finite=True)]
     slopes: Annotated[ndarray, shape("U", "R")]
     inverse_scale: Annotated[ndarray, shape("U")]
+    harmony: Annotated[HarmonyPart, sets("U", lambda part: len(part.centre))] | None = None
 
 
 class BlockPart(FilePart):
@@ -124,6 +135,7 @@ class DirectScalerPart(ScalerPart):
     centre: Annotated[ndarray, shape("V", finite=True)]
     slopes: Annotated[ndarray, shape("V", "R")]
     inverse_scale: Annotated[ndarray, shape("V")]
+    harmony: Annotated[HarmonyPart, sets("V", lambda part: len(part.centre))] | None = None
 
 
 class DirectBlockPart(BlockPart):

@@ -57,6 +57,11 @@ class Space(ABC):
         """The name of a measure of the whole that is removed from the features and predicts beside them, if any."""
         return ""
 
+    @property
+    def is_harmonised(self) -> bool:
+        """Whether a site can stretch its features, so that their variance is evened out between sites."""
+        return True
+
     def overall_measure(self, quality: Record) -> np.ndarray:
         """Each subject's `overall`, from `Reduced.quality`."""
         raise NotImplementedError

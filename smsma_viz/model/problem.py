@@ -10,6 +10,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.model.contrasts import with_further
 from smsma_viz.model.design import Design
 from smsma_viz.model.settings import Side
+from smsma_viz.model.sites import HarmonisedBlock, Sites, learn_harmony
 from smsma_viz.model.stores.store import ScaledBlock, Store
 
 LEAST_SUBJECTS = 3
@@ -54,6 +55,7 @@ class Problem(Generic[Supervising]):
     """The blocks whose overall measures are the last `covariates`: see `Design`."""
     lacking: dict[str, np.ndarray] = field(default_factory=dict)
     """For each block that some subjects lack: whether each does. All their values there are NaN."""
+    sites: Sites | None = None
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Store]:
@@ -112,8 +114,17 @@ class Sample:
         columns = self.design.columns(problem.covariates)
         self.nuisance = np.vstack([np.full(len(rows), len(rows) ** -0.5), columns[rows].T])
         """The intercept and covariates as orthonormal rows."""
-        self.x = {name: store.scaled(rows, columns, scale) for name, store in problem.x.items()}
-        self.y = {name: store.scaled(rows, columns, scale) for name, store in problem.y.items()}
+
+        def scaled(name: str, store: Store) -> ScaledBlock:
+            if not problem.sites or name not in problem.sites.blocks:
+                return store.scaled(rows, columns, scale)
+            indicators = problem.covariates[np.ix_(rows, problem.sites.columns)]
+            groups = rows if problem.groups is None else problem.groups[rows]
+            harmony = learn_harmony(store, rows, columns * self.design.is_covariate, indicators, groups)
+            return HarmonisedBlock(store, rows, columns, scale, harmony)
+
+        self.x = {name: scaled(name, store) for name, store in problem.x.items()}
+        self.y = {name: scaled(name, store) for name, store in problem.y.items()}
         self.columns, self.targets = columns, problem.targets
         """The design and the targets of every stored subject."""
         self.outcome_scaler: OutcomeScaler | None = None

@@ -71,6 +71,9 @@ DESIGN_CASES: dict[str, confounded.Maker] = {
     "three groups that differ in age": designs.three_groups,
     "time to an event, drop-out follows Y": designs.time_to_event,
     "change per year, level and drop-out follow Y": designs.change_per_year,
+    "sites that stretch the features recruit more cases": designs.stretched_sites,
+    "a square and a product of covariates": designs.curved_ageing,
+    "a subgroup, where both follow the stage": designs.subgroup,
 }
 """The same for other kinds of outcome, whose held-out intervals are judged too."""
 AUC_CASES = {

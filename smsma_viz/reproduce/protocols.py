@@ -12,6 +12,7 @@ from smsma_viz.evaluation.resampling import folds
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
+from smsma_viz.model.sites import Sites
 from smsma_viz.model.stores.store import Store
 from smsma_viz.reproduce.smsma_2017 import MU_YZ
 from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
@@ -30,10 +31,14 @@ def as_problem(data: Drawn, rows: slice = slice(None)) -> Problem:
     """With the sites among the covariates, and the families as groups."""
     y = {name: Store(values[rows].T) for name, values in data.blocks.items()}
     x, sites = {"x": y.pop("x")}, data.sites[rows]
-    covariates = np.hstack([data.covariates[rows], sites[:, None] == np.arange(1, sites.max() + 1)])
+    levels = np.unique(sites) if sites.any() else sites[:0]
+    covariates = np.hstack([sites[:, None] == levels, data.covariates[rows]]).astype(float)
+    harmonised = Sites(np.arange(len(levels)), [*x, *y]) if len(levels) else None
     targets = {"diagnosis": Binary(data.diagnosis[rows]), "outcome": Continuous(data.outcome[rows])}
     lacking = {name: gaps for name, values in data.blocks.items() if (gaps := np.isnan(values[rows, 0])).any()}
-    return Problem(x, y, np.arange(len(sites)), covariates, targets, data.families[rows], lacking=lacking)
+    return Problem(
+        x, y, np.arange(len(sites)), covariates, targets, data.families[rows], lacking=lacking, sites=harmonised
+    )
 
 
 def refitted(problem: Problem, settings: Settings, rng: np.random.Generator) -> dict[str, Estimate]:

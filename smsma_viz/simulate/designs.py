@@ -1,4 +1,7 @@
-"""Synthetic studies with nothing to find, for several groups, the time to an event, and a change per year."""
+"""Synthetic studies with nothing to find, for several groups, the time to an event, and a change per year.
+
+Also for sites that stretch the features, a subgroup, and covariates that act through a square and a product.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -46,8 +49,37 @@ def change_per_year(folder: Path, n: int, rng: np.random.Generator) -> Study:
     return _study(frailty, clinical, rng, outcome="MMSE", change_per_year=True)
 
 
+def stretched_sites(folder: Path, n: int, rng: np.random.Generator) -> Study:
+    """Four sites shift and stretch each feature of both sides, and those that stretch most recruit most cases."""
+    site = rng.integers(4, size=n)
+    stretch = np.geomspace(1, 3, 4)[:, None] * rng.lognormal(0, 0.2, (2, 4, N_COLUMNS))
+    values = stretch[:, site] * rng.standard_normal((2, n, N_COLUMNS)) + rng.standard_normal(stretch.shape)[:, site]
+    clinical = {"id": subject_ids(n), "site": site, "ill": (rng.random(n) < 0.2 + 0.2 * site).astype(int)}
+    return _of_values(values, clinical, diagnosis="ill")
+
+
+def curved_ageing(folder: Path, n: int, rng: np.random.Generator) -> Study:
+    """The score and Y's features follow the square of age, and age faster in men. Both terms are covariates."""
+    age, is_male = rng.standard_normal(n), rng.integers(2, size=n)
+    decline = 0.5 * age**2 + age * is_male
+    clinical = {"id": subject_ids(n), "age": 72 + 7 * age, "male": is_male, "score": decline + rng.standard_normal(n)}
+    return _study(decline, clinical, rng, outcome="score", covariates=["age^2", "age:male"])
+
+
+def subgroup(folder: Path, n: int, rng: np.random.Generator) -> Study:
+    """The score and Y's features follow the stage, in twice as many people. Only one stage is kept."""
+    stage = np.arange(2 * n) % 2
+    clinical = {"id": subject_ids(2 * n), "stage": stage, "score": 2 * stage + rng.standard_normal(2 * n)}
+    return _study(2.0 * stage, clinical, rng, outcome="score", where={"stage": 1})
+
+
 def _study(factor: np.ndarray, clinical: dict[str, Any], rng: np.random.Generator, **roles: Any) -> Study:
-    x, y = rng.standard_normal((2, len(factor), N_COLUMNS))
-    y[:, :N_LOADED] += factor[:, None]
-    x_table, y_table = (pd.DataFrame(each, subject_ids(len(factor))).add_prefix("v") for each in (x, y))
-    return Study({"x": x_table}, {"y": y_table}, Table(pd.DataFrame(clinical), id="id"), synthetic=True, **roles)
+    values = rng.standard_normal((2, len(factor), N_COLUMNS))
+    values[1, :, :N_LOADED] += factor[:, None]
+    return _of_values(values, clinical, **roles)
+
+
+def _of_values(values: np.ndarray, clinical: dict[str, Any], **roles: Any) -> Study:
+    """From sides x subjects x features."""
+    x, y = (pd.DataFrame(each, subject_ids(len(each))).add_prefix("v") for each in values)
+    return Study({"x": x}, {"y": y}, Table(pd.DataFrame(clinical), id="id"), synthetic=True, **roles)

@@ -1,5 +1,6 @@
 """How covariates, sites and ancestry components are coded, for the subjects fitted and for new people."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -61,10 +62,18 @@ class Adjustment(ColumnSpace):
         return [name for name in self.covariates if name not in (*self.products, *self.sites, *self.components)]
 
     @property
+    def finest_site(self) -> str:
+        """The column of sites with the most levels, between which the blocks are harmonised; empty if there is none."""
+        return max(self.sites, key=lambda name: len(self.levels[name]), default="")
+
+    @property
     def is_site(self) -> np.ndarray:
+        return self.is_of(self.sites)
+
+    def is_of(self, columns: Collection[str]) -> np.ndarray:
         """For each of the `names`."""
         widths = [len(self.levels[name]) - 1 if name in self.levels else 1 for name in self.columns]
-        return np.repeat([name in self.sites for name in self.columns], widths)
+        return np.repeat([name in columns for name in self.columns], widths)
 
     def site_levels(self, name: str, cells: pd.Series) -> pd.Series:
         """The level of each cell; `UNKNOWN_SITE` for a site that the training subjects did not have."""

@@ -53,10 +53,17 @@ class Cohort:
     """For new people: what the model had to take as average."""
     people: np.ndarray | None = None
     """Codes from 0, which one person's visits share; None for new people."""
+    new_sites: list[np.ndarray] = field(default_factory=list)
+    """For new people: the rows of each site that the model never saw, if they are enough to be harmonised."""
 
     @property
     def blocks(self) -> dict[str, Reduced]:
         return self.x | self.y
+
+    @property
+    def harmonised(self) -> list[str]:
+        """The blocks whose variance is evened out, if there are sites."""
+        return [name for name, block in self.blocks.items() if block.space.is_harmonised]
 
     @property
     def two_groups(self) -> Binary:

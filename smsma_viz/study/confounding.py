@@ -23,6 +23,7 @@ from smsma_viz.study.matching import Match, Matching, NamedSource
 from smsma_viz.tables.families import SAME_PERSON, families_of
 
 SMALL_SITES = "(small sites)"
+FEWEST_AT_NEW_SITE = 20
 DECIDES = 0.8
 """The share of the diagnosis's variance that lies between sites, past which little is left to compare within them."""
 
@@ -45,6 +46,8 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     done += remark(cohort) + [_site_remark(name, cells[name], people) for name in pools]
     sites = {name: pool for name, pool in pools.items() if len(set(pool.values())) > 1}
     levels = pd.DataFrame({name: cells[name].map(pool) for name, pool in sites.items()}, cells.index)
+    if sites and cohort.harmonised:
+        done.append(f"Each site's variance was evened out too, as in ComBat, in {listing(cohort.harmonised)}.")
 
     population = Population(0, np.zeros((0, 3)), np.zeros((len(subjects), 0)), None, np.zeros(0, int), np.zeros((0, 0)))
     unchecked = []
@@ -83,11 +86,22 @@ def controlled_as_before(
     cohort: Cohort, matching: Matching, genotypes: Match | None, adjustment: Adjustment, progress: Progress
 ) -> Cohort:
     """New people with an earlier study's covariates. A site or an ancestry that is not known counts as average."""
-    subjects, remarks = cohort.subjects, []
+    subjects, remarks, new_sites = cohort.subjects, [], []
     levels = pd.DataFrame(index=cohort.clinical.index)
     for name in adjustment.sites:
-        levels[name] = adjustment.site_levels(name, matching.clinical.site_like(name).reindex(subjects))
-        if n_unknown := int((levels[name] == UNKNOWN_SITE).sum()):
+        cells = matching.clinical.site_like(name).reindex(subjects)
+        levels[name] = adjustment.site_levels(name, cells)
+        n_unknown = int((is_unknown := levels[name] == UNKNOWN_SITE).sum())
+        if name == adjustment.finest_site and cohort.harmonised:
+            new_sites = _large_sites(cells.where(is_unknown), matching.people[matching.clinical.rows(subjects)])
+            if n_new := sum(map(len, new_sites)):
+                n_unknown -= n_new
+                remarks.append(
+                    f"The {n_new:,} at {counted(len(new_sites), 'new site')} ({name}) were harmonised from their own "
+                    "data, so each is scored against the others at that site. Probabilities hold only if its mix of "
+                    "patients is like the study's."
+                )
+        if n_unknown:
             remarks.append(
                 f"The site ({name}) is absent, or unknown to the model, for {counted(n_unknown, 'person', 'people')}: "
                 "scored at the training sites' average."
@@ -104,7 +118,14 @@ def controlled_as_before(
         remarks.append(f"No genotypes tell the ancestry of {who}: scored at the training average.")
     with blaming("clinical.covariates"):
         covariates = matching.clinical.covariates.loc[subjects]
-        return _adjusted(replace(cohort, remarks=remarks), adjustment, covariates, levels, np.nan_to_num(scores))
+        cohort = replace(cohort, remarks=remarks, new_sites=new_sites)
+        return _adjusted(cohort, adjustment, covariates, levels, np.nan_to_num(scores))
+
+
+def _large_sites(cells: pd.Series, people: np.ndarray) -> list[np.ndarray]:
+    """The rows of each site that has enough people for a mean and a variance of its own."""
+    by_site = cells.groupby(cells.to_numpy()).indices.values()
+    return [rows for rows in by_site if len(set(people[rows])) >= FEWEST_AT_NEW_SITE]
 
 
 def _adjusted(

@@ -1,7 +1,7 @@
 """A methods paragraph and its citations, written from a result's actual settings."""
 
 from smsma_viz.analysis.result import Result
-from smsma_viz.core.citations import RBF_SPLS, SMSMA
+from smsma_viz.core.citations import COMBAT, RBF_SPLS, SMSMA
 from smsma_viz.core.errors import counted
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.views.components import chosen_names
@@ -28,6 +28,7 @@ def methods(result: Result) -> str:
 def citations(result: Result) -> list[str]:
     cited = [SMSMA, RBF_SPLS] if result.settings.deflation == "regression" else [SMSMA]
     cited += [citation for space in result.spaces.values() for citation in space.citations()]
+    cited += [COMBAT for block in result.model.blocks.values() if block.scaler.harmony]
     return list(dict.fromkeys([*cited, WINKLER] if result.findings.permutations else cited))
 
 

@@ -65,6 +65,7 @@ class GenotypeSpace(Space):
 
     kind, unit, picture = "genotypes", "LD features", "manhattan"
     remedy = "Check the sample, its build and its alleles."
+    is_harmonised = False
 
     chromosome: np.ndarray
     position: np.ndarray

@@ -73,6 +73,10 @@ class ImageSpace(Space):
     def overall(self) -> str:
         return "lesion volume" if self.adjust_volume else ""
 
+    @property
+    def is_harmonised(self) -> bool:
+        return self.content != "lesions"
+
     def overall_measure(self, quality: Record) -> np.ndarray:
         return np.cbrt(quality["lesion_volume"])
 

@@ -1,0 +1,84 @@
+"""Harmonisation between sites."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import smsma_viz as sv
+from smsma_viz.analysis.workspace import Workspace
+from smsma_viz.core.progress import silent
+from smsma_viz.evaluation.resampling import without
+
+STATED = {"n_components": 1, "keep_y": 30, "mu_yz": 1, "progress": silent}
+# delta.star of neuroCombat 0.2.12 for `made()` with age as a covariate: by site, the first four features.
+NEUROCOMBAT = [[0.1399, 0.1142, 0.1713, 0.4057], [0.6439, 0.4915, 0.4151, 0.4521], [1.8438, 1.8927, 1.9015, 1.8404]]
+
+
+def made(sizes=(30, 40, 50), stretch=(0.6, 1, 1.8), seed=0, signal=0):
+    rng, n = np.random.default_rng(seed), sum(sizes)
+    site, age = np.repeat(np.arange(len(sizes)), sizes), rng.normal(70, 8, n)
+    values = rng.normal(size=(n, 30)) * (np.array(stretch)[:, None] * rng.lognormal(0, 0.2, (len(sizes), 30)))[site]
+    values += 2 * rng.normal(size=(len(sizes), 30))[site] + 0.05 * age[:, None]
+    score, ids = rng.normal(size=n), [f"S{seed}-{number}" for number in range(n)]
+    values += signal * (np.array(stretch)[site] * score)[:, None]
+    clinical = pd.DataFrame({"site": [f"site {seed}{each}" for each in site], "age": age, "score": score}, ids)
+    return pd.DataFrame(values, ids).add_prefix("v"), clinical
+
+
+def study_of(values, clinical):
+    return sv.Study(y={"b": values}, clinical=clinical, outcome="score", covariates=["age"])
+
+
+def problem_of(values, clinical):
+    return Workspace.of(study_of(values, clinical).cohort(silent)).everyone
+
+
+def test_the_variances_are_neurocombats():
+    harmony = problem_of(*made()).whole(True).y["b"].harmony
+    # They differ a little, as neuroCombat measures the variance about a shrunken shift.
+    np.testing.assert_allclose(harmony.gains[:4].T ** -2, NEUROCOMBAT, rtol=0.002)
+
+
+def test_held_out_people_teach_nothing_and_come_out_with_one_variance():
+    values, clinical = made((90, 90, 90))
+    held_out = np.arange(0, 270, 3)
+    sample = without(problem := problem_of(values, clinical), held_out).whole(True)
+    ((_, tested),) = sample.y["b"].scaler().chunks(problem.y["b"], held_out, sample.columns[held_out])
+    np.testing.assert_allclose([part.std() for part in np.hsplit(tested, 3)], 1, atol=0.12)
+    values.iloc[held_out] *= 9
+    clinical.iloc[held_out, 2] *= -1
+    again = without(problem_of(values, clinical), held_out).whole(True)
+    np.testing.assert_allclose(again.y["b"].harmony.gains, sample.y["b"].harmony.gains, rtol=1e-9)
+
+
+def test_codes_and_sites_with_few_values_keep_their_variance():
+    values, clinical = made()
+    values["v0"] = np.arange(120) % 3
+    values.iloc[4:30, 1] = np.nan
+    gains = problem_of(values, clinical).whole(True).y["b"].harmony.gains
+    assert (gains[0] == 1).all() and gains[1, 0] == 1 and (gains[1, 1:] != 1).all() and (gains[2:, 0] > 1).all()
+
+
+@pytest.mark.parametrize("scores", [True, False])
+def test_a_saved_model_harmonises_and_describes_no_small_site(tmp_path, scores):
+    values, clinical = made((30, 40, 50, 3), (0.6, 1, 1.8, 1), signal=0.3)
+    result = sv.fit(study_of(values, clinical), **STATED)
+    loaded = sv.load(sv.save(result, tmp_path / "r.smsma", scores=scores))
+    predicted = loaded.predict(study_of(values[:120], clinical[:120]), progress=silent)
+    np.testing.assert_allclose(predicted.iloc[:, 0], result.scores.iloc[:120, 0], atol=1e-6)
+    assert loaded.model.blocks["b"].scaler.harmony.gains.shape == (30, 3)
+    assert ("site 03" in loaded.covariate_space.sites["site"]) == scores
+
+
+def test_a_new_site_is_harmonised_from_its_own_data_if_it_has_enough():
+    result = sv.fit(study_of(*made(signal=0.5)), **STATED)
+    values, clinical = made((60,), (0.4,), seed=1, signal=0.5)
+    table = result.predict(study := study_of(values, clinical), progress=silent)
+    assert "harmonised from their own" in table.attrs["notes"][0]
+    assert abs(table.iloc[:, 0].mean()) < 0.2 and 0.8 < table.iloc[:, 0].std() / result.scores.iloc[:, 0].std() < 1.25
+    blind = result.predict(study_of(values, clinical.assign(score=clinical.score[::-1].to_numpy())), progress=silent)
+    pd.testing.assert_frame_equal(blind, table)
+    assert sv.validate(result, study, progress=silent).outcome_r["y"] > 0.85
+    few = result.predict(study_of(values[:19], clinical[:19]), progress=silent)
+    assert "training sites' average" in few.attrs["notes"][0]
+    assert few.iloc[:, 0].std() < 0.6 * table.iloc[:19, 0].std()
