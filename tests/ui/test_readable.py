@@ -9,11 +9,16 @@ from playwright.sync_api import expect
 
 import smsma_viz as sv
 from tests.browser import PATIENCE, drawn, opened, place_in, served, slider, slider_value, until
-from tests.studies import pick
+from tests.studies import load_study, pick
 from tests.ui.test_dashboard import go, press, shown
 
 expect.set_options(timeout=PATIENCE)
 WIDTH, HEIGHT = 1366, 625
+SCALES = """
+clinical = {path = "clinical.csv", id = "PTID", diagnosis = "DX", case = "AD", outcome = "MMSE"}
+y.scales.columns = ["CDRSB", "ADAS13"]
+model = {n_components = 1, mu_yz = 0.5, keep_y = 2}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +26,7 @@ def folder(tmp_path_factory, sample_toml):
     folder = shutil.copytree(sample_toml.parent, tmp_path_factory.mktemp("data") / "study")
     stated = "\n[model]\nn_components = 2\nmu_yz = 0.5\nkeep_x = 25\nkeep_y = 400\n"  # so that no fold has to choose
     (folder / "study.toml").write_text(sample_toml.read_text() + stated)
+    (folder / "scales.toml").write_text(SCALES)
     return folder
 
 
@@ -83,9 +89,10 @@ def test_the_table_the_tabs_and_the_menus_answer_the_keyboard(page):
     page.get_by_role("menuitem", name="White").wait_for()
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)
-    page.get_by_label("Slices (mm)").fill("-22, 30")
+    page.get_by_label("Slices (mm)").fill("-22, 28")
     page.keyboard.press("Enter")
-    until(page, lambda: [text[0] for text in drawn(page, "brain", "labels", "text")[-1] if " = " in text] == ["z", "z"])
+    cuts = ["z = −22", "z = 28"]  # the nearest voxels
+    until(page, lambda: any([t for t in each if " = " in t] == cuts for each in drawn(page, "brain", "labels", "text")))
     with page.expect_download() as download:
         page.get_by_role("button", name="PNG").press("Enter")
     picture = Image.open(download.value.path()).convert("RGB")
@@ -102,7 +109,7 @@ def test_a_patient_is_picked_or_uploaded_and_no_score_lingers(page, folder):
     page.get_by_label("AGE", exact=True).fill("71")
     pick(page, "SEX", "Female")
     press(page, "Score the patient")
-    score = page.get_by_text(re.compile(r"Probability of AD: \d+%"))
+    score = page.get_by_text(re.compile(r"Probability of AD: \d+%")).first
     expect(score).to_be_visible()
     picked, peak = score.inner_text(), place(page)
     film(page).press("ArrowLeft")
@@ -117,6 +124,12 @@ def test_a_patient_is_picked_or_uploaded_and_no_score_lingers(page, folder):
 
 
 def test_a_subject_is_left_out_and_the_set_up_outlives_a_reload(page):
+    go(page, "Data")
+    page.get_by_text("Choose the files").click()
+    page.get_by_role("button", name="scales.toml").click()
+    load_study(page)
+    page.get_by_role("button", name="Show the maps").click()
+    shown(page, "scales: diagnosis map")
     go(page, "Subjects")
     page.get_by_label("Find subjects by ID").fill("sim007")
     page.keyboard.press("Enter")
