@@ -12,7 +12,7 @@ from smsma_viz.modalities.surfaces import fsaverage
 from smsma_viz.views.brain import Anatomy, BrainMap, Look
 from smsma_viz.views.plates import WIDE
 from tests.modalities.brains import coloured_captions, thickness_table, write_thickness_tables
-from tests.studies import IDS, N, clinical_frame
+from tests.studies import IDS, N, clinical_frame, write_images
 
 
 def reduced(source):
@@ -124,6 +124,18 @@ def test_an_atlas_of_one_s_own_is_saved_with_the_result(tmp_path):
     image = space.brain_map(drawn.values, False)
     x, y, _ = nib.affines.apply_affine(image.affine, np.argwhere(image.get_fdata())).mean(axis=0)
     assert (x, y) == (-33, 27)
+
+
+def test_a_subjects_folder_s_own_volumes_are_not_proposed(tmp_path):
+    clinical_frame().to_csv(tmp_path / "clinical.csv")
+    write_images(tmp_path, "{}/mri/brain.mgz", IDS[:4])
+    for subject in IDS[:4]:
+        (tmp_path / subject / "stats").mkdir()
+        text = (
+            "# Measure ICV, ICV, Intracranial Volume, 1.5e6, mm^3\n# ColHeaders StructName Volume_mm3\nLeft-Caudate 9"
+        )
+        (tmp_path / subject / "stats" / "aseg.stats").write_text(text)
+    assert list(sv.propose(tmp_path).y) == ["subcortical_volume"]
 
 
 def test_a_subjects_folder_gives_what_its_stats_files_say(public_data, tmp_path):

@@ -1,5 +1,6 @@
 """FreeSurfer's tables and subjects folders, as a block for each measure."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,7 @@ from smsma_viz.tables.grid import TABLE_SUFFIXES
 
 USUAL = ("thickness", "area", names.SUBCORTICAL, "volume")
 """Cortical volume is thickness times area, so it is proposed only where one of those is wanting."""
+RECON_ALL = re.compile(r"fsaverage\d?/(mri|surf)|[^/]+/(mri/.*\.mgz$|(stats|label|scripts|touch|tmp)/)")
 BLOCK_NAMES = {"volume": "cortical_volume", names.SUBCORTICAL: "subcortical_volume"}
 
 
@@ -36,7 +38,9 @@ class RegionFinder(Finder):
         stats = [path for path in search.files if path.suffix == ".stats" and path.parent.name == "stats"]
         folders = [folder for folder in sorted({path.parents[2] for path in stats}) if is_under(folder, search.root)]
         offers = [*_table_offers(search.headers), *(offer for each in folders for offer in _folder_offers(each))]
-        return cls(offers, personal=stats)
+        # The rest of what recon-all writes is in each subject's own space, and is no set of images or tables.
+        own = [path for each in folders for path in search.files if _is_recon_all_s(path, each)]
+        return cls(offers, personal=own)
 
     def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:
         best: dict[str, Offer] = {}
@@ -66,6 +70,10 @@ class RegionFinder(Finder):
 
     def summary(self, table: Record, short: Shorten) -> list[str]:
         return ["A feature per region, drawn on a brain", "totals left out"]
+
+
+def _is_recon_all_s(path: Path, subjects: Path) -> bool:
+    return path.is_relative_to(subjects) and bool(RECON_ALL.match(path.relative_to(subjects).as_posix()))
 
 
 def _table_offers(headers: dict[Path, list[str]]) -> Iterator[RegionOffer]:

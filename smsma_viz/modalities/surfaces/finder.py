@@ -29,7 +29,7 @@ class SurfaceFinder(Finder):
         endings = cls.endings + cls.shared_endings
         maps = [path for path in search.files if path.name.lower().endswith(endings) and MARK.search(path.name)]
         lefts = [path for path in maps if is_left(path) and not NO_MEASURE.search(path.name)]
-        lefts = [path for path in lefts if not any(part.startswith("fsaverage") for part in path.parts[-3:-2])]
+        lefts = [path for path in lefts if not path.match("fsaverage*/surf/*")]
         patterns = find_patterns(lefts, search.folder, VERTEX_FILES, search.ids)
         large = [with_hemi(pattern) for pattern, size in patterns.items() if size >= FEWEST_SUBJECTS]
         offers, notes = list[Offer](), []
@@ -39,7 +39,7 @@ class SurfaceFinder(Finder):
                 offers.append(_offer(pattern, search.root))
             except InputError as error:
                 notes.append(f"Not used: {pattern.relative_to(search.folder).as_posix()}. {error}")
-        return cls(offers, notes=[] if offers else notes[:1], personal=maps if large else [])
+        return cls(offers, notes=[] if offers else notes[:1], personal=maps if offers else [])
 
     def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:
         most = max((offer.n_among(people) for offer in self.offers), default=0)
