@@ -51,10 +51,10 @@ def propose(folder: Path, contents: Contents, preset: str | None = None, progres
     if table is not None:
         draft.clinical = propose_clinical(table, contents, preset)
     people = _people(draft, contents)
-    offers = []
-    for finder in contents.finders.values():
-        offers += (chosen := finder.choose(folder, people, preset))
-        if table is not None and (covariates := finder.covariates(chosen, table.header)):
+    offers = _chosen(folder, contents, people, preset)
+    for kind, finder in contents.finders.items():
+        own = [offer for offer in offers if kind_of(offer.table) == kind]
+        if table is not None and (covariates := finder.covariates(own, table.header)):
             draft.clinical["covariates"] = [*draft.clinical.get("covariates", []), *covariates]
     for offer in offers:
         draft.modalities.append(propose_modality(draft, offer, contents))
@@ -129,6 +129,17 @@ def propose_modality(draft: Draft, offer: Offer, contents: Contents) -> DraftBlo
     finder = contents.finders[kind]
     name, table = finder.block(offer, draft.folder)
     return DraftBlock(draft.free_name(name[:LONGEST_PROPOSED] or kind), finder.side, table)
+
+
+def _chosen(folder: Path, contents: Contents, people: list[str], preset: str) -> list[Offer]:
+    """Two kinds that give a block one name hold one measure. That of more people is taken, or else the later kind."""
+    by_name: dict[str, Offer] = {}
+    for finder in contents.finders.values():
+        for offer in finder.choose(folder, people, preset):
+            rival = by_name.get(name := finder.block(offer, folder)[0])
+            if rival is None or offer.n_among(people) >= rival.n_among(people):
+                by_name[name] = offer
+    return list(by_name.values())
 
 
 def _is_scan(kind: str) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import compress
 from typing import cast
 
@@ -108,9 +109,9 @@ def match_subjects(
             rekeyed.labels()
         return match_subjects(blocks, rekeyed, roles, training, keep)
 
-    for covariate, block in carriers.items():
-        match = matches[block.name]
-        values = pd.Series(match.labels).map(match.block.source.covariates()[covariate])
+    for covariate, names in carriers.items():
+        found = (pd.Series(matches[n].labels).map(matches[n].block.source.covariates()[covariate]) for n in names)
+        values = reduce(pd.Series.combine_first, found)
         added = {covariate: values.reindex(clinical.frame.index)}
         clinical = replace(
             clinical, frame=clinical.frame.assign(**added), covariates=clinical.covariates.assign(**added)
@@ -127,7 +128,9 @@ def match_subjects(
         absent = [match.block.name for match in matches.values() if row not in match.labels]
         reasons = [f"not in {listing(absent)}"] if absent and (not keep or len(absent) == len(matches)) else []
         # That someone without a block lacks its covariates too goes without saying.
-        implied = tuple(f"no value for {name} " for name, block in carriers.items() if reasons and block.name in absent)
+        implied = tuple(
+            f"no value for {name} " for name, names in carriers.items() if reasons and {*names} <= {*absent}
+        )
         if reasons := reasons + [reason for reason in lacking.get(row, []) if not reason.startswith(implied)]:
             dropped[row] = "; ".join(reasons)
         lacks = [name for name in matches if row not in present[name]]
@@ -152,10 +155,11 @@ def match_subjects(
     )
 
 
-def carried_covariates(blocks: list[NamedSource], table: Table | None, wanted: list[str]) -> dict[str, NamedSource]:
-    """The first block that has each of these covariates, for those that the clinical table lacks."""
+def carried_covariates(blocks: list[NamedSource], table: Table | None, wanted: list[str]) -> dict[str, list[str]]:
+    """The blocks that have each of these covariates, for those that the clinical table lacks."""
     lacking = [name for name in wanted if table is None or name not in table.rows.frame]
-    return {name: block for name in lacking for block in reversed(blocks) if name in block.source.covariates()}
+    found = {name: [block.name for block in blocks if name in block.source.covariates()] for name in lacking}
+    return {name: names for name, names in found.items() if names}
 
 
 def _match(block: NamedSource, reference: Source, readings: list[Reading], reference_name: str) -> Match:

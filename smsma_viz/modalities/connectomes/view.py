@@ -230,6 +230,8 @@ def _glass(points: np.ndarray, axes: tuple[int, int], look: Look) -> Pane:
     width = int((high[0] - low[0]) / step) + 1
     corner = (low + high) / 2 - step * np.array([width, SIDE]) / 2
     greys = _seen_through(axes, *corner, step, width) if is_human else np.zeros((SIDE, width), np.uint8)
+    if not look.is_dark:
+        greys = np.where(greys > 0, GREYS - 1 - greys // 2, 0)
     marks = [_caption(x, end, look) for x, end in zip((GAP, width - GAP), GLASS_ENDS[axes[0]], strict=True)]
     return Pane(colours_of(look)[SHADES * GREYS :][greys], marks, places=(flat - corner) / step)
 
