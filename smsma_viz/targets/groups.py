@@ -125,9 +125,6 @@ class Groups(Target):
         known = members.any(axis=1, keepdims=True)
         return len(self.levels) * (members - members.sum(axis=0) / max(known.sum(), 1)) * known
 
-    def statistic(self, linear: np.ndarray) -> float:
-        return self.statistics(linear, np.ones((1, len(linear))))[0]
-
     def statistics(self, linear: np.ndarray, counts: np.ndarray) -> np.ndarray:
         members, known = self.members, ~np.isnan(self.values)
         areas = np.ma.masked_invalid(

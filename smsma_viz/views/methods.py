@@ -118,6 +118,11 @@ def _checks(result: Result) -> list[str]:
             f"Performance was estimated by {findings.evaluation.protocol}, refitting the scaling, adjustment, "
             "components and regression in every fold."
         )
+    if findings.compared and findings.compared.ladder and result.combines:
+        sentences.append(
+            "Added value came from regressing the target on the covariates and on each block's own cross-fitted "
+            "prediction, within every fold. Differences have paired bootstrap intervals, with the variance doubled."
+        )
     if findings.permutations:
         sentences.append(
             f"Significance was assessed with {findings.permutations.n_permutations:,} permutations of "

@@ -48,5 +48,5 @@ def _unusual(block: Reduced, subjects: list[str]) -> Grid:
         for place, subject in enumerate(block.labels)
         if subject in subjects
     ]
-    typical = ["The median subject", f"{np.median(similarity):.2f}", f"{np.median(mean):,.4g}"]
+    typical = ["The median subject", f"{np.nanmedian(similarity):.2f}", f"{np.nanmedian(mean):,.4g}"]
     return Grid(["Subject", "Correlation with the others", "Mean value"], [*rows, typical])
