@@ -57,4 +57,4 @@ def _shared_ends(names: Sequence[str]) -> tuple[str, str]:
     if len(names) < 2 or max(map(len, names)) <= LONG_NAME:
         return "", ""
     start, end = (re.sub(r"[^\W_]+$", "", commonprefix([name[::step] for name in names])) for step in (1, -1))
-    return start, end[::-1]
+    return start, end[::-1] if any(map(str.isalnum, end)) else ""  # A closing bracket alone stays.
