@@ -40,7 +40,8 @@ def _evaluation(evaluation: Evaluation, least: int) -> Evaluation:
     if ladder:
         rungs = {target: found for target, found in ladder.rungs.items() if target in model.metrics}
         ladder = Ladder(rungs, [each for each in ladder.gains if each.target in rungs and each.n_subjects >= least])
-    return replace(evaluation, model=model, baselines=baselines, ladder=ladder, held_out=None)
+    within = [each for each in evaluation.by_subgroup if each.target in model.metrics]
+    return replace(evaluation, model=model, baselines=baselines, ladder=ladder, held_out=None, by_subgroup=within)
 
 
 def scan_without(found: Scanned, hidden: dict[str, np.ndarray]) -> Scanned:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ import pandas as pd
 from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import Evaluation, HeldOut, Protocol
 from smsma_viz.analysis.result import Result, check_result
+from smsma_viz.analysis.subgroups import subgroups
 from smsma_viz.core.errors import InputError, check_count
+from smsma_viz.core.privacy import people_of, rare_features
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines
 from smsma_viz.evaluation.criteria import held_out_q2
@@ -18,6 +21,7 @@ from smsma_viz.evaluation.held_out import Pool, Predictions, measure, predict_fo
 from smsma_viz.evaluation.ladder import COMBINED, COVARIATES, climb, predict_ladder
 from smsma_viz.evaluation.resampling import folds, held_out_by, resample, without
 from smsma_viz.evaluation.tuning import Search, search_settings
+from smsma_viz.evaluation.variables import Accuracy
 from smsma_viz.modalities.columns.column_space import find_columns
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings
@@ -102,7 +106,15 @@ def _cross_validated(result: Result, asked: Protocol, baselines: bool, progress:
             q2 = held_out_q2(problem, settings, planned()[: protocol.n_folds], report)[: result.n_components]
         columns = _actual(problem, splits[0]) | _predicted(problem, splits[0], by_side, SIDES[::-1])
         found = HeldOut([live.cohort.subjects[row] for row in problem.rows], columns)
-        return Evaluation(protocol, len(problem.rows), measure(problem, splits, by_side), None, q2, held_out=found)
+        return Evaluation(
+            protocol,
+            len(problem.rows),
+            measure(problem, splits, by_side),
+            q2=q2,
+            held_out=found,
+            by_subgroup=subgroups(live.cohort, Pool(problem, splits), by_side, problem.main_side),
+            by_variable={name: _accuracy(live, name, by_side, len(splits)) for name in problem.tables},
+        )
 
     def alone() -> Evaluation:
         return evaluation(list(resample(predict_fold, problem, planned(), "Cross-validating", report)))
@@ -141,6 +153,16 @@ def _with_baselines(
     return replace(
         evaluation, baselines=baselines, ladder=ladder, held_out=replace(evaluation.held_out, columns=columns)
     )
+
+
+def _accuracy(live: Live, name: str, by_fold: list[Predictions], repeats: int) -> Accuracy:
+    """Without the variables that only a few people have, as their names and figures would describe them."""
+    problem = live.problem
+    assert problem.groups is not None
+    rows = problem.rows[problem.has(problem.x)[problem.rows].any(axis=1)]
+    sums = np.sum([each.variables[name] for each in by_fold], axis=0)
+    shown = ~rare_features(problem.y[name], rows, people_of(problem.groups[rows])) & (sums[0] > 0)
+    return Accuracy.of(list(compress(live.workspace.spaces[name].names, shown)), sums[:, shown], repeats)
 
 
 def _actual(problem: Problem, split: list[np.ndarray]) -> dict[str, list]:

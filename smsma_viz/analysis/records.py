@@ -14,6 +14,7 @@ from smsma_viz.evaluation.baselines import OVERALL
 from smsma_viz.evaluation.combination import SidePredictor
 from smsma_viz.evaluation.held_out import Performance
 from smsma_viz.evaluation.ladder import Ladder
+from smsma_viz.evaluation.variables import Accuracy
 from smsma_viz.model.fitted import Model
 from smsma_viz.study.cohort import Confounding
 from smsma_viz.targets.groups import GroupCurves
@@ -112,6 +113,17 @@ class HeldOut:
     columns: dict[str, list]
 
 
+@dataclass(frozen=True)
+class Subgroup:
+    """The first target's held-out measure among those who have one `level` of a clinical `column`."""
+
+    target: str
+    column: str
+    level: str
+    n_subjects: int
+    estimate: Estimate
+
+
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """Performance on subjects whom the model never saw. The dicts are by side.
@@ -139,6 +151,8 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
     ladder: Ladder | None = None
     held_out: HeldOut | None = None
+    by_subgroup: list[Subgroup] = field(default_factory=list)
+    by_variable: dict[str, Accuracy] = field(default_factory=dict)
 
     @property
     def auc(self) -> dict[str, float]:
@@ -202,6 +216,25 @@ class Evaluation:
         ]
         columns = ["predictor", "against", "adds", "measure", "difference", "low", "high", "subjects"]
         return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        """The main side's first measure within each sex and each site of 20 or more people, with 95% intervals."""
+        rows = [
+            (each.column, each.level, each.n_subjects, self.kind(each.target).label.lower(), *astuple(each.estimate))
+            for each in self.by_subgroup
+        ]
+        return pd.DataFrame(rows, columns=["column", "level", "subjects", "measure", "value", "low", "high"])
+
+    @property
+    def variables(self) -> pd.DataFrame:
+        """For each variable of a table in Y: the held-out r and Q2 of its prediction from X."""
+        rows = [
+            (block, *row)
+            for block, each in self.by_variable.items()
+            for row in zip(each.names, each.n_subjects.astype(int), each.r, each.q2, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["block", "variable", "subjects", "r", "q2"])
 
     @property
     def predictions(self) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 from smsma_viz.analysis.prediction import Scored
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result, check_result
+from smsma_viz.analysis.subgroups import subgroups
 from smsma_viz.analysis.workspace import REVEALED, covariates_of, groups_of
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
-from smsma_viz.evaluation.held_out import Predictions, measure
+from smsma_viz.evaluation.held_out import Pool, Predictions, measure
 from smsma_viz.model.problem import Problem
 from smsma_viz.study.study import Study
 from smsma_viz.targets.registry import KINDS
@@ -99,4 +100,5 @@ def _evaluate(scored: Scored, left_out: list[str]) -> Evaluation:
                 predictor = alike.predictors(side)[name]
                 evidence[side][places] = predictor.readout.linear(alike.terms(predictor)) - target.prior()
     problem = Problem({}, {}, rows, covariates_of(cohort), cohort.targets, groups_of(cohort))
-    return Evaluation(None, len(rows), measure(problem, [[rows]], [predictions]))
+    within = subgroups(cohort, Pool(problem, [[rows]]), [predictions], scored.main_side)
+    return Evaluation(None, len(rows), measure(problem, [[rows]], [predictions]), by_subgroup=within)

@@ -14,6 +14,7 @@ from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.evaluation.choice import chosen_again
 from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.resampling import set_aside, without
+from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.model.problem import Problem
 from smsma_viz.model.settings import SIDES, Settings, Side
 from smsma_viz.model.sites import Sites
@@ -54,6 +55,7 @@ class Workspace:
             overall,
             lacking,
             _sites(cohort),
+            [name for name in y if x and isinstance(self.spaces[name], ColumnSpace)],
         )
         self._problems = {0.0: self.everyone}
         self._tried: set[Attempt] = set()

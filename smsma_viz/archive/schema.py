@@ -11,7 +11,7 @@ from numpy import ndarray
 from smsma_viz.analysis import ledger, ranges, records, roster
 from smsma_viz.archive.parts import AMONG_FEATURES, ByBlock, FilePart, Record, require, sets, shape
 from smsma_viz.archive.scan_schema import ScanPart
-from smsma_viz.evaluation import combination, criteria, held_out, ladder, permutation, stability, tuning
+from smsma_viz.evaluation import combination, criteria, held_out, ladder, permutation, stability, tuning, variables
 from smsma_viz.modalities.genotypes.ancestry import AncestryAxes
 from smsma_viz.modalities.registry import space_from_record
 from smsma_viz.model import design, fitted, harmony, problem, scaler, settings, summary
@@ -272,6 +272,23 @@ class HeldOutPart(FilePart):
     columns: dict[str, Annotated[list[int | float | str], sets("N", len)]]
 
 
+class SubgroupPart(FilePart):
+    builds = records.Subgroup
+    target: str
+    column: str
+    level: str
+    n_subjects: int
+    estimate: EstimatePart
+
+
+class AccuracyPart(FilePart):
+    builds = variables.Accuracy
+    names: Annotated[list[str], sets("m", len)]
+    n_subjects: Annotated[ndarray, shape("m", finite=True)]
+    r: Annotated[ndarray, shape("m")]
+    q2: Annotated[ndarray, shape("m")]
+
+
 class EvaluationPart(FilePart):
     builds = records.Evaluation
     protocol: ProtocolPart | None
@@ -283,6 +300,8 @@ class EvaluationPart(FilePart):
     notes: list[str] = []
     ladder: LadderPart | None = None
     held_out: HeldOutPart | None = None
+    by_subgroup: list[SubgroupPart] = []
+    by_variable: dict[str, AccuracyPart] = {}
 
 
 class PermutationsPart(FilePart):

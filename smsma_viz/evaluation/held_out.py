@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from smsma_viz.evaluation.direct import Chains
 from smsma_viz.evaluation.readouts import side_scores, targets_at
 from smsma_viz.evaluation.resampling import without
 from smsma_viz.evaluation.stacking import Combiner
+from smsma_viz.evaluation.variables import held_out_sums
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
@@ -35,6 +37,8 @@ class Predictions:
     """By side, rows x components: in training standard deviations, turned to rise with the outcome in training."""
     columns: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     """By side or rung: what `predict` would return."""
+    variables: dict[str, np.ndarray] = field(default_factory=dict)
+    """By table of Y: see `held_out_sums`."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,12 @@ class Unseen:
         }
         return replace(self.predictions(combiner, sides, covariates=False), scores=scores)
 
+    def in_full(self, combiner: Combiner) -> Predictions:
+        """`by_side` from all components, and each variable of Y's tables."""
+        sums = partial(held_out_sums, self.problem, self.fit, self.rows, self.projections)
+        variables = {name: sums(name) for name in self.problem.tables}
+        return replace(self.by_side(combiner, self.fit.model.n_components), variables=variables)
+
 
 def fit_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Combiner:
     """The fit without the plan's held-out rows."""
@@ -126,7 +136,7 @@ def fit_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Combiner:
 
 def predict_fold(problem: Problem, plan: tuple[np.ndarray, Settings]) -> Predictions:
     combiner = fit_fold(problem, plan)
-    return Unseen(problem, combiner.fit, plan[0]).by_side(combiner, combiner.fit.model.n_components)
+    return Unseen(problem, combiner.fit, plan[0]).in_full(combiner)
 
 
 def predict_rows(problem: Problem, fit: Fit, rows: np.ndarray, sizes: Sequence[int]) -> list[Predictions]:
@@ -141,6 +151,7 @@ class Pool:
     def __init__(self, problem: Problem, repeats: list[list[np.ndarray]]) -> None:
         self.problem, self.rows = problem, np.sort(np.concatenate(repeats[0]))
         self.groups = self.rows if problem.groups is None else problem.groups[self.rows]
+        self.is_cross_validated = len(repeats[0]) > 1
         self._orders = np.array([np.concatenate(each).argsort() + n * len(self.rows) for n, each in enumerate(repeats)])
 
     def __call__(self, by_fold: Iterable[np.ndarray]) -> np.ndarray:
@@ -174,7 +185,9 @@ def measure(problem: Problem, repeats: list[list[np.ndarray]], predictions: list
         for predictor, linear in pooled.linear(predictions, name).items():
             known = is_predicted(linear[0])
             if known.any() and (target := problem.targets[name].take(pooled.rows[known])).is_enough():
-                found = target.measure(linear[:, known], actual[:, known], pooled.groups[known], len(repeats[0]) > 1)
+                found = target.measure(
+                    linear[:, known], actual[:, known], pooled.groups[known], pooled.is_cross_validated
+                )
                 metrics.setdefault(name, {})[predictor] = found
     ks = range(max((scores.shape[1] for each in predictions for scores in each.scores.values()), default=0))
     if "outcome" in first.actual:

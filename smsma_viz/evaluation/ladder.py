@@ -67,7 +67,7 @@ def predict_ladder(problem: Problem, plan: tuple[np.ndarray, Settings]) -> tuple
     """From one fit of a fold: by side, and by rung."""
     combiner = fit_fold(problem, plan)
     tested, choices = Unseen(problem, combiner.fit, plan[0]), {name: each for each, name in rungs(problem).items()}
-    return tested.by_side(combiner, combiner.fit.model.n_components), tested.predictions(combiner, choices, True)
+    return tested.in_full(combiner), tested.predictions(combiner, choices, True)
 
 
 def climb(pool: Pool, measured: Performance, by_rung: list[Predictions], *by_method: list[Predictions]) -> Ladder:

@@ -15,7 +15,7 @@ from smsma_viz.figures.files import refuse_taken
 
 FILES = (
     *("summary.json", "components.csv", "scores.csv", "evaluation.csv", "tuning.csv", "genes.txt", "report.html"),
-    *("confounds.csv", "confusion.csv", "gains.csv", "held-out.csv", "run.smsma"),
+    *("confounds.csv", "confusion.csv", "gains.csv", "held-out.csv", "subgroups.csv", "variables.csv", "run.smsma"),
 )
 CONTENTS = (*FILES, "study.toml", "weights", "stability", "maps", "regions", "loci", "scan", "figures")
 SCRATCH = ".partial-export-"

@@ -17,7 +17,7 @@ from smsma_viz.analysis.verdict import judge
 from smsma_viz.figures import plot
 from smsma_viz.figures.render import stacked
 from smsma_viz.targets.multinomial import THE_REST
-from smsma_viz.views import components, ladder, methods, performance
+from smsma_viz.views import breakdown, components, ladder, methods, performance
 from smsma_viz.views.brain import Look
 from smsma_viz.views.chart import Grid, number
 from smsma_viz.views.genome import locus_grid
@@ -40,6 +40,7 @@ def report_html(result: Result, subjects: bool = False) -> str:
         tables[f"Held out: {evaluation.protocol}"] = performance.predictor_grid(result, evaluation)
         further = performance.further(result, performance.FURTHER_GRIDS)
         tables |= {title: grid for title, view in further.items() if (grid := view(evaluation))}
+        tables |= {title: grid for title, (_, view) in breakdown.GRIDS.items() if (grid := view(evaluation))}
     if (compared := findings.compared) and not (evaluation and evaluation.baselines):
         tables[f"With baselines: {compared.protocol}"] = performance.predictor_grid(result, compared)
     if added := ladder.ladder_grid(result, compared):

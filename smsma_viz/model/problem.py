@@ -56,6 +56,8 @@ class Problem(Generic[Supervising]):
     lacking: dict[str, np.ndarray] = field(default_factory=dict)
     """For each block that some subjects lack: whether each does. All their values there are NaN."""
     sites: Sites | None = None
+    tables: list[str] = field(default_factory=list)
+    """The Y blocks whose variables are each predicted from X in cross-validation."""
     _whole: dict[bool, "Sample"] = field(default_factory=dict, init=False, repr=False)
 
     def side(self, side: Side) -> dict[str, Store]:

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import smsma_viz as sv
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.progress import silent
 from smsma_viz.evaluation.resampling import without
+from smsma_viz.views.breakdown import subgroup_grid
 
 STATED = {"n_components": 1, "keep_y": 30, "mu_yz": 1, "progress": silent}
 # delta.star of neuroCombat 0.2.12 for `made()` with age as a covariate: by site, the first four features.
@@ -82,3 +84,18 @@ def test_a_new_site_is_harmonised_from_its_own_data_if_it_has_enough():
     few = result.predict(study_of(values[:19], clinical[:19]), progress=silent)
     assert "training sites' average" in few.attrs["notes"][0]
     assert few.iloc[:, 0].std() < 0.6 * table.iloc[:19, 0].std()
+
+
+def test_performance_by_site_and_sex_is_that_of_the_held_out_predictions(tmp_path):
+    values, clinical = made((12, 40, 50), signal=0.25)
+    clinical = clinical.assign(ill=(clinical.pop("score") > 0).astype(int), Sex=["F", "M"] * 51)
+    result = sv.fit(sv.Study(y={"b": values}, clinical=clinical, diagnosis="ill"), **STATED)
+    evaluation = sv.evaluate(result, n_folds=3, progress=silent)
+    table, predictions = evaluation.subgroups, evaluation.predictions
+    assert list(table.level) == ["F", "M", "site 01", "site 02"]
+    for row in table.itertuples():
+        among = clinical[row.column] == row.level
+        assert row.value == pytest.approx(roc_auc_score(clinical.ill[among], predictions.probability[among]))
+    saved = sv.load(sv.save(result, tmp_path / "r.smsma", scores=False)).findings.evaluation
+    pd.testing.assert_frame_equal(saved.subgroups, table)
+    assert subgroup_grid(saved).rows[0][:2] == ["Sex: F", "51"]

@@ -4,10 +4,12 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LinearRegression
 
 import smsma_viz as sv
 from smsma_viz.core.progress import silent
+from smsma_viz.views.breakdown import variable_grid
 from smsma_viz.views.components import study_line
 from tests.images import reduce, write
 
@@ -87,3 +89,21 @@ def test_a_reference_region_is_named_from_the_atlas(tmp_path):
         reduce(path, normalise="cerebellum", mni=False)
     with pytest.raises(sv.InputError, match="a region of the atlas"):
         reduce(path, normalise="cerebelum")
+
+
+def test_each_variables_held_out_accuracy_is_scikit_learns(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(N, 5))
+    y = rng.normal(size=(N, 3)) + x[:, :1] * [2, 1, 0]
+    result = sv.fit(sv.Study(x, y), n_components=1, keep_x=5, keep_y=3, progress=silent)
+    evaluation = sv.evaluate(result, n_folds=3, progress=silent)
+    fold, (actual, predicted) = evaluation.predictions.fold.to_numpy(), np.zeros((2, N, 3))
+    for held_out in (fold == number for number in (1, 2, 3)):
+        mean, sd = y[~held_out].mean(axis=0), y[~held_out].std(axis=0, ddof=1)
+        peer = PLSRegression(1, tol=1e-14).fit(x[~held_out], y[~held_out])
+        actual[held_out], predicted[held_out] = (y[held_out] - mean) / sd, (peer.predict(x[held_out]) - mean) / sd
+    saved = sv.load(sv.save(result, tmp_path / "r.smsma", scores=False)).findings.evaluation
+    np.testing.assert_allclose(saved.variables.r, np.corrcoef(actual.T, predicted.T).diagonal(3), atol=1e-4)
+    q2 = 1 - ((actual - predicted) ** 2).sum(axis=0) / (actual**2).sum(axis=0)
+    np.testing.assert_allclose(saved.variables.q2, q2, atol=1e-4)
+    assert variable_grid(saved).rows[0][2] == "60"

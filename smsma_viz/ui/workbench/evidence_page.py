@@ -1,5 +1,6 @@
 """How far to believe the fit."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -15,8 +16,8 @@ from smsma_viz.ui import kit
 from smsma_viz.ui.kit import Canvas, Part, Slider, Text, TextTable, card, field, heading
 from smsma_viz.ui.workbench.origin import Origin
 from smsma_viz.ui.workbench.state import State, evaluation_of
-from smsma_viz.views import ladder, performance
-from smsma_viz.views.chart import Chart, message
+from smsma_viz.views import breakdown, ladder, performance
+from smsma_viz.views.chart import Chart, Grid, message
 from smsma_viz.views.subjects import confound_chart
 
 MARKS = {True: "✔", False: "✘", None: "•"}
@@ -115,6 +116,7 @@ class EvidencePage(Part[State]):
             card(self._headline, self._claims, self.add(Runner(state)) if is_live else None),
             self._added_value(),
             [roc, predictors if result.summed_components else None],
+            [self._breakdown(title, *each) for title, each in breakdown.GRIDS.items()],
             [card(heading("By component"), self._links, basis=560), test_set],
             [*charts, others if is_live else None],
         )
@@ -133,6 +135,14 @@ class EvidencePage(Part[State]):
         table = self.draw(TextTable("ladder"), latest, ladder.ladder_grid)
         added = card(heading(ladder.TITLE, ladder.HINT), table)
         return self.bind(added, visible=lambda: ladder.ladder_grid(*latest()) is not None)
+
+    def _breakdown(self, title: str, hint: str, view: Callable[[Evaluation], Grid | None]) -> Any:
+        def grid(evaluation: Evaluation | None) -> Grid | None:
+            return view(evaluation) if evaluation else None
+
+        table = self.draw(TextTable("breakdown"), lambda: (evaluation_of(self.state.result),), grid)
+        shown = card(heading(title, hint), table, basis=430)
+        return self.bind(shown, visible=lambda: grid(evaluation_of(self.state.result)) is not None)
 
     def _waiting(self) -> Chart:
         return message("Cross-validating…" if self.state.study else "Not saved with this result.")
