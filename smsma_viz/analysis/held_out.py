@@ -171,7 +171,9 @@ def _actual(problem: Problem, split: list[np.ndarray]) -> dict[str, list]:
     columns = {"fold": fold.tolist()}
     for name, target in problem.targets.items():
         if (values := target.values[problem.rows]).size == len(problem.rows):
-            columns[f"actual_{name}"] = values.ravel().tolist()
+            # Two groups stay 0 and 1; more are named, as in `predicted`.
+            groups = {code: group for group, code in target.listed_groups.items() if len(target.listed_groups) > 2}
+            columns[f"actual_{name}"] = [groups.get(value, value) for value in values.ravel().tolist()]
     return columns
 
 
