@@ -9,6 +9,7 @@ from typing import Any, Self
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from smsma_viz.core.citations import CEREBRA
 from smsma_viz.core.errors import InputError
@@ -75,7 +76,7 @@ class RegionSpace(ColumnSpace):
             layers.append(Layer(measure, atlas, np.array([-1, *(feature_of.get(each, -1) for each in atlas.places)])))
         return layers
 
-    def encode(self, frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
+    def encode(self, frame: pd.DataFrame, dtype: DTypeLike = float) -> np.ndarray:
         """FreeSurfer writes 0 for a region of the cortex that it did not find."""
         values = super().encode(frame, dtype)
         if self.atlas:
