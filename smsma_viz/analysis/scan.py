@@ -65,6 +65,15 @@ def give_scan(result: Result, progress: Progress | None = None) -> None:
             result.ledger.offer("scan", ScanData(live.study, live.test_size).scanned(0, report))
 
 
+def with_quick_scan(result: Result) -> Result:
+    """For a picture that shows no test of a SNP, nor of X against Y: the result, or a copy with the rest of a scan."""
+    if (live := result.origin) and not result.findings.scan:
+        result = result.unexamined()
+        with suppress(InputError), reporting(None) as report:
+            result.ledger.show(scan=ScanData(live.study, live.test_size).quick_part(report))
+    return result
+
+
 def scan_of(result: Result) -> "Scan | None":
     """The scan among a result's findings, if any. Nothing is computed."""
     live, found = result.origin, result.findings.scan

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from smsma_viz.analysis.turns import shared_in_turn
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.progress import Progress, silent
 from smsma_viz.evaluation.scan.loci import Block
@@ -74,7 +75,17 @@ class ScanData:
                 "scan", sources[largest], [digest.hexdigest(), str(seed)], compute, asdict, Scanned.from_record
             )
 
-        return self.workspace.shared(f"scan {self.test_size} {seed}", remembered)
+        return shared_in_turn(self.workspace, f"scan {self.test_size} {seed}", remembered, progress, "Scanning")
+
+    def quick_part(self, progress: Progress) -> Scanned:
+        """Of the usual scan: every block but the SNPs against the targets."""
+
+        def compute() -> Scanned:
+            names = [name for name, space in self.workspace.spaces.items() if space.picture != "manhattan"]
+            blocks = {name: self.block(name, progress) for name in names}
+            return run_scan(self.problem, blocks, 0, progress, whole=False)
+
+        return self.workspace.shared(f"quick scan {self.test_size}", compute)
 
     def x_row(self, block: str, row: int) -> np.ndarray:
         return self.sample.read(self.block(block).measured, [row])

@@ -62,7 +62,9 @@ def export(
         if result.origin:
             any_evaluation(result, report)
             give_scan(result, report)
+            report("Writing the summary statistics", 0, 1)
             _write_from_study(result, scratch, folder, scores)
+            report("Writing the summary statistics", 1, 1)
         result = result.unexamined() if scores else anonymous(result)  # Every file gives the same findings.
         steps = [
             partial(_write_figures, result, scratch),  # First, as it needs the most memory.

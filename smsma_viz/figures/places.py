@@ -30,7 +30,7 @@ def regions(
     require_shown_as(result, "brain", block)
     if by not in GROUPINGS:
         raise InputError(unknown("grouping", by, GROUPINGS))
-    brain_map = scene_with_scan(result, component, layer).maps[block]
+    brain_map = scene_with_scan(result, component, layer, whole=False).maps[block]
     return brain_map.table(Look(threshold=threshold).threshold, by)
 
 

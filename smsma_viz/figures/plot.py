@@ -194,7 +194,9 @@ def _scene(
     check_result(result)
     blocks = require_shown_as(result, picture, block)
     component = first_component(result) if component is None else component
-    scene = scene_with_scan(result, component, layer, candidates)
+    has_x = not set(blocks).isdisjoint(result.model.names("x"))
+    has_x_in_bold = picture == "weights" and has_x and result.model.outcome is not None
+    scene = scene_with_scan(result, component, layer, candidates, whole=picture == "manhattan" or has_x_in_bold)
     shown = f"{component_words(component)}{LAYER_TITLES[scene.fit_layer]}"
     if scene.overlay and layer == "t" and picture != "manhattan":
         shown = f"t map for {scene.overlay.target_name}"

@@ -103,7 +103,7 @@ class Overlay:
     def for_outcome(self) -> pd.DataFrame:
         """`HITS`: what passes against the target. A locus or a brain region has one row, that of its largest t."""
         rows = []
-        for block in self.spaces if self.target else ():
+        for block in (name for name in self.spaces if name in self.found.outcomes.get(self.target, ())):
             table = self.outcome[block]
             passing = table[table["passes"]].sort_values("t", key=np.abs, ascending=False, kind="stable")
             passing = passing[~pd.Index(self._groups(block, passing.index.to_numpy())).duplicated()]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from smsma_viz.analysis.live import OnDemand
 from smsma_viz.analysis.result import Component, Result
-from smsma_viz.analysis.scan import give_scan
+from smsma_viz.analysis.scan import give_scan, with_quick_scan
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.core.errors import InputError, listing, unknown
 from smsma_viz.modalities.space import PictureName, Space
@@ -175,7 +175,11 @@ class Scene:
         return regional(genome, self.values[block], self.fit_layer, locus, features, self.track(block))
 
 
-def scene_with_scan(result: Result, component: Component, layer: str, candidates: Sequence[str] | None = None) -> Scene:
-    """For print, which waits for the scan. The dashboard draws without it until it is done."""
-    give_scan(result)
-    return Scene(result, component, layer, candidate_genes(result) if candidates is None else candidates)
+def scene_with_scan(
+    result: Result, component: Component, layer: str, candidates: Sequence[str] | None = None, whole: bool = True
+) -> Scene:
+    """For print, which waits for the `whole` scan or its quick part. The dashboard draws without it meanwhile."""
+    if whole:
+        give_scan(result)
+    candidates = candidate_genes(result) if candidates is None else candidates
+    return Scene(with_quick_scan(result), component, layer, candidates)

@@ -1,5 +1,7 @@
 """The scan: its statistics beside PLINK's and nilearn's, what it may not see, and what is kept of it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import smsma_viz as sv
-from smsma_viz.analysis.scan import scan_of
+from smsma_viz.analysis.scan import scan_of, with_quick_scan
 from smsma_viz.cli import main
 from smsma_viz.core.progress import silent
 from tests.analysis.studies import study_of, tables, write_study
@@ -156,3 +158,21 @@ def test_the_command_writes_summary_statistics_and_replaces_nothing_unasked(tmp_
     assert list(table) == ["CHR", "POS", "SNP", "alleleA", "alleleB", "BETA", "SE", "P", "N"]
     assert table.notna().all(axis=None) and table.set_index(["CHR", "POS"]).index.is_monotonic_increasing
     assert_allclose(table["P"], 2 * stats.t.sf(abs(table["BETA"] / table["SE"]), table["N"] - 3), rtol=1e-4)
+
+
+def test_a_picture_of_y_waits_only_for_its_own_part_which_is_the_whole_scans(cohort, scan):
+    result = sv.fit(cohort[0](), n_components=1)
+    assert "bold passes the scan" in sv.plot.weights(result).axes[0].get_xlabel()
+    quick = scan_of(with_quick_scan(result))
+    assert result.findings.scan is None and not quick.found.links
+    assert_frame_equal(quick.outcome("y"), scan.outcome("y"))
+    sv.plot.manhattan(result)
+    assert result.findings.scan.links
+
+
+def test_two_who_ask_at_once_share_one_scan():
+    study, steps = study_of(*tables()), []
+    sv.fit(study, n_components=1)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: sv.scan(study, progress=lambda *step: steps.append(step)), range(2)))
+    assert steps.count(("Scanning", 1, 1)) == 1

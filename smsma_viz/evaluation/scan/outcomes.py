@@ -37,10 +37,10 @@ class _Question:
 
 
 def scan_target(
-    blocks: dict[str, Block], comparison: Comparison, seed: int, name: str, progress: Progress
+    blocks: dict[str, Block], n_blocks: int, comparison: Comparison, seed: int, name: str, progress: Progress
 ) -> dict[str, Marginals]:
-    """The blocks, and a target's comparisons, share the error equally."""
-    target, sample, n_tests = comparison.values, comparison.sample, len(blocks) * comparison.n_in_target
+    """These blocks are among `n_blocks`. Those, and a target's comparisons, share the error equally."""
+    target, sample, n_tests = comparison.values, comparison.sample, n_blocks * comparison.n_in_target
     adjusted = sample.adjusted(target)
     shuffles = np.vstack([adjusted, *(sample.shuffled(adjusted, (seed, k)) for k in range(MOST_SHUFFLES))])
     found = {}

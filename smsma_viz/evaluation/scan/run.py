@@ -16,8 +16,11 @@ from smsma_viz.model.problem import Problem
 FEWEST_DF = 10
 
 
-def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Progress) -> Scanned:
-    """Of the problem's rows alone. `blocks` stand for its stores."""
+def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Progress, whole: bool = True) -> Scanned:
+    """Of the problem's rows alone. `blocks` stand for its stores.
+
+    Unless `whole`, they may be only some, and are tested against the targets alone, just as in the whole scan.
+    """
     sample = ScanSample.of(problem)
     if sample.df < FEWEST_DF:
         raise InputError(
@@ -27,9 +30,9 @@ def run_scan(problem: Problem, blocks: dict[str, Block], seed: int, progress: Pr
     outer = checkpoint.set(lambda: progress("Scanning", 0, 1))
     try:
         with serial_blas():
-            links = _links(problem, blocks, sample, seed, progress) if problem.x and problem.y else {}
+            links = _links(problem, blocks, sample, seed, progress) if whole and problem.x and problem.y else {}
             outcomes = {
-                name: scan_target(blocks, comparison, seed, name, progress)
+                name: scan_target(blocks, len(problem.x) + len(problem.y), comparison, seed, name, progress)
                 for name, comparison in target_samples(problem).items()
             }
     finally:
