@@ -8,12 +8,14 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import mkdtemp
 from threading import Thread
-from time import monotonic
+from time import monotonic, sleep
+from urllib.parse import urlsplit
 
 from playwright.sync_api import Error, sync_playwright
 
@@ -23,7 +25,8 @@ THUMB = 13  # pixels
 LOCAL = r"(http|ws)://(127\.0\.0\.1|localhost)[:/]|data:|blob:"
 FIGURES = "(window.Bokeh?.documents ?? []).flatMap(doc => [...doc.all_models]).filter(each => each.name === figure)"
 DRAWN = f"""([figure, part, column]) => {FIGURES}.map(plot => {{
-    const values = [...plot.renderers.find(each => each.data_source.name === part).data_source.data[column]]
+    const {{data}} = plot.renderers.find(each => each.data_source.name === part).data_source
+    const values = [...data[column]].filter((_, row) => data.text?.[row] !== null)
     return part === "raster" ? values.map(image => image.reduce((sum, pixel) => (sum * 31 + pixel) % 1e9, 0)) : values
 }})"""
 PLACE = f"""([figure, number, x, y]) => {{
@@ -82,10 +85,24 @@ def running(command, pattern, **options):
         process.wait(30)
 
 
-def served(*arguments):
-    """`smsma-viz serve`, as its address."""
+def launched(*arguments, **options):
+    """`smsma-viz serve`, as its address, which at first shows only progress."""
     command = [sys.executable, "-m", "smsma_viz", "serve", *map(str, arguments), "--no-browser", "--port", "0"]
-    return running(command, r"http://\S+")
+    return running(command, r"http://\S+", **options)
+
+
+@contextmanager
+def served(*arguments):
+    """`launched`, once the dashboard answers."""
+    with launched(*arguments) as address:
+        parts, deadline, status = urlsplit(address), monotonic() + 2 * PATIENCE / 1000, None
+        while status != 204:
+            assert monotonic() < deadline, "the server never got there"
+            sleep(0.1)
+            with suppress(OSError), closing(HTTPConnection(parts.netloc)) as connection:
+                connection.request("GET", f"/progress?{parts.query}")
+                status = connection.getresponse().status
+        yield address
 
 
 def free_port():

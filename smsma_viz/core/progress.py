@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ Progress = Callable[[str, int, int], None]
 """Called with a step's name, the units done and their total. It raises `Cancelled` to stop the work."""
 
 QUIET_SECONDS = 1.0
+COMPILE_EVENT, COMPILING = "numba:compile", "Compiling for this machine, which takes some seconds and happens once"
 
 checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 """Called now and then within a fit, so that a resampling thread can be held back or cancelled half-way."""
@@ -61,20 +62,30 @@ def announce_compilation() -> None:
     """Say so when this package's loops are compiled, so that the first run does not seem stuck."""
     from numba.core import event
 
-    class Notice(event.Listener):
-        said = False
+    event.register(COMPILE_EVENT, _compile_listener(cache(lambda: print(f"{COMPILING} ...", file=sys.stderr))))
 
+
+def reporting_compilation(progress: Progress) -> AbstractContextManager:
+    """Meanwhile, compiling is a step of `progress`."""
+    from numba.core import event
+
+    return event.install_listener(COMPILE_EVENT, _compile_listener(lambda: progress(COMPILING, 0, 0)))
+
+
+def _compile_listener(tell: Callable[[], None]) -> Any:
+    from numba.core import event
+
+    class Notice(event.Listener):
         def on_start(self, started: Any) -> None:
             # Numba calls this for everyone's functions, and one made by exec has no module.
             function = getattr(started.data.get("dispatcher"), "py_func", None)
-            if not self.said and str(getattr(function, "__module__", None)).startswith("smsma_viz."):
-                self.said = True
-                print("Compiling for this machine, which takes some seconds and happens once ...", file=sys.stderr)
+            if str(getattr(function, "__module__", None)).startswith("smsma_viz."):
+                tell()
 
         def on_end(self, ended: Any) -> None:
             pass
 
-    event.register("numba:compile", Notice())
+    return Notice()
 
 
 def _start_bars() -> Any:

@@ -10,9 +10,10 @@ from bokeh.server.auth_provider import AuthProvider
 from tornado.web import HTTPError
 from tornado.websocket import WebSocketHandler
 
+from smsma_viz.ui.waiting import NEEDS_TOKEN
+
 NEEDS_LOGIN = "This dashboard answers only on its own machine. To serve it to a network, set up a login first."
 NOT_LOGGED_IN = "Log in to see this dashboard."
-NEEDS_TOKEN = "Open the whole address that smsma-viz printed, with its token"
 
 
 def is_loopback(address: str | None) -> bool:

@@ -8,6 +8,7 @@ import warnings
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -15,9 +16,10 @@ from time import sleep
 from typing import TYPE_CHECKING, Any
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.ui.waiting import PROGRESS, waiting_page
 
 if TYPE_CHECKING:
-    from smsma_viz.analysis.result import Result
+    from smsma_viz.ui.served import Tabs
 
 USUAL_PORT = 5006
 LOOPBACK = "127.0.0.1"
@@ -27,50 +29,67 @@ BROWSER_SECONDS = 60  # for a browser to start and read the page that leads it h
 def launch(
     source: Path | None, root: Path | None, port: int | None, open_browser: bool, announce: Callable[[str], None]
 ) -> None:
-    """Read the study, print the address, and serve until interrupted."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)  # Imports make a million objects and no garbage.
-    from smsma_viz.ui.opening import open_source
+    """Print the address, show progress there while the study is read, and serve until interrupted."""
+    token, listener = secrets.token_urlsafe(24), _listen(port)
+    port = listener.getsockname()[1]
+    address, usual = f"http://{LOOPBACK}:{port}/?token={token}", gc.get_threshold()
+    with waiting_page(listener, token) as show:
+        announce(
+            f"The dashboard is at {address}\nOnly this address opens it, and only on this machine. Ctrl-C stops it."
+        )
+        if open_browser:
+            Thread(target=open_privately, args=(address,), daemon=True).start()
+        gc.set_threshold(100_000)  # Imports make a million objects and no garbage.
+        from smsma_viz.ui.opening import open_source
 
-    first, root = open_source(source, root)
-    token = secrets.token_urlsafe(24)
-    server = make_server(first, root, port, token)
+        opened = open_source(source, root, show)
+        show("Drawing the page", 0, 0)
+        from smsma_viz.ui.served import Tabs
+
+        tabs = Tabs(*opened)
+    server = make_server(tabs, port, token)
     gc.freeze()  # A full collection would stall a slider for 0.2 s.
     gc.set_threshold(*usual)
-    address = f"http://{LOOPBACK}:{server.port}/?token={token}"
-    announce(f"The dashboard is at {address}\nOnly this address opens it, and only on this machine. Ctrl-C stops it.")
-    if open_browser:
-        Thread(target=open_privately, args=(address,), daemon=True).start()
     server.run_until_shutdown()
 
 
-def make_server(first: "Result | None", root: Path, port: int | None, token: str) -> Any:
+def make_server(tabs: "Tabs", port: int, token: str) -> Any:
     from panel.io.server import get_server
+    from tornado.web import RequestHandler
 
     from smsma_viz.ui.access import TokenAuth
-    from smsma_viz.ui.served import Tabs
+
+    class Ready(RequestHandler):
+        def get(self) -> None:
+            self.set_header("Cache-Control", "no-store")
+            self.set_status(HTTPStatus.NO_CONTENT)
 
     warnings.filterwarnings("ignore", "reference already known")  # Bokeh, harmlessly, on some clicks
     # Updates to a tab that has just closed.
     logging.getLogger("asyncio").addFilter(lambda record: "WebSocketClosedError" not in record.getMessage())
-    tabs = Tabs(first, root)
     options = {"auth_provider": TokenAuth(token), "sign_sessions": True, "secret_key": secrets.token_bytes(32)}
-    port = port or _free_port(USUAL_PORT if port is None else 0)
+    options |= {"title": "smsma_viz", "extra_patterns": [(PROGRESS, Ready)]}
     origins = [f"{host}:{port}" for host in (LOOPBACK, "localhost")]
     try:
-        return get_server(lambda: tabs.page(), port, LOOPBACK, origins, title="smsma_viz", **options)
+        return get_server(lambda: tabs.page(), port, LOOPBACK, origins, **options)
     except OSError as error:
-        raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
+        raise _refusal(port, error) from error
 
 
-def _free_port(preferred: int) -> int:
+def _listen(port: int | None) -> socket.socket:
+    """On the usual port or any other, unless one is asked for."""
     try:
-        with socket.create_server((LOOPBACK, preferred)) as probe:
-            return probe.getsockname()[1]
+        return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except OSError as error:
-        if not preferred:
-            raise InputError(f"Cannot listen on this machine: {error.strerror}.") from error
-        return _free_port(0)
+        if port is None:
+            return _listen(0)
+        raise _refusal(port, error) from error
+
+
+def _refusal(port: int, error: OSError) -> InputError:
+    if not port:
+        return InputError(f"Cannot listen on this machine: {error.strerror}.")
+    return InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.")
 
 
 def open_privately(address: str) -> None:

@@ -14,9 +14,8 @@ from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
 from smsma_viz.ui.kit import off_loop
 from smsma_viz.ui.kit.address import Address
-from smsma_viz.ui.opening import open_source
+from smsma_viz.ui.opening import READING, open_source
 
-READING = "Reading the study…"
 KEPT_SECONDS = 1800  # after a tab closes, for a reload or a laptop that slept
 
 
@@ -54,8 +53,11 @@ def app(source: str | None = None, root: str | None = None) -> Any:
     if reason := refusal():
         return pn.pane.Str(reason)
 
+    def show(step: str, done: int, total: int) -> None:
+        status.object = f"{step}: {done / total:.0%}" if total > 1 else f"{step}…"
+
     def tabs() -> Tabs:
-        return Tabs(*open_source(Path(source) if source else None, Path(root) if root else None))
+        return Tabs(*open_source(Path(source) if source else None, Path(root) if root else None, show))
 
     async def fill() -> None:
         try:
@@ -65,6 +67,6 @@ def app(source: str | None = None, root: str | None = None) -> Any:
             frame.objects = [pn.pane.Str(str(error))]
 
     # A session's token lasts five minutes, and a study can take longer: so it is read once the page is connected.
-    frame = pn.Column(pn.pane.Str(READING), sizing_mode="stretch_width")
+    frame = pn.Column(status := pn.pane.Str(f"{READING}…"), sizing_mode="stretch_width")
     pn.state.onload(fill)
     return frame

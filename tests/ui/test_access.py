@@ -1,6 +1,7 @@
 """Who gets in: real servers on loopback, and mock requests for other machines."""
 
 import re
+import socket
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,7 +19,9 @@ from websocket import WebSocketException, create_connection
 
 import smsma_viz as sv
 from smsma_viz.ui import access, launcher
-from smsma_viz.ui.served import READING, app
+from smsma_viz.ui.opening import READING
+from smsma_viz.ui.served import app
+from smsma_viz.ui.waiting import waiting_page
 from tests.browser import free_port, opened, running, served
 
 APP = Path(__file__).parents[2] / "apps" / "dashboard.py"
@@ -71,17 +74,31 @@ def test_the_launcher_admits_only_its_token_on_loopback(sample_toml):
         assert not pulled(port, "", generate_jwt_token(generate_session_id(signed=False), signed=False))
 
 
+def test_progress_is_shown_to_the_token_alone_until_the_dashboard_takes_the_port(browser):
+    listener = socket.create_server(("127.0.0.1", 0))
+    bare = f"http://127.0.0.1:{(port := listener.getsockname()[1])}/"
+    with opened(browser, "about:blank") as page:
+        with waiting_page(listener, "s3cret") as show:
+            assert [fetch(bare + rest)[0] for rest in ("", "progress", "progress?token=%C3%A9")] == [403] * 3
+            page.goto(f"{bare}?token=s3cret")
+            show("<b>mri</b>: Reducing images", 1, 4)
+            page.get_by_text("<b>mri</b>: Reducing images").wait_for()
+            assert page.get_by_role("progressbar").get_attribute("value") == "0.25"
+        socket.create_server(("127.0.0.1", port)).close()
+        page.get_by_text("its terminal says why").wait_for()
+
+
 def test_plain_panel_serve_answers_its_own_machine_only(browser, sample_toml):
     with panel_serve(port := free_port(), sample_toml):
         url = f"http://127.0.0.1:{port}/dashboard"
         with opened(browser, url) as page:
             page.get_by_text("Held out: 10-fold").wait_for()
         # The first answer does not wait for the study, which could outlast its token.
-        assert READING[:-1] in pulled(port, "/dashboard", session_token(fetch(url)[1]))
+        assert READING in pulled(port, "/dashboard", session_token(fetch(url)[1]))
         _, page = fetch(url, Host=f"example.org:{port}")
         for token in (session_token(page), generate_jwt_token(generate_session_id())):
             document = pulled(port, "/dashboard", token, "example.org")
-            assert "set up a login" in document and READING[:-1] not in document
+            assert "set up a login" in document and READING not in document
 
 
 def test_a_login_opens_panel_serve(browser, sample_toml, tmp_path):
@@ -89,7 +106,7 @@ def test_a_login_opens_panel_serve(browser, sample_toml, tmp_path):
     login = ["--basic-auth", users, "--cookie-secret", "for this test only", "--basic-login-template"]
     pages = [APP.with_name("login.html"), "--logout-template", APP.with_name("logout.html")]
     with panel_serve(port := free_port(), sample_toml, *login, *pages):
-        assert READING[:-1] not in pulled(port, "/dashboard", generate_jwt_token(generate_session_id()))
+        assert READING not in pulled(port, "/dashboard", generate_jwt_token(generate_session_id()))
         with opened(browser, f"http://127.0.0.1:{port}/dashboard") as page:
             page.get_by_label("User name").fill("reader")
             page.get_by_label("Password").fill("a long test phrase")
