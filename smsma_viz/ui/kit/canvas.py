@@ -1,7 +1,7 @@
 """A Bokeh figure that is built once, and then shows any chart by changing its sources."""
 
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ const around = (middle, pixels) => ({start: middle - unit * pixels / 2, end: mid
 plot.x_range.setv(around((left + right) / 2, plot.inner_width), {sync: false})
 plot.y_range.setv(around((bottom + top) / 2, plot.inner_height), {sync: false})
 """
+NO_LABEL = {"x": 0, "y": 0, "text": None, "colour": palette.INK, "align": "left", "size": "10px", "style": "normal"}
 TIP = "return tips.data.tip[value]"
 
 
@@ -143,7 +144,9 @@ class Canvas:
             setattr(renderer.glyph, alpha, STALE_ALPHA if faded else 1.0)
 
     def show(self, chart: Chart) -> None:
-        for part, data in _columns(chart).items():
+        columns = _columns(chart)
+        columns["labels"] = _padded(columns["labels"], len(self._sources["labels"].data["text"]))
+        for part, data in columns.items():
             if self._differs(part, data):
                 self._sources[part].data = data
         for source, raster in zip_longest(self._rasters, chart.rasters[: len(self._rasters)]):
@@ -229,6 +232,11 @@ def _columns(chart: Chart) -> dict[str, dict[str, Any]]:
             "style": ["bold" if label.bold else "normal" for label in labels],
         },
     }
+
+
+def _padded(labels: dict[str, list], count: int) -> dict[str, list]:
+    """Bokeh takes new styles a moment before new texts, and fails if they are fewer. So labels never become fewer."""
+    return {name: [*values, *repeat(NO_LABEL[name], count - len(values))] for name, values in labels.items()}
 
 
 def _zones(zones: Sequence[Zones]) -> dict[str, list]:
