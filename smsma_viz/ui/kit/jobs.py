@@ -16,6 +16,7 @@ from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, Progress
 
 TICK_SECONDS = 0.25
+PAINT_SECONDS = 0.25  # for what a job gave way to, to reach the screen
 
 Value = TypeVar("Value")
 
@@ -47,7 +48,9 @@ class Job:
                 self.outcome.set_exception(error)
 
     def _checkpoint(self) -> None:
-        self._may_run.wait()
+        while not self._may_run.is_set():
+            self._may_run.wait()
+            sleep(PAINT_SECONDS)
         if self.outcome.done():
             raise Cancelled
 

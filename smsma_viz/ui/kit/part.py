@@ -32,7 +32,8 @@ class Observed:
 
     def forget(self, listener: Callable[[], None]) -> None:
         """With the last listener gone, the jobs stop."""
-        self.listeners.remove(listener)
+        with suppress(ValueError):  # Its page was closed before it had loaded.
+            self.listeners.remove(listener)
         while self.jobs and not self.listeners:
             self.jobs.popitem()[1].cancel()
 
@@ -143,20 +144,29 @@ class Painter:
         if self._is_served:
             self._schedule = pn.state.curdoc.add_next_tick_callback
             pn.state.on_session_destroyed(lambda _: self.close())
-            if not pn.state.loaded:
-                # What is sent while the browser is still building the page is lost.
-                self._pending = True
-                pn.state.onload(lambda: self._schedule(self._paint))
         else:
             with suppress(RuntimeError):  # A script has no loop, and paints at once.
                 self._schedule = asyncio.get_running_loop().call_soon_threadsafe
-        part.state.listen(self._changed)
+        if self._is_served and not pn.state.loaded:
+            # What is sent while the browser is still building the page is lost, and jobs would slow that down.
+            pn.state.onload(self._begin)
+        else:
+            part.state.listen(self._changed)
         if earlier := part.state.painters.get(root):
             earlier.close()
         part.state.painters[root] = self
 
+    @property
+    def _is_open(self) -> bool:
+        return self._part.state.painters.get(self._root) is self
+
+    def _begin(self) -> None:
+        if self._is_open:
+            self._part.state.listen(self._changed)
+            self._changed()
+
     def close(self) -> None:
-        if self._changed in self._part.state.listeners:
+        if self._is_open:
             del self._part.state.painters[self._root]
             self._part.state.forget(self._changed)
 

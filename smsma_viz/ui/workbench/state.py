@@ -12,6 +12,7 @@ from smsma_viz.analysis.fitting import fit, fit_with
 from smsma_viz.analysis.held_out import any_evaluation
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Component, Result
+from smsma_viz.analysis.turns import shared_in_turn
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Progress
 from smsma_viz.model.settings import Settings
@@ -252,7 +253,8 @@ class State(param.Parameterized, Observed):
         def work(progress: Progress) -> None:
             find = partial(any_evaluation, result, progress)
             if result is self.fitter.first and (live := result.origin) and not result.findings.tuning:
-                find = partial(live.workspace.shared, f"evaluation {live.test_size} {result.settings}", find)
+                name = f"evaluation {live.test_size} {result.settings}"
+                find = partial(shared_in_turn, live.workspace, name, find, progress, "Cross-validating")
             result.ledger.offer("evaluation", find())
             if result is self.result:
                 self.evaluated = result
