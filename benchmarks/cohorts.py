@@ -54,11 +54,13 @@ def one_read(n_subjects: int, n_features: float) -> np.ndarray:
 
 
 def measured(folder: Path, n_subjects: int, n_snps: int) -> Iterator[Row]:
-    targets, unit = TARGETS.get(n_subjects, {}), one_read(n_subjects, N_FEATURES * n_snps / N_SNPS)
+    targets = TARGETS.get(n_subjects, {})
+    read, read_on_one = one_read(n_subjects, N_FEATURES * n_snps / N_SNPS).tolist()
 
     def both(work: str, seconds: np.ndarray, target: str = "") -> Iterator[Row]:
-        yield Row(f"{n_subjects:,} subjects: {work}", seconds[0], unit[0], "a read", targets.get(target))
-        yield Row("The same in CPU time", seconds[1], unit[1], "a read on one core")
+        clock, cpu = seconds.tolist()
+        yield Row(f"{n_subjects:,} subjects: {work}", clock, read, "a read", targets.get(target))
+        yield Row("The same in CPU time", cpu, read_on_one, "a read on one core")
 
     x, y = {"snps": sv.Genotypes(folder / "cohort.bed")}, write(folder, n_subjects, n_snps)
     study = sv.Study(x=x, y=y, clinical=folder / "clinical.csv", outcome="score", diagnosis="case")
