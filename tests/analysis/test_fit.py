@@ -125,6 +125,14 @@ def test_a_float32_dataframe_stays_float32_and_is_left_alone():
     assert_frame_equal(frame, before)
 
 
+def test_changing_a_dataframe_leaves_the_study_as_it_was_read():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3), np.float32), [f"S{i:02}" for i in range(30)])
+    study, before = sv.Study(frame), frame.copy()
+    study.cohort()
+    frame.iloc[0, 0] = 5
+    assert_array_equal(study.cohort().blocks["x"].values.T, before)
+
+
 def test_rbf_spls_predicts_the_image_block_as_pls_does(tmp_path):
     folder = write_study(tmp_path).parent
     columns, images = ["AGE", "BMI", "ADAS"], sv.Images(folder / "mri" / "{subject}.nii")

@@ -162,7 +162,9 @@ class Table(Source):
         return self.rows.visits is not None
 
     def cells(self, labels: Sequence[str]) -> pd.DataFrame:
-        return self.rows.frame.loc[list(labels), self.features()]
+        frame = self.rows.frame[self.features()]
+        # In its own order, pandas can share a large DataFrame's memory, and copies it only if the user changes it.
+        return frame if list(labels) == self.labels() else frame.loc[list(labels)]
 
     def files(self) -> list[Path]:
         return [self.origin] if isinstance(self.origin, Path) else []
