@@ -1,5 +1,6 @@
 """The sample study's images: smoothed grey matter and FDG-PET, varied around the MNI template."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -18,6 +19,7 @@ NOISE_GRID_MM = 6
 NOISE_SIGMA_MM = 5
 NOISE = 0.07
 """Each subject's own smooth variation, as a fraction of the template's value."""
+SITE_SHIFT = 0.5  # in units of NOISE
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,18 @@ REGIONS = (
 
 
 def write_images(
-    folder: Path, subjects: Subjects, voxel_mm: float, rng: np.random.Generator, progress: Progress
+    folder: Path,
+    subjects: Subjects,
+    voxel_mm: float,
+    rng: np.random.Generator,
+    progress: Progress,
+    blocks: Iterable[str] = PATTERNS,
+    stretch: Mapping[str, float] | None = None,
 ) -> None:
-    """Write both modalities of every subject under `folder`, at `PATTERNS`."""
+    """Write these modalities of every subject under `folder`, at `PATTERNS`.
+
+    With `stretch`, each SITE multiplies the noise by so much, and adds a pattern of its own.
+    """
     axes = [np.arange(low, high + voxel_mm / 2, voxel_mm) for low, high in BOX]
     affine = nib.affines.from_matvec(voxel_mm * np.eye(3), [axis[0] for axis in axes])
     templates = {
@@ -65,12 +76,19 @@ def write_images(
     smoothers = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in smoothers]
     ageing = -0.003 * (subjects.clinical["AGE"] - subjects.clinical["AGE"].mean())
 
-    for block, template in templates.items():
+    shape = [len(axis) for axis in noise_axes]
+    for block in blocks:
+        template = templates[block]
+        shifts = {site: rng.standard_normal(shape, np.float32) * SITE_SHIFT for site in stretch or ()}
         template[template < 0.02] = 0
         effects = {factor: _effect(block, factor, axes) for factor in subjects.factors}
         (folder / block).mkdir()
         for done, (subject, factors) in enumerate(subjects.factors.iterrows(), 1):
-            volume = NOISE * _separable(rng.standard_normal([len(a) for a in noise_axes], np.float32), smoothers)
+            noise = rng.standard_normal(shape, np.float32)
+            if stretch:
+                site = subjects.clinical["SITE"][subject]
+                noise = noise * stretch[site] + shifts[site]
+            volume = NOISE * _separable(noise, smoothers)
             for factor, effect in effects.items():
                 volume += np.float32(factors[factor]) * effect
             volume += np.float32(1 + ageing[subject] + rng.normal(0, 0.006))

@@ -1,5 +1,6 @@
 """The sample study's genotypes: LD blocks on 22 chromosomes, planted loci, and the faults that QC looks for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,13 +41,20 @@ LOCI = (
 )
 
 
-def write_genotypes(path: Path, subjects: Subjects, n_snps: int, rng: np.random.Generator, progress: Progress) -> None:
+def write_genotypes(
+    path: Path,
+    subjects: Subjects,
+    n_snps: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    loci: Sequence[Locus] = LOCI,
+) -> None:
     """Write a PLINK fileset of about `n_snps` SNPs, of which a little over half remain as features."""
     calls, positions = [], []
     for chromosome, megabases in enumerate(MEGABASES, 1):
         count = round(n_snps * megabases / sum(MEGABASES))
         position, genotypes = _background(count, megabases * 1_000_000, len(subjects.factors), rng)
-        for locus in LOCI:
+        for locus in loci:
             if locus.chromosome == chromosome:
                 planted = locus.position + SNP_GAP * (np.arange(LOCUS_SNPS) - LOCUS_SNPS // 2)
                 clear = np.abs(position - locus.position) > SNP_GAP * LOCUS_SNPS

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +11,12 @@ import numpy as np
 
 from smsma_viz.core.errors import InputError, unknown
 from smsma_viz.core.progress import Progress, reporting
+from smsma_viz.core.records import Record
 from smsma_viz.simulate.brains import PATTERNS, REGIONS, write_images
+from smsma_viz.simulate.clinic import write_clinic
 from smsma_viz.simulate.genomes import LOCI, write_genotypes
 from smsma_viz.simulate.staging import new_files
-from smsma_viz.simulate.subjects import draw_subjects
+from smsma_viz.simulate.subjects import Subjects, draw_subjects
 from smsma_viz.study.cache import folder as cache_folder
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Size:
 
 
 SIZES = {"tiny": Size(80, 5, 1, 5_000), "small": Size(120, 3, 2, 20_000), "paper": Size(100, 1.5, 4, 550_000)}
+DESIGNS = {"simple": (), "clinic": ("conversion.toml",)}
+"""With the files that each has besides `CONTENTS`."""
 
 # study.toml comes last, so that it is never there without the files it names.
 CONTENTS = (
@@ -73,7 +76,9 @@ spacing = {spacing}
 """
 
 
-def write_sample(folder: str | Path, size: str = "small", seed: int = 0, progress: Progress | None = None) -> Path:
+def write_sample(
+    folder: str | Path, size: str = "small", seed: int = 0, progress: Progress | None = None, design: str = "simple"
+) -> Path:
     """Write a synthetic imaging-genetics study of Alzheimer's disease.
 
     Parameters
@@ -87,6 +92,9 @@ def write_sample(folder: str | Path, size: str = "small", seed: int = 0, progres
         The same seed gives the same study.
     progress
         Told of each step; by default, bars on standard error.
+    design
+        ``"simple"`` has cases and controls, and large effects. ``"clinic"`` has 400 people at any size, in three
+        groups at four sites, with gaps, a time to conversion (conversion.toml) and effects of a realistic size.
 
     Returns
     -------
@@ -95,11 +103,13 @@ def write_sample(folder: str | Path, size: str = "small", seed: int = 0, progres
     """
     if size not in SIZES:
         raise InputError(unknown("sample size", size, SIZES))
+    if design not in DESIGNS:
+        raise InputError(unknown("sample design", design, DESIGNS))
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     folder = Path(folder).expanduser()
-    with new_files(folder, CONTENTS) as staging, reporting(progress) as report:
-        _write(staging, SIZES[size], seed, report)
+    with new_files(folder, (*DESIGNS[design], *CONTENTS)) as staging, reporting(progress) as report:
+        _write(staging, SIZES[size], design, seed, report)
     return folder / "study.toml"
 
 
@@ -128,11 +138,21 @@ def _cached_sample(progress: Progress | None) -> Path:
     return home / "study.toml"
 
 
-def _write(folder: Path, size: Size, seed: int, progress: Progress) -> None:
-    for_subjects, for_genotypes, for_images = np.random.default_rng(seed).spawn(3)
+def _write_simple(folder: Path, size: Size, rng: np.random.Generator, progress: Progress) -> tuple[Subjects, Record]:
+    for_subjects, for_genotypes, for_images = rng.spawn(3)
     subjects = draw_subjects(size.n_subjects, for_subjects)
     write_genotypes(folder / "cohort.bed", subjects, size.n_snps, for_genotypes, progress)
     write_images(folder, subjects, size.voxel_mm, for_images, progress)
+    (folder / "study.toml").write_text(STUDY_TOML.format(**PATTERNS, spacing=size.spacing), encoding="utf-8")
+    return subjects, {"loci": [asdict(locus) for locus in LOCI]}
+
+
+def _write(folder: Path, size: Size, design: str, seed: int, progress: Progress) -> None:
+    rng = np.random.default_rng(seed)
+    if design == "clinic":
+        subjects, effects = write_clinic(folder, size.voxel_mm, size.spacing, size.n_snps, rng, progress)
+    else:
+        subjects, effects = _write_simple(folder, size, rng, progress)
     subjects.clinical.to_csv(folder / "clinical.csv")
     planted = {
         "synthetic": True,
@@ -141,9 +161,9 @@ def _write(folder: Path, size: Size, seed: int, progress: Progress) -> None:
         "units": "Centres and sigmas are MNI millimetres; a change is a fraction per standard deviation of its factor.",
         "regions": [asdict(region) for region in REGIONS],
         "build": "GRCh37",
-        "loci": [asdict(locus) for locus in LOCI],
+        **effects,
         "factors": subjects.factors.round(4).to_dict(),
     }
     (folder / "planted.json").write_text(json.dumps(planted, indent=2) + "\n", encoding="utf-8")
-    shutil.copyfile(Path(__file__).with_name("sample_readme.md"), folder / "README.md")
-    (folder / "study.toml").write_text(STUDY_TOML.format(**PATTERNS, spacing=size.spacing), encoding="utf-8")
+    parts = (Path(__file__).with_name(f"{name}_readme.md").read_text(encoding="utf-8") for name in (design, "template"))
+    (folder / "README.md").write_text("\n".join(parts), encoding="utf-8")
