@@ -166,11 +166,15 @@ def _adjusted_again(model: Model, live: Live, cohort: Cohort) -> Model:
     """The same weights, with centres, slopes and scales learned from `cohort`."""
     used = {name: Store(cohort.blocks[name].values[block.scaler.features]) for name, block in model.blocks.items()}
     problem = replace(live.problem, x=used, y={}, covariates=covariates_of(cohort))
-    sample = Sample(problem, problem.rows, live.fit.settings.scale)
-    blocks = {
-        name: replace(block, scaler=replace(sample.x[name].scaler(), features=block.scaler.features))
-        for name, block in model.blocks.items()
-    }
+    # The slopes are those of the values as read: less those of the harmonised values, they would be a few people's.
+    sample, harmonised = (
+        Sample(replace(problem, sites=sites), problem.rows, live.fit.settings.scale) for sites in (None, problem.sites)
+    )
+    blocks = {}
+    for name, block in model.blocks.items():
+        harmony = harmonised.x[name].scaler().harmony
+        scaler = replace(sample.x[name].scaler(), features=block.scaler.features, harmony=harmony)
+        blocks[name] = replace(block, scaler=scaler)
     return replace(model, blocks=blocks, design=sample.design, outcome=sample.outcome_scaler)
 
 

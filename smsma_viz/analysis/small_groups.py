@@ -1,6 +1,6 @@
 """The parts of a fit that describe fewer people than may be shared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
 from smsma_viz.modalities.space import Space
+from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
 from smsma_viz.study.adjustment import Adjustment
 
@@ -38,6 +39,8 @@ class SmallGroups:
     components: np.ndarray
     """For each: whether a side's score rests on few people, so that the weights are their data."""
     blocks: dict[str, InBlock]
+    within_site: bool
+    """Whether the covariates single out a few people within a site, whose values harmonised slopes would give."""
 
     @classmethod
     def find(cls, result: Result, live: Live) -> Self:
@@ -60,13 +63,14 @@ class SmallGroups:
             blocks[name] = InBlock(
                 features, _rare_levels(result.spaces[name], values, everyone), cells, loadings, direct
             )
-        components = [[rests_on_few(each, people) for each in fit.scores(side).T] for side in fit.model.sides]
+        scores = [*map(fit.scores, fit.model.sides), *(_unharmonised(fit.model, problem) if problem.sites else ())]
+        components = [[rests_on_few(each, people) for each in by_side.T] for by_side in scores]
         levels = _rare_levels(result.covariate_space, problem.covariates.T, everyone) if result.covariate_space else {}
-        return cls(rows[alone], levels, np.any(components, axis=0), blocks)
+        return cls(rows[alone], levels, np.any(components, axis=0), blocks, _within_site(problem))
 
     @property
     def in_slopes(self) -> bool:
-        return bool(len(self.rows)) or any(block.cells for block in self.blocks.values())
+        return bool(len(self.rows)) or self.within_site or any(block.cells for block in self.blocks.values())
 
     def __bool__(self) -> bool:
         in_blocks = any(
@@ -95,6 +99,20 @@ def obstacle(result: Result, live: Live) -> str | None:
     if has_means and is_small(people_in(problem, live.test_rows)):
         return f"its test set is {few}, whose data the means would give"
     return None
+
+
+def _unharmonised(model: Model, problem: Problem) -> list[np.ndarray]:
+    """Each side's scores from the values as read. Harmonising shrinks an outlier, but the weights stay theirs."""
+    blocks = {name: replace(each, scaler=replace(each.scaler, harmony=None)) for name, each in model.blocks.items()}
+    projections = replace(model, blocks=blocks).project(problem.stores(blocks), problem.covariates, problem.rows)
+    return list(model.scores(projections).values())
+
+
+def _within_site(problem: Problem) -> bool:
+    if not problem.sites or not problem.sites.blocks:
+        return False
+    by_site = (problem.rows[problem.covariates[problem.rows, column] == 1] for column in problem.sites.columns)
+    return any(singled_out(problem.covariates[rows], people_in(problem, rows)).any() for rows in by_site)
 
 
 def _rare_levels(space: Space, values: Indexable, people: np.ndarray) -> Levels:

@@ -47,7 +47,8 @@ def learn_harmony(
         indicators.mean(axis=0),
         design[rows].T @ indicators,
     )
-    is_at = (indicators == 1).astype(store.dtype)
+    # Someone who was given average covariates counts in the largest site, or the total less the sites' would be theirs.
+    is_at = np.eye(shape[1], dtype=store.dtype)[indicators.argmax(axis=1)]
     firsts = np.unique(people_of(groups), return_index=True)[1]
     squares, counts, people = np.empty((3, *shape))
     for part in _parts(store):

@@ -114,14 +114,15 @@ def test_small_sites_and_levels_are_not_named_and_everyone_is_still_scored(tmp_p
         loaded.predict(study_of(x, y, clinical.replace("meat", "beef"), covariates=["diet"]))
 
 
-def test_a_component_of_one_outlier_is_not_their_data():
+@pytest.mark.parametrize(("site", "likeness"), [(False, 0.99), ("site", 0.9)])
+def test_a_component_of_one_outlier_is_not_their_data(site, likeness):
     x, y, clinical = tables()
     y["d"].iloc[0] *= 300
-    result = sv.fit(study_of(x, y, clinical), n_components=1, scale=False)
-    assert abs(np.corrcoef(result.details.loadings["d"][:, 0], y["d"].iloc[0])[0, 1]) > 0.99
+    result = sv.fit(study_of(x, y, clinical, site=site), n_components=1, scale=False)
+    assert abs(np.corrcoef(result.details.loadings["d"][:, 0], y["d"].iloc[0])[0, 1]) > likeness
     hidden = anonymous(result)
     assert not any(hidden.details.loadings[name].any() or hidden.model.blocks[name].weights.any() for name in x | y)
-    assert result.confounds()["y_1"].isna().all()
+    assert result.confounds()["y_1"].isna().all() == (not site)  # Harmonised, the score itself is of many people.
 
 
 def test_no_lesion_shows_in_the_mean_image(tmp_path):

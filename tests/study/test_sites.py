@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import smsma_viz as sv
+from smsma_viz.analysis.anonymity import anonymous
 from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.progress import silent
 from smsma_viz.evaluation.resampling import without
@@ -99,3 +100,17 @@ def test_performance_by_site_and_sex_is_that_of_the_held_out_predictions(tmp_pat
     saved = sv.load(sv.save(result, tmp_path / "r.smsma", scores=False)).findings.evaluation
     pd.testing.assert_frame_equal(saved.subgroups, table)
     assert subgroup_grid(saved).rows[0][:2] == ["Sex: F", "51"]
+
+
+def test_a_sites_only_man_cannot_be_read_from_a_file_without_scores():
+    values, clinical = made((40, 40), (0.5, 2))
+    clinical["sex"] = np.r_[1, np.zeros(39), np.arange(40) % 2]
+    result = sv.fit(sv.Study(y={"b": values}, clinical=clinical, outcome="score", covariates=["sex"]), **STATED)
+    full, shared = (each.model.blocks["b"].scaler for each in (result, anonymous(result)))
+    design = result.model.design.columns(covariates := result.origin.problem.covariates)
+    read = (full.slopes - full.harmony.slopes) @ design.T @ covariates[:, 0] / -np.diff(full.harmony.gains)[:, 0]
+    np.testing.assert_allclose(read, full.harmony.residuals(values.to_numpy().T, design)[:, 0], atol=1e-8)
+    np.testing.assert_allclose(shared.slopes, shared.harmony.slopes, atol=1e-12)
+    study = result.origin.study
+    before, after = (each.predict(study, progress=silent).iloc[:, 0] for each in (result, anonymous(result)))
+    assert before.corr(after) > 0.99

@@ -1,7 +1,7 @@
 """A subgroup and a product of covariates, chosen in the Data step."""
 
 from tests.studies import open_folder, pick, write_messy_folder
-from tests.ui.test_data_step import press, served
+from tests.ui.test_data_step import served
 
 
 def test_a_subgroup_and_a_product_are_chosen_with_clicks(browser, tmp_path):
@@ -15,4 +15,3 @@ def test_a_subgroup_and_a_product_are_chosen_with_clicks(browser, tmp_path):
         page.get_by_text("Choose the values of Sex to keep").first.wait_for()
         pick(page, "Keep those whose Sex is", "F")
         page.get_by_text("Sex is not F").first.wait_for()
-        page.get_by_role("combobox", name="Keep only by").scroll_into_view_if_needed(); page.screenshot(path="/tmp/x/sites/step.png")
