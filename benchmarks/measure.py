@@ -25,13 +25,17 @@ class Row:
 
     def __str__(self) -> str:
         ratio = self.value / self.reference
-        goal = "" if self.target is None else _ratio(self.target) + ", missed" * (ratio > self.target)
+        goal = ""
+        if self.target is not None:
+            goal = _ratio(self.target) + (", missed" if ratio > self.target else "")
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         return f"| {self.work} | {value} {self.unit} | {_ratio(ratio)} {self.against} | {goal} |"
 
 
 def _ratio(ratio: float) -> str:
-    return f"1/{1 / ratio:.0f}" if ratio < 0.095 else f"{ratio:.2f} ×" if ratio < 9.95 else f"{ratio:.0f} ×"
+    if ratio < 0.095:
+        return f"1/{1 / ratio:.0f}"
+    return f"{ratio:.2f} ×" if ratio < 9.95 else f"{ratio:.0f} ×"
 
 
 def fastest(work: Callable[[], object], runs: int = 3) -> float:

@@ -36,3 +36,18 @@ def test_no_two_classes_have_one_name():
     # sv.Table and sv.widgets.Table are both documented.
     assert {name: found for name, found in homes.items() if len(found) > 1 and name != "Table"} == {}
     assert len(homes["Table"]) == 2
+
+
+def is_clever(node):
+    """A chained conditional expression, or a string or list that is multiplied by a condition."""
+    if isinstance(node, ast.IfExp):
+        return isinstance(node.body, ast.IfExp) or isinstance(node.orelse, ast.IfExp)
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
+        return False
+    is_text = isinstance(node.left, ast.Constant) and isinstance(node.left.value, str)
+    is_sequence = is_text or isinstance(node.left, ast.JoinedStr | ast.List | ast.Tuple)
+    return is_sequence and isinstance(node.right, ast.Compare | ast.BoolOp | ast.UnaryOp)
+
+
+def test_conditions_are_written_plainly():
+    assert [(name, node.lineno) for name, tree in TREES.items() for node in ast.walk(tree) if is_clever(node)] == []

@@ -61,12 +61,14 @@ def tune(
         criterion = "bic" if start.is_rbf_spls else next(usable, "bic")
     if vary is None:
         vary = ["lambda", "n_components", "mu"] if criterion in PREDICTIVE else ["lambda", "n_components"]
+    if n_folds is None:
+        n_folds = 10 if criterion == "q2" else 5
     search = Search(
         workspace.by_index(start),
         criterion,
         (vary,) if isinstance(vary, str) else tuple(vary),
         tuple(map(float, mu_grid)),
-        (10 if criterion == "q2" else 5) if n_folds is None else n_folds,
+        n_folds,
         seed,
     )
     with reporting(progress) as report:

@@ -124,7 +124,7 @@ def drivers(result: Solution, contributions: Contributions) -> Chart:
             sums = pd.Series(values[used]).groupby(np.where(genes == "", genome.space.snp[leads], genes)).sum()
         else:
             sums = pd.Series(values, result.space(block).names)
-        parts.append(sums.add_prefix(f"{shorten(block, 12)}: " * (len(contributions.features) > 1)))
+        parts.append(sums.add_prefix(f"{shorten(block, 12)}: ") if len(contributions.features) > 1 else sums)
     others = pd.Series(contributions.others, dtype=float).rename(str.capitalize)
     if not (joined := pd.concat([*parts, others])).any():
         return message(NOTHING_HOLDS)

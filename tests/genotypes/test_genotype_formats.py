@@ -39,7 +39,8 @@ def converted(text, form):
         run("bcftools", "view", "-Ob", "-o", f"{prefix}.bcf", text)
     elif form.startswith("pgen"):
         pytest.importorskip("pgenlib")
-        dosage, compressed = ["dosage=DS"] * (b"DS\t" in text.read_bytes()), ["vzs"] * (form == "pgen.zst")
+        dosage = ["dosage=DS"] if b"DS\t" in text.read_bytes() else []
+        compressed = ["vzs"] if form == "pgen.zst" else []
         run("plink2", "--vcf", text, *dosage, "--vcf-half-call", "missing", "--make-pgen", *compressed, "--out", prefix)
     elif form == "vcf.gz":
         prefix.with_suffix(".vcf.gz").write_bytes(gzip.compress(text.read_bytes()))

@@ -84,7 +84,9 @@ def plain_lower_bound(a, b):
     curve = max(curves, key=np.max)
     mass = np.exp(curve - curve.max()) / np.exp(curve - curve.max()).sum()
     low, high = np.argmax(mass.cumsum() > 0.05) - 1, 101 - np.argmax(mass[::-1].cumsum() > 0.05)
-    return ld_pairs.RECOMBINED if high < 90 else ld_pairs.UNINFORMATIVE if high < 98 else low
+    if high < 90:
+        return ld_pairs.RECOMBINED
+    return ld_pairs.UNINFORMATIVE if high < 98 else low
 
 
 @settings(max_examples=15)

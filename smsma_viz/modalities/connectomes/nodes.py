@@ -98,7 +98,8 @@ def read_nodes(path: Path) -> Nodes:
     typical = rows[len(rows) // 2][1]
     worded = [at for at, cell in enumerate(typical) if cell and not NUMBER.fullmatch(cell)]
     named = [headings.index(name) for name in NAME_HEADINGS if name in headings]
-    name_at = next((at for at in named if at in worded), -1 if headings else [*worded, -1][0])
+    candidates = [at for at in named if at in worded] if headings else worded
+    name_at = next(iter(candidates), -1)
     rows = [(line, cells) for line, cells in rows if pick(cells, [name_at])[0].lower() not in BACKGROUND]
 
     def column(at: int) -> list[str]:

@@ -30,7 +30,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 CALL_FIELDS = ("GT", "DS", "GP")
 
 
-class Sites(NamedTuple):
+class SiteBatch(NamedTuple):
     variants: Variants
     dosages: np.ndarray
     """Sites x everyone in the file; NaN is missing."""
@@ -79,7 +79,7 @@ class VcfReader(GenotypeReader):
             rows = sites.of_unknown_ploidy
             yield sites.variants[rows], sites.dosages[rows]
 
-    def _sites(self) -> Iterator[Sites]:
+    def _sites(self) -> Iterator[SiteBatch]:
         faulty: list[int] = []
         with self._open() as (_, text):
             names, number = self._read_header(text)
@@ -140,7 +140,7 @@ class BcfReader(VcfReader):
             n_bytes = len(data.read(CHUNK_BYTES))
             return n_bytes * self.path.stat().st_size // file.tell() // (60 + 2 * n_people)
 
-    def _sites(self) -> Iterator[Sites]:
+    def _sites(self) -> Iterator[SiteBatch]:
         with self._records() as records:
             n_people = len(records.samples)
             # Records are slow to hold, so fewer make a chunk than in other formats.
@@ -155,7 +155,7 @@ class BcfReader(VcfReader):
             yield records
 
 
-def _decode(records: list[Any], n_people: int) -> Sites:
+def _decode(records: list[Any], n_people: int) -> SiteBatch:
     alleles = np.full((len(records), n_people, 2), MISSING, np.int16)
     dosages = np.full((len(records), n_people), np.nan, np.float32)
     has = np.array([[key in keys for key in CALL_FIELDS] for keys in (record.FORMAT for record in records)])
@@ -175,7 +175,7 @@ def _decode(records: list[Any], n_people: int) -> Sites:
     second = np.where(haploid, first, second)
     low, high = np.minimum(first, second), np.maximum(first, second)
     calls = np.where((low >= 0) & (high <= 1), low + high, np.float32(np.nan))
-    return Sites(variants, np.where(high >= 0, calls, dosages), has)
+    return SiteBatch(variants, np.where(high >= 0, calls, dosages), has)
 
 
 def _site(record: Any) -> tuple[Any, ...]:
@@ -184,7 +184,7 @@ def _site(record: Any) -> tuple[Any, ...]:
     return record.CHROM, record.POS, record.ID or ".", ",".join(record.ALT), record.REF, record.FILTER or ".", info
 
 
-def _parse(rows: list[list[bytes]], n_people: int) -> tuple[Sites, np.ndarray]:
+def _parse(rows: list[list[bytes]], n_people: int) -> tuple[SiteBatch, np.ndarray]:
     """The sites, and which rows are sound."""
     chromosome, position, snp, ref, alt, _, filters, info, formats, people = zip(*rows, strict=True)
     texts = map(_texts, (snp, alt, ref, filters, info))
@@ -197,7 +197,7 @@ def _parse(rows: list[list[bytes]], n_people: int) -> tuple[Sites, np.ndarray]:
     dosages = np.empty((len(rows), min(n_people, max(map(len, people)))), np.float32)
     n_read = np.empty(len(rows), np.int64)
     parse_people(np.frombuffer(b"\n".join([*people, b""]), np.uint8), fields, may_be_haploid(variants), dosages, n_read)
-    return Sites(variants, dosages, fields >= 0), n_read == n_people
+    return SiteBatch(variants, dosages, fields >= 0), n_read == n_people
 
 
 def _texts(column: tuple[bytes, ...]) -> list[str]:
