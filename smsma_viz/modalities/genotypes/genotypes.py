@@ -155,7 +155,8 @@ class Genotypes(Source):
         """Rough, as QC and LD decide the number of features. `reduce` checks the true figure before it allocates."""
         are_few = self.restrict or (self.ld_blocks, self.ld_features) == ("gene", "mean")
         share, most = FEW_FEATURES if are_few else GROUPINGS.get(str(self.ld_blocks), GROUPINGS["gabriel"])
-        return int(BYTES_PER_VALUE * n_subjects * min(share * Fileset(self.paths).n_variants(), most))
+        features = BYTES_PER_VALUE * n_subjects * min(share * Fileset(self.paths).n_variants(), most)
+        return int(2 * features)  # and as much again for the calls that they are made from
 
     def reduce(self, labels: Sequence[str], progress: Progress) -> Reduced:
         fileset = Fileset(self.paths)
