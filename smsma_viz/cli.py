@@ -93,12 +93,19 @@ def serve(source: Path | None, port: int | None, no_browser: bool, data: Path | 
 @click.argument("folder", type=FOLDER)
 @click.option("--size", type=click.Choice(["tiny", "small", "paper"]), default="small", show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "--design",
+    type=click.Choice(["simple", "clinic"]),
+    default="simple",
+    show_default=True,
+    help="clinic: 400 people in three groups at four sites, with gaps and follow-up.",
+)
 @_stoppable()
-def sample(folder: Path, size: str, seed: int) -> None:
+def sample(folder: Path, size: str, seed: int, design: str) -> None:
     """Write a synthetic study to FOLDER."""
     from smsma_viz.simulate.sample import write_sample
 
-    click.echo(f"Wrote a synthetic study: {write_sample(folder, size, seed)}")
+    click.echo(f"Wrote a synthetic study: {write_sample(folder, size, seed, design=design)}")
 
 
 @main.command()

@@ -153,6 +153,10 @@ def _tables(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "evaluation.csv", findings.evaluation.table
         if confusion := findings.evaluation.confusion:
             yield "confusion.csv", confusion[result.model.main_side]
+        if findings.evaluation.by_subgroup:
+            yield "subgroups.csv", findings.evaluation.subgroups
+        if findings.evaluation.by_variable:
+            yield "variables.csv", findings.evaluation.variables
         if findings.evaluation.held_out:
             yield "held-out.csv", findings.evaluation.predictions
     if findings.compared and findings.compared.ladder:

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 import smsma_viz as sv
+from smsma_viz.analysis.workspace import Workspace
 from smsma_viz.core.errors import InputError
 from smsma_viz.core.progress import Cancelled, silent
-from smsma_viz.simulate import sample
+from smsma_viz.simulate import clinic, sample
 from smsma_viz.simulate.sample import write_sample
 
 COMMITTED = Path(__file__).parents[2] / "sample_data"
@@ -109,3 +110,18 @@ def test_a_wrong_size_or_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="Cannot write to"):
         write_sample(tmp_path / "file", "tiny")
+
+
+def test_the_clinic_has_groups_gaps_sites_and_conversions(tmp_path, monkeypatch):
+    monkeypatch.setitem(sample.SIZES, "tiny", sample.Size(80, 12, 1, 500))
+    monkeypatch.setattr(clinic, "N_PEOPLE", 100)
+    study = sv.Study.from_toml(write_sample(tmp_path, "tiny", progress=silent, design="clinic"))
+    matching = study.matching()
+    assert study.synthetic and "Synthetic" in (tmp_path / "README.md").read_text("utf-8")
+    assert matching.clinical.diagnosis.counts() == {"CN": 30, "MCI": 45, "AD": 25}
+    assert 30 < len(matching.lacking) < 70 and matching.clinical.sites["SITE"].nunique() == 4
+    followed = sv.Study.from_toml(tmp_path / "conversion.toml").matching()
+    assert len(followed.subjects) == 45 and followed.clinical.survival
+    scaled = Workspace.of(study.cohort(silent)).everyone.whole(True)
+    north, west = np.median(scaled.y["mri"].harmony.gains, axis=0)[[1, 3]]
+    assert north / west > 1.4 and scaled.x["snps"].scaler().harmony is None
