@@ -72,7 +72,7 @@ class Adjustment(ColumnSpace):
 
     def is_of(self, columns: Collection[str]) -> np.ndarray:
         """For each of the `names`."""
-        widths = [len(self.levels[name]) - 1 if name in self.levels else 1 for name in self.columns]
+        widths = [len(self._names_of(name)) for name in self.columns]
         return np.repeat([name in columns for name in self.columns], widths)
 
     def site_levels(self, name: str, cells: pd.Series) -> pd.Series:

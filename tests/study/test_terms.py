@@ -107,3 +107,9 @@ def test_each_variables_held_out_accuracy_is_scikit_learns(tmp_path):
     q2 = 1 - ((actual - predicted) ** 2).sum(axis=0) / (actual**2).sum(axis=0)
     np.testing.assert_allclose(saved.variables.q2, q2, atol=1e-4)
     assert variable_grid(saved).rows[0][2] == "60"
+
+
+def test_a_covariate_that_the_subgroup_holds_constant_does_not_shift_the_sites(table):
+    frame = table[0].assign(SITE=np.resize(["north", "south", "west"], N))
+    space = study_of(frame, covariates=["SEX", "AGE"], where={"SEX": "F"}).cohort().covariate_space
+    assert space.is_site.tolist() == [name.startswith("SITE=") for name in space.names]
