@@ -170,7 +170,10 @@ class Scene:
 
     def regional(self, locus: Focus) -> Chart:
         block, origin = locus.block, self.result.origin
-        features = (origin.cohort.blocks[block].values, origin.problem.rows) if origin else None
+        features = None
+        if origin:
+            genotypes, rows = origin.cohort.blocks[block], origin.problem.rows
+            features = genotypes.values, rows[genotypes.has[rows]]
         genome = self.backdrop.genomes[block]
         return regional(genome, self.values[block], self.fit_layer, locus, features, self.track(block))
 

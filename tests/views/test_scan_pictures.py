@@ -165,3 +165,14 @@ def test_snps_alone_are_drawn_against_the_outcome(tmp_path):
 def test_ticks_are_few_and_within_their_range(low, width):
     ticks = round_numbers(low, low + width)
     assert 2 <= len(ticks) <= 8 and low - 1e-9 <= ticks[0] and ticks[-1] <= low + width + 1e-9
+
+
+def test_linkage_is_among_those_who_have_genotypes(tmp_path):
+    write_study(tmp_path)
+    clinical = pd.read_csv(tmp_path / "clinical.csv", index_col="PTID")
+    clinical.loc["NEW"] = clinical.iloc[0]
+    x, y = {"snps": sv.Genotypes(tmp_path / "cohort.bed")}, {"age": ["AGE"]}
+    result = sv.fit(sv.Study(x, y, clinical, incomplete="keep"), n_components=1, keep_x=5)
+    assert "NEW" in result.origin.cohort.subjects
+    tips = Scene(result, 1, "weights", ()).regional(Focus("snps", 0)).points.tips
+    assert tips and all(0 <= float(tip.rpartition("r² ")[2]) <= 1 for tip in tips)
