@@ -19,7 +19,7 @@ from smsma_viz.simulate.scenarios import Drawn, Scenario, draw
 from smsma_viz.targets.binary import Binary
 from smsma_viz.targets.continuous import Continuous
 from smsma_viz.targets.intervals import Estimate
-from smsma_viz.targets.logistic import fit_logistic, inverse_sd
+from smsma_viz.targets.logistic import Logistic, fit_logistic, inverse_sd, log_likelihood
 
 N_FOLDS = 10
 N_SUBJECTS = 100
@@ -56,10 +56,27 @@ def fitted_once(problem: Problem, settings: Settings, rng: np.random.Generator) 
     for rows in folds(problem, N_FOLDS, rng):
         training = Binary(diagnosis.values.copy())
         training.values[rows] = np.nan
-        logistic = fit_logistic(scores["y"], training.values, select=True)
+        logistic = _selected_by_aic(scores["y"], training.values)
         for side in SIDES:
             risk[side][rows] = training.evidence(logistic, scores[side][rows])
     return {side: diagnosis.statistic(risk[side]) for side in SIDES}
+
+
+def _selected_by_aic(scores: np.ndarray, diagnosis: np.ndarray) -> Logistic:
+    """Logistic regression that drops scores one by one while AIC falls."""
+    known = ~np.isnan(diagnosis)
+
+    def fitted(kept: np.ndarray) -> tuple[float, Logistic]:
+        model = fit_logistic(np.where(kept, scores, 0), diagnosis)
+        return 2 * (kept.sum() - log_likelihood(model.linear(scores[known]), diagnosis[known])), model
+
+    aic, model = fitted(inverse_sd(scores) > 0)
+    while (kept := model.inverse_scale > 0).any():
+        smaller = (fitted(kept & (np.arange(len(kept)) != dropped)) for dropped in np.flatnonzero(kept))
+        if (best := min(smaller, key=lambda each: each[0]))[0] >= aic:
+            break
+        aic, model = best
+    return model
 
 
 def roc_protocols(replicates: int, rng: np.random.Generator, progress: Progress) -> pd.DataFrame:

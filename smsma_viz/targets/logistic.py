@@ -9,9 +9,8 @@ from scipy.special import ndtr
 from smsma_viz.core.records import Record
 from smsma_viz.model.fit import ratio
 from smsma_viz.model.problem import OutcomeScaler
+from smsma_viz.targets.newton import INTERCEPT_PRECISION, PRIOR_SD, most_probable
 from smsma_viz.targets.target import AGAINST, Leaning, Readout, array_in
-
-PRIOR_SD = 2.5  # on a standardised predictor's coefficient: weak beside data, decisive under separation
 
 
 @dataclass(frozen=True)
@@ -87,55 +86,24 @@ def inverse_sd(columns: np.ndarray) -> np.ndarray:
     return np.divide(1, sd, out=np.zeros(len(sd)), where=sd > 1e-12 * np.abs(columns).max(axis=0))
 
 
-def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, select: bool = False, name: str = "") -> Logistic:
-    """Fit on the rows whose diagnosis (0 or 1) is not NaN; `select` drops predictors one by one while AIC falls."""
+def fit_logistic(predictors: np.ndarray, diagnosis: np.ndarray, name: str = "") -> Logistic:
+    """Fit on the rows whose diagnosis (0 or 1) is not NaN. A constant predictor is left out."""
     known = ~np.isnan(diagnosis)
     centre, inverse_scale = predictors.mean(axis=0), inverse_sd(predictors)
     terms = np.column_stack([np.ones(known.sum()), (predictors[known] - centre) * inverse_scale])
     cases = diagnosis[known]
-    included = np.r_[True, inverse_scale > 0]
-    (coefficients,), (information,), (aic,) = _newton(terms, cases, included[None], np.zeros(len(included)))
-    while select and included[1:].any():
-        droppable = np.flatnonzero(included)[1:]
-        smaller = included & (np.arange(len(included)) != droppable[:, None])
-        fits, informations, aics = _newton(terms, cases, smaller, coefficients)
-        best = aics.argmin()
-        if aics[best] >= aic:
-            break
-        included, coefficients, information, aic = smaller[best], fits[best], informations[best], aics[best]
-    errors = np.where(included, np.sqrt(np.linalg.inv(information).diagonal()), np.nan)
-    return Logistic(name, float(coefficients[0]), coefficients[1:], errors[1:], centre, inverse_scale)
+
+    def likelihood(coefficients: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        logit = terms @ coefficients
+        fitted = probability(logit)
+        return log_likelihood(logit, cases), (cases - fitted) @ terms, (terms.T * (fitted * (1 - fitted))) @ terms
+
+    precision = np.r_[INTERCEPT_PRECISION, np.full(len(centre), PRIOR_SD**-2)]
+    found = most_probable(likelihood, precision)
+    variances = np.linalg.inv(likelihood(found)[2] + np.diag(precision)).diagonal()
+    errors = np.where(inverse_scale > 0, np.sqrt(variances[1:]), np.nan)
+    return Logistic(name, float(found[0]), found[1:], errors, centre, inverse_scale)
 
 
-def _newton(
-    terms: np.ndarray, cases: np.ndarray, included: np.ndarray, start: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fit a model per row of `included`, all at once: coefficients, information matrices and AICs."""
-    # The intercept's far weaker prior matters only where a training set holds one class.
-    precision = np.r_[1e-3, np.full(terms.shape[1] - 1, PRIOR_SD**-2)]
-    pairs = included[:, :, None] & included[:, None, :]
-
-    def deviance(coefficients: np.ndarray) -> np.ndarray:
-        logit = coefficients @ terms.T
-        return 2 * (np.logaddexp(0, logit) - cases * logit).sum(axis=1)
-
-    def loss(coefficients: np.ndarray) -> np.ndarray:
-        return deviance(coefficients) + coefficients**2 @ precision
-
-    coefficients = start * included
-    current = loss(coefficients)
-    for _ in range(100):
-        fitted = probability(coefficients @ terms.T)
-        information = (terms.T * (fitted * (1 - fitted))[:, None]) @ terms * pairs + np.diag(precision)
-        slope = ((cases - fitted) @ terms - precision * coefficients) * included
-        step = np.linalg.solve(information, slope[..., None])[..., 0]
-        for _ in range(30):
-            trial = loss(coefficients + step)
-            overshot = trial > current + 1e-9
-            if not overshot.any():
-                break
-            step[overshot] /= 2
-        coefficients, current = coefficients + step, trial
-        if np.abs(step).max() < 1e-4:
-            break
-    return coefficients, information, deviance(coefficients) + 2 * included.sum(axis=1)
+def log_likelihood(logit: np.ndarray, cases: np.ndarray) -> float:
+    return float(cases @ logit - np.logaddexp(0, logit).sum())

@@ -10,12 +10,10 @@ from scipy.special import log_softmax, softmax
 
 from smsma_viz.core.records import Record
 from smsma_viz.model.problem import OutcomeScaler
-from smsma_viz.targets.logistic import PRIOR_SD
-from smsma_viz.targets.newton import most_probable
+from smsma_viz.targets.newton import INTERCEPT_PRECISION, PRIOR_SD, most_probable
 from smsma_viz.targets.target import AGAINST, Leaning, Readout, array_in, names_in
 
 THE_REST = "the rest"
-INTERCEPT_PRECISION = 1e-3  # it matters only where the training rows lack a group
 
 
 @dataclass(frozen=True)

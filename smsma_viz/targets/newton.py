@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+PRIOR_SD = 2.5  # on a standardised predictor's coefficient: weak beside data, decisive under separation
+INTERCEPT_PRECISION = 1e-3  # it matters only where the training rows lack a group
 MOST_STEPS, MOST_HALVINGS, SETTLED = 100, 30, 1e-6
 
 Likelihood = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]

@@ -66,7 +66,7 @@ class Readout(Saved):
     name: str
     """What is predicted, such as ``AD against CN``."""
     method: ClassVar[str] = ""
-    """Its sentence in the methods text, in which ``{side}`` is filled in."""
+    """Its sentence in the methods text."""
 
     @property
     @abstractmethod

@@ -101,9 +101,7 @@ def _model(result: Result) -> list[str]:
             "Predictions and summed maps came from ridge regression on those components that lowered the error in "
             "inner five-fold cross-validation."
         )
-    found += [
-        each.method.format(side=result.model.main_side.upper()) for each in result.readouts().values() if each.method
-    ]
+    found += [each.method for each in result.readouts().values() if each.method]
     if tuning:
         varied = in_words([VARIED.get(each, each) for each in tuning.search.vary])
         found.append(f"We tuned {varied} by this criterion: {LABELS[tuning.search.criterion]}.")
