@@ -1,7 +1,8 @@
 """What a block's features stand for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -17,6 +18,15 @@ PictureName = Literal["brain", "manhattan", "weights"]
 MOST_KEPT, DENSE_UP_TO = 20, 12
 SHARE_KEPT = 0.05
 """Of basis functions, to begin with."""
+
+
+@contextmanager
+def reading_saved(block: str) -> Iterator[None]:
+    """Turns whatever a damaged record raises into an `InputError` about such a `block`."""
+    try:
+        yield
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"The saved description of {block} is damaged: {error}.") from error
 
 
 class Space(ABC):

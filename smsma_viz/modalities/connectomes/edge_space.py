@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.connectomes.nodes import Nodes
 from smsma_viz.modalities.likeness import outliers
-from smsma_viz.modalities.space import SHARE_KEPT, Space
+from smsma_viz.modalities.space import SHARE_KEPT, Space, reading_saved
 
 TRANSFORMS = {"log": "as log(1 + value)", "fisher": "as Fisher's z", "none": "as they are"}
 LARGEST_R = 0.9999
@@ -80,9 +79,7 @@ class EdgeSpace(Space):
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        try:
+        with reading_saved("a connectome block"):
             if record["transform"] not in TRANSFORMS:
                 raise ValueError("its transform is unknown")
             return cls(Nodes.from_record(record), record["transform"], list(map(str, record["header"])))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The saved description of a connectome block is damaged: {error}.") from error

@@ -12,12 +12,12 @@ import pandas as pd
 from numpy.typing import DTypeLike
 
 from smsma_viz.core.citations import CEREBRA
-from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.columns.column_space import ColumnSpace
 from smsma_viz.modalities.likeness import outliers, quality_of
 from smsma_viz.modalities.regional import names
 from smsma_viz.modalities.regional.parcellation import Parcellation, cortex, subcortex
+from smsma_viz.modalities.space import reading_saved
 from smsma_viz.modalities.surfaces import desikan, fsaverage
 from smsma_viz.tables.sides import split_side
 
@@ -123,10 +123,8 @@ class RegionSpace(ColumnSpace):
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        try:
+        with reading_saved("a regional block"):
             atlas = record["atlas"] and Parcellation.from_record(record["atlas"])
             if not (space := replace(super().from_record(record), atlas=atlas)).regions:
                 raise ValueError("no column is a region")
             return space
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The saved description of a regional block is damaged: {error}.") from error

@@ -11,10 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from smsma_viz.core.citations import RBF_SPLS
-from smsma_viz.core.errors import InputError
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.likeness import outliers
-from smsma_viz.modalities.space import SHARE_KEPT, Space
+from smsma_viz.modalities.space import SHARE_KEPT, Space, reading_saved
 from smsma_viz.modalities.surfaces import desikan, fsaverage
 from smsma_viz.modalities.surfaces.basis import basis_matrix, check_spacing, cortex
 
@@ -82,12 +81,10 @@ class SurfaceSpace(Space):
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        try:
+        with reading_saved("a surface block"):
             knots, level = record["knots"], record["level"]
             if knots.ndim != 1 or not np.isin(knots, np.flatnonzero(cortex())).all() or knots.dtype.kind != "i":
                 raise ValueError("its knots are no vertices of the cortex")
             if level not in fsaverage.LEVELS.values() or level < fsaverage.WORKING_LEVEL:
                 raise ValueError("its mesh is unknown")
             return cls(knots, check_spacing(record["spacing"]), int(level), str(record["measure"]))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The saved description of a surface block is damaged: {error}.") from error

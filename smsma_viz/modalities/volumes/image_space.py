@@ -11,10 +11,10 @@ import pandas as pd
 from nibabel.affines import apply_affine
 
 from smsma_viz.core.citations import CEREBRA, RBF_SPLS
-from smsma_viz.core.errors import InputError, counted
+from smsma_viz.core.errors import counted
 from smsma_viz.core.records import Record
 from smsma_viz.modalities.likeness import outliers
-from smsma_viz.modalities.space import SHARE_KEPT, Space
+from smsma_viz.modalities.space import SHARE_KEPT, Space, reading_saved
 from smsma_viz.modalities.volumes.basis import RadialBasis
 from smsma_viz.modalities.volumes.mask import Content
 from smsma_viz.modalities.volumes.voxel_grid import VoxelGrid
@@ -163,7 +163,7 @@ class ImageSpace(Space):
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        try:
+        with reading_saved("an image block"):
             grid = VoxelGrid.of(record["shape"], record["affine"], record["code"])
             if record["content"] not in get_args(Content) or record["normalise"] not in (None, "global", "region"):
                 raise ValueError("its content or normalisation is unknown")
@@ -182,8 +182,6 @@ class ImageSpace(Space):
                 bool(record.get("square_root")),
                 bool(record.get("adjust_volume")),
             )
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"The saved description of an image block is damaged: {error}.") from error
 
 
 def _volume(record: Record, key: str, grid: VoxelGrid, dtype: type) -> np.ndarray:
