@@ -246,6 +246,21 @@ def colours_of(look: Look) -> np.ndarray:
     return colours.reshape(-1, GREYS)[::-1].ravel() if look.swapped else colours
 
 
+def blank(shape: tuple[int, int], look: Look) -> np.ndarray:
+    """Packed pixels of the background."""
+    return np.full(shape, colours_of(look)[SHADES * GREYS])
+
+
+def channels(pixels: np.ndarray) -> np.ndarray:
+    """Packed pixels as rows x columns x RGBA. Writing to it changes them."""
+    return pixels.view(np.uint8).reshape(*pixels.shape, 4)
+
+
+def outline(pixels: np.ndarray, edge: np.ndarray) -> None:
+    """Mark what passes the scan."""
+    channels(pixels)[edge, :3] = palette.rgb(OUTLINE)
+
+
 @lru_cache(8)
 def _colours(threshold: float, opacity: float, background: str, colour_map: str) -> np.ndarray:
     """Every shade over every grey, as packed RGBA."""
@@ -271,7 +286,7 @@ def framed(brain_map: BrainMap, look: Look, pixels: np.ndarray, labels: list[Lab
     if unseen := brain_map.anatomy.unseen(brain_map, look.threshold):
         text = f"{len(unseen):,} not drawn" + ("" if narrow else ", only listed")
         legend.append(Label(left, level, text, look.ink(palette.FILM_TEXT), "left", 10))
-    rasters = [Raster(pixels.view(np.uint8).reshape(height, width, 4), 0, 0, width, height), *bar]
+    rasters = [Raster(channels(pixels), 0, 0, width, height), *bar]
     axes = Axis("", left - 4, right + 4, {}), Axis("", -foot - 10, height + 2, {})
     return Chart(*axes, rasters, labels=labels + legend)
 

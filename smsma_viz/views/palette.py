@@ -38,6 +38,11 @@ def rgb(colour: str) -> np.ndarray:
     return np.array([int(colour[at : at + 2], 16) for at in (1, 3, 5)], np.uint8)
 
 
+def as_hex(colours: np.ndarray) -> list[str]:
+    """The inverse of `rgb`, for each row."""
+    return ["#" + bytes(each).hex() for each in colours]
+
+
 def _blend(values: np.ndarray, stops: np.ndarray, colours: tuple[str, ...]) -> np.ndarray:
     channels = np.array([rgb(colour) for colour in colours]).T
     return np.stack([np.interp(values, stops, channel) for channel in channels], axis=-1).round().astype(np.uint8)
@@ -50,4 +55,4 @@ def cold_to_hot(values: np.ndarray, colour_map: str = "cold_hot") -> np.ndarray:
 
 def sequential(values: np.ndarray) -> list[str]:
     """Colours for values from 0 to 1."""
-    return ["#" + bytes(each).hex() for each in _blend(values, np.linspace(0, 1, len(_SEQUENTIAL)), _SEQUENTIAL)]
+    return as_hex(_blend(values, np.linspace(0, 1, len(_SEQUENTIAL)), _SEQUENTIAL))

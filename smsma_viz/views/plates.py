@@ -14,14 +14,15 @@ from smsma_viz.views import palette
 from smsma_viz.views.brain import (
     GREYS,
     MOST_ROWS,
-    OUTLINE,
-    SHADES,
     Anatomy,
     BrainMap,
     Look,
     Position,
+    blank,
+    channels,
     colours_of,
     framed,
+    outline,
     shades,
 )
 from smsma_viz.views.chart import EFFECT, EFFECT_HEADER, Chart, Grid, Hover, Label, Zones, effect_cells, number
@@ -103,6 +104,8 @@ class PlateAnatomy(Anatomy):
     """Its places are the features, unless it spreads them."""
 
     map_type = PlateMap
+    legend = "The mean over the subjects."
+    """Of the picture of the `means`."""
 
     def place(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
         return values
@@ -133,7 +136,7 @@ class PlateAnatomy(Anatomy):
         cell = max(plate.zones.shape[1] for row in rows for plate in row) + GAP
         heights = [max(len(plate.zones) for plate in row) + CAPTION for _, row in by_sign]
         shape = sum(heights) - CAPTION, cell * max(map(len, rows)) - GAP
-        pixels = np.full(shape, colours_of(look)[SHADES * GREYS])
+        pixels = blank(shape, look)
         zones, labels, floor = np.full(shape, NO_ZONE, np.int32), [], 0
         for (sign, row), height in reversed(list(zip(by_sign, heights, strict=True))):
             for column, plate in enumerate(row):
@@ -164,16 +167,16 @@ class PlateAnatomy(Anatomy):
 
     def means(self, block: Reduced) -> tuple[np.ndarray, str]:
         """Each feature's mean, and what to look for in their picture."""
-        return pd.DataFrame(block.values).mean(axis=1).to_numpy(), "The mean over the subjects."
+        return pd.DataFrame(block.values).mean(axis=1).to_numpy(), self.legend
 
 
 def _painted(plate: Plate, brain_map: PlateMap, sign: int, look: Look) -> np.ndarray:
     pixels = colours_of(look)[shades(plate.sample(brain_map.placed), brain_map.scale, sign) * GREYS + plate.greys]
-    channels = pixels.view(np.uint8).reshape(*pixels.shape, 4)
     if plate.light is not None:
-        channels[..., :3] = channels[..., :3] * plate.light[..., None] // FULL_LIGHT
+        rgb = channels(pixels)[..., :3]
+        rgb[:] = rgb * plate.light[..., None] // FULL_LIGHT
     if (tested := brain_map.tested) and len(tested.passing):
-        channels[tested.edge(plate), :3] = palette.rgb(OUTLINE)
+        outline(pixels, tested.edge(plate))
     return pixels
 
 

@@ -7,7 +7,18 @@ import numpy as np
 
 from smsma_viz.views import palette
 from smsma_viz.views.anatomy import SliceAnatomy
-from smsma_viz.views.brain import AXES, GREYS, OUTLINE, SHADES, BrainMap, Look, Position, colours_of, framed, shades
+from smsma_viz.views.brain import (
+    AXES,
+    GREYS,
+    BrainMap,
+    Look,
+    Position,
+    blank,
+    colours_of,
+    framed,
+    outline,
+    shades,
+)
 from smsma_viz.views.chart import Chart, Label, Line, number
 
 GAP, CAPTION = 8, 14  # pixels
@@ -72,9 +83,8 @@ class Tile:
 
     def pixel(self, voxel: np.ndarray) -> tuple[float, float]:
         across, up = np.delete(voxel, self.axis)
-        return self.left + np.abs(self.across - across).argmin() + 0.5, self.bottom + np.abs(
-            self.up - up
-        ).argmin() + 0.5
+        column, row = np.abs(self.across - across).argmin(), np.abs(self.up - up).argmin()
+        return self.left + column + 0.5, self.bottom + row + 0.5
 
 
 @dataclass(frozen=True)
@@ -104,14 +114,14 @@ def picture(brain_map: VolumeMap, position: Position, look: Look, crosshair: boo
     tiles = [replace(tile, bottom=tile.bottom + (tallest - len(tile.up)) // 2) for tile in tiles]
 
     colours = colours_of(look)
-    pixels = np.full((height, width), colours[SHADES * GREYS])
+    pixels = blank((height, width), look)
     labels, lines = [], []
     for tile, sign in zip(tiles, signs, strict=True):
         painted = pixels[tile.bottom :, tile.left :][: len(tile.up), : len(tile.across)]
         painted[:] = colours[_shades(brain_map, tile, sign, look)]
         if (tested := brain_map.tested) and len(tested.passing):
             edge = tested.edge(tile.axis, None if look.style == "glass" else tile.index)
-            painted.view(np.uint8).reshape(*edge.shape, 4)[_as_drawn(edge, tile, look), :3] = palette.rgb(OUTLINE)
+            outline(painted, _as_drawn(edge, tile, look))
         labels += _marks(anatomy, tile, voxel, look, tile.bottom - (tallest - len(tile.up)) // 2)
         if crosshair and not brain_map.is_empty and look.style != "mosaic":
             lines += _crosshair(tile, voxel)

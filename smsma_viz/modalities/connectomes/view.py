@@ -10,10 +10,9 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from smsma_viz.modalities.connectomes.edge_space import EdgeSpace
-from smsma_viz.modalities.source import Reduced
 from smsma_viz.views import palette
 from smsma_viz.views.anatomy import BRAIN_MM, template
-from smsma_viz.views.brain import GREYS, OUTLINE, SHADES, Look, Position, colours_of, framed, shades
+from smsma_viz.views.brain import GREYS, SHADES, Look, Position, blank, colours_of, framed, outline, shades
 from smsma_viz.views.chart import Chart, Hover, Label, Line, Points, Zones, shorten
 from smsma_viz.views.plates import CAPTION, GAP, MOST_ROWS, PlateAnatomy, PlateMap, signs
 
@@ -44,6 +43,7 @@ class EdgeAnatomy(PlateAnatomy):
     space: EdgeSpace
     words = "weaker", "stronger"
     note = "A cluster is a pair of networks. One is marked as passing the scan if any of its edges passes."
+    legend = "The mean matrix. Links are usually strongest within a network: if not, check the regions' order."
 
     @cached_property
     def _codes(self) -> np.ndarray:
@@ -89,7 +89,7 @@ class EdgeAnatomy(PlateAnatomy):
         if points is not None:
             panes += [_glass(points, axes, look) for axes in GLASS_VIEWS[: 1 if narrow else None]]
         lefts = np.cumsum([0, *(pane.pixels.shape[1] + GAP for pane in panes)]).tolist()
-        pixels = np.full((SIDE, lefts[-1] - GAP), colours_of(look)[SHADES * GREYS])
+        pixels = blank((SIDE, lefts[-1] - GAP), look)
         labels, zones, views = [], [], []
         for pane, left in zip(panes, lefts, strict=False):
             pixels[:, left : left + pane.pixels.shape[1]] = pane.pixels
@@ -118,7 +118,7 @@ class EdgeAnatomy(PlateAnatomy):
             Label(NAMES_WIDTH + GAP / 2, SIDE - row * (place + 0.5), shorten(name, LONGEST_NAME), ink, "right", 10)
             for place, name in enumerate(self._groups)
         ]
-        return Pane(np.full((SIDE, NAMES_WIDTH), colours_of(look)[SHADES * GREYS]), labels)
+        return Pane(blank((SIDE, NAMES_WIDTH), look), labels)
 
     def _means(self, brain_map: PlateMap, look: Look) -> Pane:
         groups = np.arange(size := len(self._groups))
@@ -132,10 +132,7 @@ class EdgeAnatomy(PlateAnatomy):
         """The strongest edges, drawn last, and their regions."""
         edges = brain_map.shown(look.threshold)[:MOST_LINES][::-1]
         ends, shares = np.column_stack(self.space.ends)[edges], brain_map.values[edges] / (brain_map.scale or 1)
-        colours = [
-            "#" + bytes(each).hex()
-            for each in palette.cold_to_hot(-shares if look.swapped else shares, look.colour_map)
-        ]
+        colours = palette.as_hex(palette.cold_to_hot(-shares if look.swapped else shares, look.colour_map))
         lines = [
             Line(flat[pair, 0], flat[pair, 1], colour, max(THICKEST * abs(share), 0.6))
             for flat in views
@@ -162,10 +159,6 @@ class EdgeAnatomy(PlateAnatomy):
         if len(self._groups) == 1:
             return pd.Series(values, self.space.names)
         return pd.Series(values).groupby(self._pairs).sum().rename(self._pair_name)
-
-    def means(self, block: Reduced) -> tuple[np.ndarray, str]:
-        legend = "The mean matrix. Links are usually strongest within a network: if not, check the regions' order."
-        return super().means(block)[0], legend
 
     def table(self, brain_map: PlateMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
         shown, sizes = brain_map.shown(threshold), np.abs(brain_map.values)
@@ -214,7 +207,7 @@ def _ring(pixels: np.ndarray, cells: np.ndarray, size: int) -> None:
     marked = np.zeros((SIDE, SIDE), bool)
     marked[*centres] = marked[*centres[::-1]] = True
     inside = ndimage.binary_dilation(marked[::-1], np.ones((RING, RING)))
-    pixels.view(np.uint8).reshape(SIDE, SIDE, 4)[inside & ~ndimage.binary_erosion(inside), :3] = palette.rgb(OUTLINE)
+    outline(pixels, inside & ~ndimage.binary_erosion(inside))
 
 
 def _caption(x: float, text: str, look: Look) -> Label:

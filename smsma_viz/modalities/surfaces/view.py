@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from smsma_viz.modalities.source import Reduced
 from smsma_viz.modalities.surfaces import desikan, fsaverage
+from smsma_viz.modalities.surfaces.basis import cortex
 from smsma_viz.modalities.surfaces.fsaverage import HEMISPHERES, N_VERTICES
 from smsma_viz.modalities.surfaces.projection import Projection, normals, project
 from smsma_viz.modalities.surfaces.surface_space import SurfaceSpace
@@ -74,6 +74,7 @@ class SurfaceAnatomy(PlateAnatomy):
 
     space: SurfaceSpace
     note = "Names are from the Desikan-Killiany atlas. Areas and coordinates are fsaverage's, in MNI305 space."
+    legend = "The mean map. Check that it follows the folds, and that the two sides are alike."
 
     def __init__(self, space: SurfaceSpace, display: Mapping[str, Any]) -> None:
         super().__init__(space, display)
@@ -97,7 +98,7 @@ class SurfaceAnatomy(PlateAnatomy):
 
     @cached_property
     def _nearest_knot(self) -> np.ndarray:
-        return np.where(fsaverage.desikan_labels() > 0, self.space.basis.argmax(axis=1), -1)
+        return np.where(cortex(), self.space.basis.argmax(axis=1), -1)
 
     def feature_regions(self, features: np.ndarray) -> np.ndarray:
         return fsaverage.desikan_labels()[self.space.knots[features]] - 1
@@ -111,10 +112,6 @@ class SurfaceAnatomy(PlateAnatomy):
 
     def sums(self, values: np.ndarray) -> pd.Series:
         return pd.Series(values).groupby(np.array(NAMES)[self.feature_regions(np.arange(len(values)))]).sum()
-
-    def means(self, block: Reduced) -> tuple[np.ndarray, str]:
-        legend = "The mean map. Check that it follows the folds, and that the two sides are alike."
-        return super().means(block)[0], legend
 
     def table(self, brain_map: PlateMap, threshold: float, by: str = "cluster") -> pd.DataFrame:
         shown, values = brain_map.shown(threshold), brain_map.placed
