@@ -60,9 +60,13 @@ def added_value(result: Solution, evaluation: Evaluation) -> Iterator[Sentence]:
 
 
 def _figure(gain: Gain, evaluation: Evaluation) -> str:
-    found = gain.difference
     among = f" in the {gain.n_subjects:,} who have it" if gain.n_subjects < evaluation.n_subjects else ""
-    return f"{found.value:+.3f} (95% CI {found.low:.3f} to {found.high:.3f}){among}"
+    return _difference(gain) + among
+
+
+def _difference(gain: Gain) -> str:
+    found = gain.difference
+    return f"{found.value:+.3f} (95% CI {found.low:.3f} to {found.high:.3f})"
 
 
 def against_ridge(result: Solution, evaluation: Evaluation) -> Iterator[Sentence]:
@@ -71,7 +75,4 @@ def against_ridge(result: Solution, evaluation: Evaluation) -> Iterator[Sentence
         verb = "cannot be told from"
         if found.low > 0 or found.high < 0:
             verb = "does better than" if found.low > 0 else "does worse than"
-        yield (
-            f"The model {verb} ridge regression: {found.value:+.3f} (95% CI {found.low:.3f} to {found.high:.3f}).",
-            None,
-        )
+        yield f"The model {verb} ridge regression: {_difference(gain)}.", None

@@ -16,7 +16,7 @@ from smsma_viz.analysis.roster import SAME, recognised
 from smsma_viz.analysis.solution import Solution
 from smsma_viz.analysis.tables import score_table
 from smsma_viz.analysis.workspace import REVEALED, covariates_of
-from smsma_viz.core.errors import InputError, listing, unknown
+from smsma_viz.core.errors import InputError, counted, listing, unknown
 from smsma_viz.core.indexable import Indexable
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.baselines import OVERALL
@@ -276,8 +276,7 @@ class Scored:
 
     def account(self, subjects: bool = False) -> list[str]:
         """Who was scored from what; `subjects` names those who were refused or left out."""
-        count = len(self.rows) - len(self.refused)
-        who = "1 person" if count == 1 else f"{count:,} people"
+        who = counted(len(self.rows) - len(self.refused), "person", "people")
         lines = [f"Scored {who} from {listing(self.names[self.main_side])}. For research use only."]
         if self.refused:
             lines.append(f"Gave no score to {len(self.refused):,}, whose data lie far outside the study's.")

@@ -22,6 +22,7 @@ from smsma_viz.evaluation.scan.run import target_samples
 from smsma_viz.evaluation.scan.tails import LEVEL
 from smsma_viz.modalities.space import Space
 from smsma_viz.study.study import Study
+from smsma_viz.targets.target import AGAINST
 
 Feature = str | int
 """A SNP's ID or a column's name; or the number of its row in `Scan.links` or `Scan.outcome`."""
@@ -200,7 +201,7 @@ class Scan:
                 f"{self.passing(name, target).sum():,} of {len(found.p_corrected):,} in {name}"
                 for name, found in blocks.items()
             )
-            what = target if " against " in target else f"the {target}"
+            what = target if AGAINST in target else f"the {target}"
             yield f"Linked to {what}: {', '.join(counts)}."
 
     def __repr__(self) -> str:

@@ -11,8 +11,7 @@ from smsma_viz.analysis.tuning import criterion_profiles
 from smsma_viz.core.errors import InputError
 from smsma_viz.figures.render import films, stacked
 from smsma_viz.modalities.space import PictureName
-from smsma_viz.targets.concordance import Prognosis
-from smsma_viz.views import performance, prognosis
+from smsma_viz.views import performance
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import component_words, first_component
 from smsma_viz.views.exploratory import profile
@@ -21,8 +20,9 @@ from smsma_viz.views.hits import qq_chart
 from smsma_viz.views.locus import LocusView
 from smsma_viz.views.scene import Scene, require_shown_as, scene_with_scan, shown_as
 
-__all__ = ["brain", "calibration", "locus", "manhattan", "qq", "regional", "roc", "tuning", "weights"]
+__all__ = ["brain", "calibration", "locus", "manhattan", "qq", "regional", "roc", "roc_by_time", "tuning", "weights"]
 
+SQUARE = 4.8, 4.6  # inches
 LAYER_TITLES = {"weights": "", "loadings": ", pattern", "stability": ", stability"}
 
 
@@ -130,7 +130,7 @@ def qq(result: Result, block: str | None = None) -> Figure:
     if not tracks:
         raise InputError("A QQ plot needs a scan of the SNPs against Y or an outcome, which this result lacks.")
     charts = {_title(result, f"{name} against {track.against}"): qq_chart(track) for name, track in tracks.items()}
-    return stacked(charts, 4.8, 4.6)
+    return stacked(charts, *SQUARE)
 
 
 def weights(
@@ -153,25 +153,25 @@ def roc(result: Result) -> Figure:
     """Held-out ROC curves, with any baselines; else Kaplan-Meier curves, or the outcome against its prediction."""
     check_result(result)
     chart = performance.headline_chart(result, any_evaluation(result), baselines=True)
-    return stacked({performance.title(result): chart}, 4.8, 4.6)
+    return stacked({performance.title(result): chart}, *SQUARE)
 
 
 def calibration(result: Result) -> Figure:
     """The share of cases against the held-out probability."""
-    check_result(result)
-    view = performance.further(result, performance.FURTHER_CHARTS).get("Calibration")
-    if not view or not (chart := view(any_evaluation(result))):
-        raise InputError("A calibration curve needs a diagnosis.")
-    return stacked({"Calibration": chart}, 4.8, 4.6)
+    return _further(result, "Calibration", "A calibration curve needs a diagnosis.")
 
 
 def roc_by_time(result: Result) -> Figure:
     """For the time to an event: held-out ROC curves at up to three round times."""
+    return _further(result, "ROC: the event by each time", "ROC curves by time need `time` and `event`.")
+
+
+def _further(result: Result, title: str, if_absent: str) -> Figure:
     check_result(result)
-    found = any_evaluation(result).model.metrics.get("risk", {}).get(result.model.main_side)
-    if not isinstance(found, Prognosis):
-        raise InputError("ROC curves by time need `time` and `event`.")
-    return stacked({"ROC: the event by each time": prognosis.roc_by_time(found)}, 4.8, 4.6)
+    view = performance.further(result, performance.FURTHER_CHARTS).get(title)
+    if not view or not (chart := view(any_evaluation(result))):
+        raise InputError(if_absent)
+    return stacked({title: chart}, *SQUARE)
 
 
 def tuning(result: Result) -> Figure:

@@ -77,7 +77,7 @@ def further_figures(result: Result) -> dict[str, Figure]:
     """By title: what the latest evaluation shows beside its first chart."""
     evaluation, views = result.findings.evaluation, performance.further(result, performance.FURTHER_CHARTS)
     charts = {title: evaluation and view(evaluation) for title, view in views.items()}
-    return {title: stacked({title: chart}, 4.8, 4.6) for title, chart in charts.items() if chart}
+    return {title: stacked({title: chart}, *plot.SQUARE) for title, chart in charts.items() if chart}
 
 
 def _first_section(result: Result, component: Component) -> dict[str, Any]:

@@ -55,10 +55,14 @@ def read_event(table: Table, time: str, event: str, value: Levels | None, strict
 
 def later_visits(rows: Rows) -> list[str]:
     """The labels of all but each person's first row. A later scan has seen part of what is to be predicted."""
-    places = {visit: place for place, visit in enumerate(in_time_order(rows.visits or [], rows.people, rows.frame))}
-    order = pd.Series(rows.visits, rows.frame.index, object).map(places).astype(float)
-    people = pd.Series(rows.people, rows.frame.index)[order.sort_values(kind="stable").index]
+    people = pd.Series(rows.people, rows.frame.index)[_visit_places(rows).sort_values(kind="stable").index]
     return list(people.index[people.duplicated()])
+
+
+def _visit_places(rows: Rows) -> pd.Series:
+    """For each row, its visit's place in time."""
+    places = {visit: place for place, visit in enumerate(in_time_order(rows.visits or [], rows.people, rows.frame))}
+    return pd.Series(rows.visits, rows.frame.index, object).map(places).astype(float)
 
 
 def change_per_year(table: Table, columns: list[str], time: str | bool) -> tuple[pd.DataFrame, str]:
@@ -145,9 +149,6 @@ def _named_years(visit: str) -> float:
 
 def _is_clock(years: pd.Series, rows: Rows) -> bool:
     """Whether most rows have it, and it rises from nearly every visit to the next."""
-    places = {visit: place for place, visit in enumerate(in_time_order(rows.visits or [], rows.people, rows.frame))}
-    visits = pd.DataFrame(
-        {"years": years, "person": rows.people, "place": [places.get(each) for each in rows.visits or []]}
-    )
+    visits = pd.DataFrame({"years": years, "person": rows.people, "place": _visit_places(rows)})
     steps = visits.dropna().sort_values("place").groupby("person")["years"].diff().dropna()
     return bool(years.notna().mean() > 0.5 and (steps > 0).mean() >= 0.9)

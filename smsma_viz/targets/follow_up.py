@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smsma_viz.core.errors import counted
 from smsma_viz.core.privacy import LEAST_GROUP
 
 YEARS = "years"
@@ -43,5 +44,4 @@ def span(time: float, unit: str) -> str:
     """Such as ``6 months`` and ``1 year``; only the number where the unit is not known."""
     if unit != YEARS:
         return f"{time:g}"
-    count, name = (round(12 * time), "month") if time < 1 else (round(time), "year")
-    return f"1 {name}" if count == 1 else f"{count} {name}s"
+    return counted(round(12 * time), "month") if time < 1 else counted(round(time), "year")

@@ -154,6 +154,11 @@ def round_numbers(low: float, high: float, most: int = 7) -> list[float]:
     return (np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step).round(12).tolist()
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def shorten(text: str, most: int = 28) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

@@ -8,7 +8,7 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.verdict import judge
 from smsma_viz.model.settings import Side
 from smsma_viz.views.chart import number, shorten
-from smsma_viz.views.naming import in_words, side_label
+from smsma_viz.views.naming import in_a_sentence, in_words, side_label
 from smsma_viz.views.performance import interval
 from smsma_viz.views.scene import Scene
 
@@ -28,7 +28,7 @@ def finding(scene: Scene, evaluation: Evaluation) -> str:
     passing = [side for side, each in found.items() if each.estimate.low > each.chance]
     side, *others = passing or list(found)
     start = f"In held-out subjects, {side_label(result, side)}"
-    target = re.sub(r"^composite of", r"a \g<0>", result.headline.name)
+    target = in_a_sentence(result.headline.name)
     target = re.sub(r"^(.+) = (.+) against \1 = (.+)", r"\1 (\2 against \3)", target)
     claim = f"predict {target}, with {found[side].label} {interval(found[side].estimate)}"
     if not passing:

@@ -5,7 +5,7 @@ from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
 from smsma_viz.core.errors import listing
 from smsma_viz.evaluation.ladder import COMBINED, COVARIATES, Gain
-from smsma_viz.views.chart import Grid, number
+from smsma_viz.views.chart import Grid, capitalised, number
 from smsma_viz.views.performance import interval
 
 TITLE = "What each modality adds"
@@ -30,7 +30,7 @@ def ladder_grid(result: Result, evaluation: Evaluation | None) -> Grid | None:
     names = {COVARIATES: f"Covariates: {listing(result.about.covariates, 4)}", COMBINED: "Everything together"}
     rows = [
         [
-            names.get(rung, rung[0].upper() + rung[1:]),
+            names.get(rung, capitalised(rung)),
             interval(estimate),
             cell(gains.get((rung, COVARIATES))),
             cell(gains.get((COMBINED, rung)) if rung != COVARIATES else None),

@@ -5,7 +5,7 @@ from smsma_viz.core.citations import COMBAT, RBF_SPLS, SMSMA
 from smsma_viz.core.errors import counted
 from smsma_viz.evaluation.criteria import LABELS
 from smsma_viz.views.components import chosen_names
-from smsma_viz.views.naming import in_words
+from smsma_viz.views.naming import in_a_sentence, in_words
 
 WINKLER = (
     "Winkler AM and others (2020). Permutation inference for canonical correlation analysis. NeuroImage 220:117065."
@@ -37,12 +37,11 @@ def _subjects(result: Result) -> list[str]:
     rows = f"synthetic {about.unit}" if about.synthetic else about.unit
     groups = f" ({', '.join(f'{count:,} {name}' for name, count in about.sizes.items())})"
     covariates = result.covariate_space.covariates if result.covariate_space else []
-    article = "a " if about.outcome_name.startswith("composite of") else ""
     adjusted = "All features and the outcome" if about.outcome_name else "All features"
     sentences = {
         f"We analysed {about.n_subjects:,} {rows}{groups if about.sizes else ''}.": True,
         f"A further {about.n_set_aside:,} were set aside as a test set.": about.n_set_aside,
-        f"The outcome was {article}{about.outcome_name}.": about.outcome_name,
+        f"The outcome was {in_a_sentence(about.outcome_name)}.": about.outcome_name,
         f"{adjusted} were adjusted for {in_words(covariates)}.": covariates,
     }
     return [*(text for text, applies in sentences.items() if applies), *about.confounding.done]

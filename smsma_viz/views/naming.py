@@ -6,6 +6,7 @@ from smsma_viz.analysis.solution import Solution
 from smsma_viz.views.chart import shorten
 
 LONGEST = 20
+COMPOSITE = "composite of"
 
 
 def side_label(result: Solution, side: str) -> str:
@@ -16,7 +17,11 @@ def side_label(result: Solution, side: str) -> str:
 
 def outcome_label(result: Solution) -> str:
     name = result.about.outcome_name or f"the {next(reversed(result.readouts()), 'outcome')}"
-    return "the outcome" if name.startswith("composite of") else shorten(name, LONGEST)
+    return "the outcome" if name.startswith(COMPOSITE) else shorten(name, LONGEST)
+
+
+def in_a_sentence(outcome: str) -> str:
+    return f"a {outcome}" if outcome.startswith(COMPOSITE) else outcome
 
 
 def in_words(items: Sequence[str]) -> str:

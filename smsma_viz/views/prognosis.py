@@ -8,7 +8,7 @@ import numpy as np
 from smsma_viz.targets.concordance import THIRDS, Prognosis
 from smsma_viz.targets.follow_up import span
 from smsma_viz.views import palette
-from smsma_viz.views.chart import Axis, Chart, Grid, Label, Line, Points, message, number, shorten
+from smsma_viz.views.chart import Axis, Chart, Grid, Label, Line, Points, capitalised, message, number, shorten
 from smsma_viz.views.curves import LINE_HEIGHT, QUARTERS, interval, labelled_curves
 
 COLOURS = list(palette.of_groups(THIRDS).values())
@@ -32,7 +32,7 @@ def kaplan_meier(entries: Sequence[tuple[str, str, Prognosis]]) -> Chart:
         text = f"{shorten(name, 16)}: concordance {interval(each.estimate)}"
         labels.append(Label(0.02 * end, -LINE_HEIGHT * 1.1 * row + 0.02, text, palette.INK, "left", bold=row == 1))
     axes = (
-        Axis(_upper(found.unit), 0, end),
+        Axis(capitalised(found.unit), 0, end),
         Axis("Share without the event", -0.04 - 1.1 * LINE_HEIGHT * len(entries), 1.14, QUARTERS),
     )
     return Chart(*axes, lines=lines, labels=labels)
@@ -77,8 +77,4 @@ def event_free(found: Prognosis) -> Grid:
         "Risk",
         *(np.format_float_positional(time, 3, fractional=False, trim="-") for time in found.times[places]),
     ]
-    return Grid(header, rows, [("", 1), (_upper(found.unit), N_COLUMNS)])
-
-
-def _upper(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return Grid(header, rows, [("", 1), (capitalised(found.unit), N_COLUMNS)])

@@ -9,7 +9,7 @@ from smsma_viz.ui.kit import Canvas, Part, Text, TextTable
 from smsma_viz.ui.setup.flow import Flow
 from smsma_viz.ui.setup.inspection import ImageCheck, Inspection
 from smsma_viz.ui.setup.matching_card import MatchingCard
-from smsma_viz.views.chart import Grid
+from smsma_viz.views.chart import Grid, capitalised
 
 
 class QualityPage(Part[Flow]):
@@ -35,7 +35,7 @@ def _table(grid: Grid) -> TextTable:
 
 def _block_card(block: BlockAccount, images: ImageCheck | None, named: bool) -> Any:
     about = f"{block.kind.capitalize()} on side {block.side.upper()} · {counted(block.n_features or 0, 'feature')}"
-    rows = [[what[:1].upper() + what[1:], f"{count:,}"] for what, count in block.counts.items()]
+    rows = [[capitalised(what), f"{count:,}"] for what, count in block.counts.items()]
     counts = _table(Grid(["What was read", "Number"], rows)) if len(rows) > 1 else None
     return kit.card(kit.heading(block.name, about), *(_image_parts(images, block, named) if images else []), counts)
 
