@@ -179,14 +179,14 @@ def _sources(table: TableFile, contents: Contents) -> list[list[list[str]]]:
 
 
 def _clinical_merit(table: TableFile, contents: Contents, preset: str) -> tuple[int, ...]:
-    reach = guess.guess_id(table, _sources(table, contents))[1]
+    n_paired = guess.guess_id(table, _sources(table, contents))[1]
     scores, ages = (guess.named(table.header, words) for words in (guess.OUTCOMES, guess.AGES))
     roles = sum(map(bool, (guess.diagnosis_columns(table.header), scores, ages)))
     standard = name_key(table.path.stem).startswith({"adni": "adnimerge", "bids": "participants"}.get(preset, "\0"))
-    fits = reach > 0 or not contents.sets
+    fits = n_paired > 0 or not contents.sets
     usual_name = bool(CLINICAL_FILE.search(table.path.name))
-    describes = reach > 0 and not measurements(table)
-    return bool(table.header) and fits, standard, roles, describes, usual_name, reach, -len(table.header)
+    describes = n_paired > 0 and not measurements(table)
+    return bool(table.header) and fits, standard, roles, describes, usual_name, n_paired, -len(table.header)
 
 
 def _rows(clinical: Record) -> Rows | None:
@@ -211,16 +211,16 @@ def _add_tables(draft: Draft, rows: Rows, contents: Contents, people: list[str])
     tables = [table for table in contents.tables if measurements(table) and (table is not own or whole)]
     tables = [table for table in tables if 2 * len(taken.intersection(table.header)) < len(measurements(table))]
     offers = [_table_offer(table, people) for table in tables]
-    reaches = [offer.n_among(people) for offer in offers]
-    for table, offer, reach in zip(tables, offers, reaches, strict=True):
-        if 2 * reach <= min(len(people), offer.n_subjects):
+    counts = [offer.n_among(people) for offer in offers]
+    for table, offer, n_paired in zip(tables, offers, counts, strict=True):
+        if 2 * n_paired <= min(len(people), offer.n_subjects):
             continue
-        if reach >= min(FEWEST_WITH_A_BLOCK, max(reaches)) and len(blocks) < MOST_TABLE_BLOCKS:
+        if n_paired >= min(FEWEST_WITH_A_BLOCK, max(counts)) and len(blocks) < MOST_TABLE_BLOCKS:
             blocks.append((block := propose_modality(draft, offer, contents), measurements(table)))
             if used := [column for column in table.header if column in taken]:
                 block.table["exclude"] = [*block.table.get("exclude", []), *used]
         else:
-            draft.notes.append(f"Also in the folder: {table.path.name} ({reach:,} subjects).")
+            draft.notes.append(f"Also in the folder: {table.path.name} ({n_paired:,} subjects).")
     has_brain = any(not each.is_genetic for each in draft.modalities)
     has_brain |= any(is_of_brain(columns) for _, columns in blocks)
     for modality, columns in sorted(blocks, key=lambda block: -len(block[1])):

@@ -56,11 +56,11 @@ def guess_id(table: TableFile, sources: Sequence[list[list[str]]]) -> tuple[str 
         return None, 0
     best = fits[0]
     meant = sounds_like_id(best.column) or best.column == next(iter(table.keys))
-    in_bulk = best.reach >= CLOSE * min(len(best.ours.entries), len(best.theirs.entries))
+    in_bulk = best.n_paired >= CLOSE * min(len(best.ours.entries), len(best.theirs.entries))
     if not (meant or in_bulk):
         return None, 0
     sure = not best.ours.doubtful and not any(fit.tied for fit in fits)
-    return best.column if sure else None, best.reach
+    return best.column if sure else None, best.n_paired
 
 
 def named(columns: Iterable[str], words: Sequence[str]) -> list[str]:

@@ -59,7 +59,7 @@ class Offer:
     def n_among(self, people: Sequence[str]) -> int:
         """How many of its entries belong to these people."""
         fits = rank_id_columns({"id": people}, [self.spellings])
-        return fits[0].reach if fits else 0
+        return fits[0].n_paired if fits else 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -212,4 +212,5 @@ def _readings(image: str, known: set[str], stems: set[str]) -> list[tuple[str, s
 
 def session_of(name: str) -> str:
     """The BIDS session that a pattern or a scan's name ends in, such as ``ses-2`` or ``ses-*``; else nothing."""
-    return ["", *re.findall(r"(?<![^\W_])ses-(?:[^\W_]+|\*)", name)][-1]
+    sessions = re.findall(r"(?<![^\W_])ses-(?:[^\W_]+|\*)", name)
+    return sessions[-1] if sessions else ""

@@ -88,7 +88,7 @@ class Agreement:
         return {entry: ours[i] for i, j in sorted(self.pairing.pairs) for entry in theirs[j]}
 
     @cached_property
-    def reach(self) -> int:
+    def n_paired(self) -> int:
         """How many of the source's entries are paired. Several IDs that fit one count once."""
         return sum(len(self.theirs.entries[j]) for j in set(dict(sorted(self.pairing.pairs)).values()))
 
@@ -126,14 +126,14 @@ def rank_fits(ours: Sequence[Reading], theirs: Sequence[Reading]) -> list[Agreem
     fits = [Agreement(one, other, weigh_ids(one.spellings[0], other.spellings)) for one in ours for other in theirs]
     fits = [fit for fit in fits if _beyond_chance(fit, (ours[0], theirs[0]))]
     # A running number reaches numbered files whoever they are of, so it sets no standard.
-    most = max((fit.reach for fit in fits if not fit.counts_rows), default=0)
-    fits = [fit for fit in fits if 2 * fit.reach >= most]
+    most = max((fit.n_paired for fit in fits if not fit.counts_rows), default=0)
+    fits = [fit for fit in fits if 2 * fit.n_paired >= most]
     if not fits:
         return []
     strictest = min(fits, key=_doubt)
     rivals = sorted((fit for fit in fits if fit is not strictest and fit.contradicts(strictest)), key=_doubt)
     agreeing = [fit for fit in fits if fit not in rivals]
-    agreeing.sort(key=lambda fit: (_needless_clash(fit, strictest), not _names_the_scan(fit, strictest), -fit.reach))
+    agreeing.sort(key=lambda fit: (_needless_clash(fit, strictest), not _names_the_scan(fit, strictest), -fit.n_paired))
     return agreeing + [replace(fit, tied=_ties(fit, strictest)) for fit in rivals]
 
 
@@ -147,7 +147,7 @@ def rank_id_columns(
     ours = [Reading(clean_ids(ids), column=name, usual=not place) for place, (name, ids) in enumerate(columns.items())]
     rankings = [ranked for spellings in sources if spellings and (ranked := rank_fits(ours, name_readings(spellings)))]
     best: dict[str, Agreement] = {}
-    for fit in max(rankings, key=lambda ranked: ranked[0].reach, default=[]):
+    for fit in max(rankings, key=lambda ranked: ranked[0].n_paired, default=[]):
         best.setdefault(fit.column, fit)
     return list(best.values())
 
@@ -156,7 +156,7 @@ def _beyond_chance(fit: Agreement, usual: tuple[Reading, Reading]) -> bool:
     """Some numbers of any column are IDs by chance, so one that was not meant as the ID must match in bulk."""
     others = [reading for reading in (fit.ours, fit.theirs) if not reading.usual]
     if not others:
-        return fit.reach > 0
+        return fit.n_paired > 0
     if any(reading.counts_rows and is_counter_name(reading.column or "") for reading in others):
         return False
     paired = len({j for _, j in fit.pairing.pairs})
@@ -170,7 +170,7 @@ def _beyond_chance(fit: Agreement, usual: tuple[Reading, Reading]) -> bool:
 
 
 def _doubt(fit: Agreement) -> tuple[bool, int, int]:
-    return fit.ours.doubtful or fit.theirs.doubtful, fit.looseness, -fit.reach
+    return fit.ours.doubtful or fit.theirs.doubtful, fit.looseness, -fit.n_paired
 
 
 def _needless_clash(fit: Agreement, strictest: Agreement) -> bool:
@@ -188,7 +188,7 @@ def _ties(rival: Agreement, best: Agreement) -> bool:
         return False
     if best.ours.could_be_a_measure or best.theirs.could_be_a_measure:
         return True
-    if rival.reach > 2 * best.reach:
+    if rival.n_paired > 2 * best.n_paired:
         return True
     if _doubt(rival)[0] > _doubt(best)[0]:
         return False
@@ -196,4 +196,4 @@ def _ties(rival: Agreement, best: Agreement) -> bool:
     if best.ours.counts_rows > rival.ours.counts_rows or best.theirs.counts_rows > rival.theirs.counts_rows:
         return True
     collides = bool(rival.pairing.clash) and not best.pairing.clash
-    return rival.looseness == best.looseness and rival.reach >= CLOSE * best.reach and not collides
+    return rival.looseness == best.looseness and rival.n_paired >= CLOSE * best.n_paired and not collides

@@ -81,7 +81,7 @@ def among_others(result: Solution, metrics: Metrics | None, row: pd.Series) -> C
 
 def position(curve: Curve, probability: float, case_name: str, control_name: str) -> Chart:
     """Held-out probabilities of the cases, above, and the controls, below, with this person's marked."""
-    boxes, labels, reach = [], [], 0.0
+    boxes, labels, limit = [], [], 0.0
     table = curve.confusion(probability)
     groups = [
         (case_name, palette.CASE, curve.cases, 1, 1 - table.sensitivity),
@@ -89,7 +89,7 @@ def position(curve: Curve, probability: float, case_name: str, control_name: str
     ]
     for name, colour, counts, sign, _ in groups:
         shares = np.histogram(curve.cutoffs, EDGES, weights=np.diff(counts, prepend=0))[0] / counts[-1]
-        reach = max(reach, 1.35 * shares.max())
+        limit = max(limit, 1.35 * shares.max())
         boxes += [
             Box(
                 left + 0.005, left + 0.095, min(sign * share, 0), max(sign * share, 0), colour, f"{share:.0%} of {name}"
@@ -99,12 +99,12 @@ def position(curve: Curve, probability: float, case_name: str, control_name: str
     for name, colour, _, sign, below in groups:
         align, x = ("right", probability - 0.015) if probability > 0.5 else ("left", probability + 0.015)
         labels.append(
-            Label(x, sign * 0.88 * reach, f"higher than {below:.0%} of {shorten(name)}", colour, align, 12, True)
+            Label(x, sign * 0.88 * limit, f"higher than {below:.0%} of {shorten(name)}", colour, align, 12, True)
         )
-    mark = Line([probability] * 2, [-reach, reach], palette.INK, 2)
+    mark = Line([probability] * 2, [-limit, limit], palette.INK, 2)
     return Chart(
         Axis("Probability, beside the study's held-out subjects", -0.01, 1.01),
-        Axis("", -reach, reach, {}),
+        Axis("", -limit, limit, {}),
         boxes=boxes,
         lines=[mark],
         labels=labels,

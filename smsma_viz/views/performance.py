@@ -70,15 +70,15 @@ def _intervals(entries: Sequence[tuple[str, str, Metrics]]) -> Chart:
 
 def _trends(entries: Sequence[tuple[str, str, Trend]]) -> Chart:
     trends = [trend.bins for _, _, trend in reversed(entries)]
-    reach = 1.15 * max(max(np.abs(t[:, 0]).max(), (np.abs(t[:, 1]) + t[:, 2]).max()) for t in trends) or 1
-    lines, labels, colours = [Line([-reach, reach], [-reach, reach], palette.FAINT, dashed=True)], [], []
+    limit = 1.15 * max(max(np.abs(t[:, 0]).max(), (np.abs(t[:, 1]) + t[:, 2]).max()) for t in trends) or 1
+    lines, labels, colours = [Line([-limit, limit], [-limit, limit], palette.FAINT, dashed=True)], [], []
     for row, (name, colour, trend) in enumerate(reversed(entries)):
         lines += [Line([x, x], [y - error, y + error], colour) for x, y, error in trend.bins]
         colours += [colour] * len(trend.bins)
         text = f"{shorten(name, 24)}: r {interval(trend.estimate)}"
-        labels.append(Label(0.97 * reach, reach * (-0.88 + 0.25 * row), text, colour, "right", bold=True))
+        labels.append(Label(0.97 * limit, limit * (-0.88 + 0.25 * row), text, colour, "right", bold=True))
     x, y, _ = np.vstack(trends).T
-    axes = Axis("Predicted (SD), in bins", -reach, reach), Axis("Actual (SD), mean ± SE", -reach, reach)
+    axes = Axis("Predicted (SD), in bins", -limit, limit), Axis("Actual (SD), mean ± SE", -limit, limit)
     return Chart(*axes, lines=lines, points=Points(x, y, colours, list(map(number, y))), labels=labels)
 
 

@@ -37,7 +37,7 @@ class VolumeMap(BrainMap):
 
     @cached_property
     def volume(self) -> np.ndarray:
-        return self.anatomy.space.spread(self.values, self.interpolated)
+        return self.anatomy.space.map_values(self.values, self.interpolated)
 
     @cached_property
     def extreme(self) -> tuple[tuple[int, ...], float]:

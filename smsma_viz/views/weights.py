@@ -29,7 +29,7 @@ def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MO
     if not count:
         return message("Nothing is selected here.")
     chosen = np.argsort(-np.abs(values), kind="stable")[: min(count, most)]
-    reach, n_rows = 1.08 * float(np.abs(values).max()), max(len(chosen), 5)
+    limit, n_rows = 1.08 * float(np.abs(values).max()), max(len(chosen), 5)
     boxes, labels, (start, end) = [], [], _shared_ends(names)
     for row, feature in enumerate(chosen):
         value, level = float(values[feature]), n_rows - row - 0.5
@@ -37,7 +37,7 @@ def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MO
         boxes.append(
             Box(min(value, 0), max(value, 0), level - 0.36, level + 0.36, colour, f"{names[feature]}: {value:+.3g}")
         )
-        align, x = ("right", -0.03 * reach) if value > 0 else ("left", 0.03 * reach)
+        align, x = ("right", -0.03 * limit) if value > 0 else ("left", 0.03 * limit)
         labels.append(
             Label(
                 x,
@@ -49,7 +49,7 @@ def bars(names: Sequence[str], values: np.ndarray, quantity: str, most: int = MO
         )
     label = f"{quantity} (largest {len(chosen)} of {count:,})" if count > len(chosen) else quantity
     zero = Line([0, 0], [0, n_rows], palette.FAINT)
-    return Chart(Axis(label, -reach, reach), Axis("", 0, n_rows, {}), boxes=boxes, lines=[zero], labels=labels)
+    return Chart(Axis(label, -limit, limit), Axis("", 0, n_rows, {}), boxes=boxes, lines=[zero], labels=labels)
 
 
 def _shared_ends(names: Sequence[str]) -> tuple[str, str]:

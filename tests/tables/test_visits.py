@@ -33,4 +33,4 @@ def test_columns_are_ranked_by_their_evidence():
     numbers = [*range(8, 21), *range(1, 8)]
     columns = {"ID": [str(n) for n in range(1, 21)], "Code": [f"S{n}" for n in numbers], "Sex": ["F", "M"] * 10}
     ranked = rank_id_columns(columns, [[[f"s{n:03}" for n in range(1, 21)]]])
-    assert [(fit.column, fit.reach, fit.tied) for fit in ranked] == [("Code", 20, False), ("ID", 20, False)]
+    assert [(fit.column, fit.n_paired, fit.tied) for fit in ranked] == [("Code", 20, False), ("ID", 20, False)]

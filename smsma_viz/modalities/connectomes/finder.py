@@ -19,7 +19,7 @@ FILES_TRIED = 3
 FEWEST_PROPOSED = 5
 """Regions. A 4 x 4 matrix is a registration."""
 REGION_LIST = re.compile(r"atlas|region|roi|label|node|parcel|dseg|lut|coord", re.IGNORECASE)
-TRANSFORMS = {"log(1 + value)": "log", "Fisher's z": "fisher", "None": "none"}
+TRANSFORM_MENU = {"log(1 + value)": "log", "Fisher's z": "fisher", "None": "none"}
 
 
 class ConnectomeFinder(Finder):
@@ -51,7 +51,7 @@ class ConnectomeFinder(Finder):
         return [
             [
                 Option("Table of regions", "regions", "menu", self.named_extras(short), hint="None"),
-                Option("Transform", "transform", "menu", TRANSFORMS, hint="Judge from the values"),
+                Option("Transform", "transform", "menu", TRANSFORM_MENU, hint="Judge from the values"),
             ],
             [
                 Option(

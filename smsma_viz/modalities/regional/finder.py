@@ -39,7 +39,7 @@ class RegionFinder(Finder):
         folders = [folder for folder in sorted({path.parents[2] for path in stats}) if is_under(folder, search.root)]
         offers = [*_table_offers(search.headers), *(offer for each in folders for offer in _folder_offers(each))]
         # The rest of what recon-all writes is in each subject's own space, and is no set of images or tables.
-        own = [path for each in folders for path in search.files if _is_recon_all_s(path, each)]
+        own = [path for each in folders for path in search.files if _is_recon_all_output(path, each)]
         return cls(offers, personal=own)
 
     def choose(self, folder: Path, people: list[str], preset: str) -> list[Offer]:
@@ -72,7 +72,7 @@ class RegionFinder(Finder):
         return ["A feature per region, drawn on a brain", "totals left out"]
 
 
-def _is_recon_all_s(path: Path, subjects: Path) -> bool:
+def _is_recon_all_output(path: Path, subjects: Path) -> bool:
     return path.is_relative_to(subjects) and bool(RECON_ALL.match(path.relative_to(subjects).as_posix()))
 
 

@@ -45,16 +45,16 @@ class SurfaceSpace(Space):
     def _cover(self) -> np.ndarray:
         return self.basis.sum(axis=1)
 
-    def spread(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
+    def map_values(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
         """By vertex: the local means of a value per knot, or else their composite function ``B w``."""
         composite = self.basis @ values.astype(np.float32)
         return np.divide(composite, self._cover, out=composite, where=self._cover > 0) if interpolated else composite
 
     def brain_map(self, values: np.ndarray, interpolated: bool) -> Any:
-        return fsaverage.surface_image(self.spread(values, interpolated), self.level)
+        return fsaverage.surface_image(self.map_values(values, interpolated), self.level)
 
     def save_map(self, values: np.ndarray, interpolated: bool, stem: Path) -> None:
-        fsaverage.save_gifti(self.spread(values, interpolated), stem, self.level)
+        fsaverage.save_gifti(self.map_values(values, interpolated), stem, self.level)
 
     def describe(self, weights: np.ndarray, columns: Sequence[str]) -> pd.DataFrame:
         places = pd.DataFrame(desikan.PLACES, columns=["region", "side"])

@@ -81,7 +81,7 @@ class SurfaceAnatomy(PlateAnatomy):
         self.words = WORDS.get(space.measure, self.words)
 
     def place(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
-        return self.space.spread(values, interpolated)
+        return self.space.map_values(values, interpolated)
 
     def plates(self, width: int) -> list[list[Plate]]:
         return [_desikan_plates(width)]

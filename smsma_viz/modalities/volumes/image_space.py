@@ -94,7 +94,7 @@ class ImageSpace(Space):
         volume = self.volume(values)
         return np.divide(volume, self.volume(np.ones(self.n_features)), out=volume, where=volume != 0)
 
-    def spread(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
+    def map_values(self, values: np.ndarray, interpolated: bool) -> np.ndarray:
         """A value per knot as a volume: their local means, or else their composite function."""
         return self.interpolate(values) if interpolated else self.volume(values)
 
@@ -103,7 +103,7 @@ class ImageSpace(Space):
         return self.grid.to_image(volume)
 
     def brain_map(self, values: np.ndarray, interpolated: bool) -> nib.Nifti1Image:
-        return self.to_image(self.spread(values, interpolated))
+        return self.to_image(self.map_values(values, interpolated))
 
     def save_map(self, values: np.ndarray, interpolated: bool, stem: Path) -> None:
         self.brain_map(values, interpolated).to_filename(f"{stem}.nii.gz")
