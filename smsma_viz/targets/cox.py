@@ -8,8 +8,8 @@ import numpy as np
 from smsma_viz.core.records import Record
 from smsma_viz.model.problem import OutcomeScaler
 from smsma_viz.targets.follow_up import span
-from smsma_viz.targets.logistic import PRIOR_SD, inverse_sd
-from smsma_viz.targets.newton import most_probable
+from smsma_viz.targets.logistic import inverse_sd
+from smsma_viz.targets.newton import PRIOR_SD, most_probable
 from smsma_viz.targets.target import Leaning, Readout, array_in
 
 LARGEST_LOG_RATIO = 50.0  # keeps exponentials finite

@@ -11,7 +11,7 @@ from smsma_viz.evaluation.held_out import measure, predict_fold
 from smsma_viz.evaluation.ladder import predict_ladder
 from smsma_viz.evaluation.resampling import folds, without
 from smsma_viz.model.settings import Settings
-from smsma_viz.targets.logistic import PRIOR_SD
+from smsma_viz.targets.newton import PRIOR_SD
 from tests.arrays import as_problem, factor_blocks
 
 HELD_OUT, TRAINING = np.arange(48, 60), np.arange(48)

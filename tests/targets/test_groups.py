@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import smsma_viz as sv
 from smsma_viz.analysis.scan import give_scan
 from smsma_viz.targets.groups import Groups
-from smsma_viz.targets.logistic import PRIOR_SD
+from smsma_viz.targets.newton import PRIOR_SD
 from smsma_viz.views.patient import statement
 from smsma_viz.views.scene import Scene
 
