@@ -32,6 +32,7 @@ from smsma_viz.figures.folder import reserved, staged
 from smsma_viz.figures.places import loci
 from smsma_viz.figures.report import report_html
 from smsma_viz.figures.scan_files import write_findings, write_summary_statistics
+from smsma_viz.study.study import Study
 from smsma_viz.views.brain import Look
 from smsma_viz.views.components import first_component
 from smsma_viz.views.scene import Scene, backdrop, empty_map_notes, shown_as
@@ -129,10 +130,18 @@ def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool)
         write_summary_statistics(found, scratch)
     with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
         text = study_toml(result, folder)
-        tables = tomllib.loads(text)
-        blocks = (block for side in ("x", "y") for block in tables.get(side, {}).values())
-        if scores or not ("leave_out" in tables or any(isinstance(block.get("subjects"), list) for block in blocks)):
+        if scores or not _names_people(result.live("Writing study.toml").study, tomllib.loads(text)):
             _write(scratch / "study.toml", text)
+
+
+def _names_people(study: Study, tables: dict[str, Any]) -> bool:
+    """Whether these `tables` of its study.toml list IDs, or keep a value that only a few people have."""
+    blocks = (block for side in ("x", "y") for block in tables.get(side, {}).values())
+    if study.leave_out or any(isinstance(block.get("subjects"), list) for block in blocks):
+        return True
+    matching, subjects = study.matching(), study.subjects
+    people = matching.people[matching.clinical.rows(subjects)]
+    return any(each.names_few(subjects, people) for each in matching.clinical.conditions)
 
 
 def _components(result: Result) -> list[Component]:

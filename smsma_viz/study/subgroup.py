@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError
-from smsma_viz.core.privacy import is_small
+from smsma_viz.core.privacy import LEAST_GROUP
 from smsma_viz.modalities.columns.table import Table, as_list
 from smsma_viz.study.composite import Levels, levels_among, with_labels
 from smsma_viz.tables.grid import cell_text
@@ -47,8 +47,12 @@ class Condition:
         """The rows that do not meet it, with the reason."""
         return dict.fromkeys(self.cells.index[~self.cells.isin(self.kept)], f"{self.cells.name} is not {self}")
 
+    def names_few(self, subjects: list[str], people: np.ndarray) -> bool:
+        """Whether too few of these subjects, who are these `people`, have one of its values, as with a list of IDs."""
+        cells = self.cells.loc[subjects].to_numpy()
+        return any(len(np.unique(people[cells == each])) < LEAST_GROUP for each in self.kept)
+
     def remark(self, subjects: list[str], people: np.ndarray) -> str:
         """It is saved with the result, so it names no value that only a few people have."""
-        cells = self.cells.loc[subjects].to_numpy()
-        values = "one of some chosen values" if any(is_small(people[cells == each]) for each in self.kept) else self
+        values = "one of some chosen values" if self.names_few(subjects, people) else self
         return f"The study was restricted to those whose {self.cells.name} was {values}."

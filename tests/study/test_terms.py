@@ -113,3 +113,11 @@ def test_a_covariate_that_the_subgroup_holds_constant_does_not_shift_the_sites(t
     frame = table[0].assign(SITE=np.resize(["north", "south", "west"], N))
     space = study_of(frame, covariates=["SEX", "AGE"], where={"SEX": "F"}).cohort().covariate_space
     assert space.is_site.tolist() == [name.startswith("SITE=") for name in space.names]
+
+
+def test_a_subgroup_that_lists_people_is_in_no_file_without_scores(table, tmp_path):
+    numbers = [f"record-{n}" for n in range(N)]
+    table[0].assign(MRN=numbers).to_csv(path := tmp_path / "clinical.csv")
+    result = sv.fit(study_of(sv.Table(path, id="id"), where={"MRN": numbers[:40]}), progress=silent)
+    folder = sv.export(result, tmp_path / "results", scores=False, progress=silent)
+    assert [file.name for file in folder.rglob("*.*") if b"record-" in file.read_bytes()] == []
