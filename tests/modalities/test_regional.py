@@ -69,7 +69,8 @@ def test_every_structure_with_a_label_is_in_a_slice_and_on_its_side():
     columns += [keys[0] for keys in names.MIDLINE_STRUCTURES.values()]
     space = reduced(sv.Table(pd.DataFrame(1.0, IDS, columns))).space
     everything = BrainMap.of_t(Anatomy.of(space, {}), np.ones(len(columns)), "")
-    assert {name.split()[0] for name in everything.anatomy.unseen(everything, 0)} == {"Choroid", "Corpus"}
+    unseen = {name.split()[0] for name in everything.anatomy.unseen(everything, 0)}
+    assert unseen == {"Choroid", "Corpus", "CSF", "White-matter"}
     drawn = map_of(space, "Left-hippocampus")
     for radiological in (False, True):
         [zones] = drawn.chart(Look(radiological=radiological)).hover.zones

@@ -37,6 +37,8 @@ MIDLINE_STRUCTURES = {
     "Fourth ventricle": ("4thventricle", "x4thventricle"),
     "Brainstem": ("brainstem",),
     "Optic chiasm": ("opticchiasm",),
+    "White-matter hypointensities": ("wmhypointensities",),
+    "CSF": ("csf",),
     **{
         f"Corpus callosum, {part}": (f"cc{part.replace('-', '')}",)
         for part in ("posterior", "mid-posterior", "central", "mid-anterior", "anterior")
@@ -45,8 +47,8 @@ MIDLINE_STRUCTURES = {
 HEAD_SIZE = re.compile(r"etiv|icv|tiv|(estimatedtotal)?intracranialvol(ume)?")
 NO_REGION = re.compile(
     r"([lr]h?|left|right)?((mean)?thickness|(white)?surfarea|numvert|cortexvol|(cortical|cerebral)whitemattervol"
-    r"|surfaceholes|vessel|(non)?wmhypointensities)(thickness|area|volume)?"
-    r"|(brainseg|supratentorial|mask|subcortgray|totalgray|ventriclechoroid)vol\w*|x?5thventricle|csf"
+    r"|surfaceholes|vessel)(thickness|area|volume)?|((left|right)(non)?|non)wmhypointensities"
+    r"|(brainseg|supratentorial|mask|subcortgray|totalgray|ventriclechoroid)vol\w*|x?5thventricle"
 )
 """Totals, and labels of aseg that are no anatomical structure."""
 FEWEST_REGIONS = 5
