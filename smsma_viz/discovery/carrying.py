@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from smsma_viz.core.records import Record
-from smsma_viz.model.settings import PER_BLOCK, SIDES
+from smsma_viz.model.settings import PER_BLOCK_OF, SIDES
 
 Place = tuple[str, str]
 """A block's side and name."""
@@ -11,6 +11,7 @@ Place = tuple[str, str]
 MUS = ("mu_xz", "mu_yz")
 OF_THE_DESIGN = (*MUS, "deflation", "lambda_x_super", "lambda_y_super", "screen_x", "screen_y")
 """These mean something else once a side, or the outcome, comes or goes."""
+NAMING_FEATURES = ("forced", "start")
 SUPERVISING = {"outcome", "diagnosis", "time"}
 
 
@@ -24,13 +25,13 @@ def carried(model: Record, old: Record, new: Record, moves: Mapping[Place, Place
     stated = without_choices(model)
     if _design(old) != _design(new):
         stated = {key: value for key, value in stated.items() if key not in OF_THE_DESIGN}
-    for kind in PER_BLOCK:
+    for kind in PER_BLOCK_OF["x"]:
         by_side = {side: stated.pop(f"{kind}_{side}", None) for side in SIDES}
         for (side, name), (new_side, new_name) in moves.items():
             setting = by_side[side]  # type: ignore[index]
             value = setting.get(name) if isinstance(setting, Mapping) else setting
-            has_those_features = kind != "forced" or old[side][name] == new[new_side][new_name]
-            if value is not None and has_those_features:
+            has_those_features = kind not in NAMING_FEATURES or old[side][name] == new[new_side][new_name]
+            if value is not None and has_those_features and kind in PER_BLOCK_OF[new_side]:
                 stated.setdefault(f"{kind}_{new_side}", {})[new_name] = value
     return stated
 
