@@ -12,8 +12,9 @@ from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.records import Evaluation, HeldOut, Protocol
 from smsma_viz.analysis.result import Result, check_result
 from smsma_viz.analysis.subgroups import subgroups
+from smsma_viz.analysis.workspace import people_in
 from smsma_viz.core.errors import InputError, check_count
-from smsma_viz.core.privacy import people_of, rare_features
+from smsma_viz.core.privacy import rare_features
 from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.baselines import predict_baselines
 from smsma_viz.evaluation.criteria import held_out_q2
@@ -158,10 +159,9 @@ def _with_baselines(
 def _accuracy(live: Live, name: str, by_fold: list[Predictions], repeats: int) -> Accuracy:
     """Without the variables that only a few people have, as their names and figures would describe them."""
     problem = live.problem
-    assert problem.groups is not None
     rows = problem.rows[problem.has(problem.x)[problem.rows].any(axis=1)]
     sums = np.sum([each.variables[name] for each in by_fold], axis=0)
-    shown = ~rare_features(problem.y[name], rows, people_of(problem.groups[rows])) & (sums[0] > 0)
+    shown = ~rare_features(problem.y[name], rows, people_in(problem, rows)) & (sums[0] > 0)
     return Accuracy.of(list(compress(live.workspace.spaces[name].names, shown)), sums[:, shown], repeats)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from smsma_viz.analysis.live import Live
 from smsma_viz.analysis.result import Result
+from smsma_viz.analysis.workspace import people_in
 from smsma_viz.core.indexable import Indexable
-from smsma_viz.core.privacy import LEAST_GROUP, is_small, people_of, rare_features, rests_on_few, singled_out
+from smsma_viz.core.privacy import LEAST_GROUP, is_small, rare_features, rests_on_few, singled_out
 from smsma_viz.modalities.space import Space
 from smsma_viz.model.fitted import Model
 from smsma_viz.model.problem import Problem
@@ -77,10 +78,6 @@ class SmallGroups:
             each.levels or np.r_[each.features, each.loadings, each.direct].any() for each in self.blocks.values()
         )
         return bool(in_blocks or self.in_slopes or self.levels or self.components.any())
-
-
-def people_in(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    return people_of(rows if problem.groups is None else problem.groups[rows])
 
 
 def obstacle(result: Result, live: Live) -> str | None:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from smsma_viz.analysis.ranges import thinned
 from smsma_viz.analysis.solution import Solution
+from smsma_viz.analysis.workspace import people_in
 from smsma_viz.core.errors import InputError, unknown
-from smsma_viz.core.privacy import LEAST_GROUP, people_of, rests_on_few
+from smsma_viz.core.privacy import LEAST_GROUP, rests_on_few
 from smsma_viz.model.fit import ratio
 from smsma_viz.study.demographics import DEMOGRAPHICS
 from smsma_viz.targets.continuous import correlation
@@ -94,10 +95,18 @@ def variables(result: Solution) -> pd.DataFrame:
 
 def confounds(result: Solution) -> pd.DataFrame:
     """Without what rests on a small group: a flag's r is its bearers' scores, and their score's r is their values."""
-    scores, rows = score_table(result.per_subject().scores, result.per_subject().subjects), {}
-    columns, problem = variables(result), result.live("Comparing scores with clinical columns").problem
-    everyone = people_of(problem.rows if problem.groups is None else problem.groups[problem.rows])
-    for name, column in columns.iloc[:, :MOST_CONFOUNDS].items():
+    fitted, problem = result.per_subject(), result.live("Comparing scores with clinical columns").problem
+    columns, people, sides = variables(result).iloc[:, :MOST_CONFOUNDS], people_in(problem, problem.rows), []
+    for side, scores in fitted.known_scores.items():
+        has = ~np.isnan(scores[:, 0])
+        sides.append(_relations(score_table({side: scores}, fitted.subjects)[has], columns[has], people[has]))
+    return pd.concat(sides, axis=1).rename_axis("variable")
+
+
+def _relations(scores: pd.DataFrame, columns: pd.DataFrame, everyone: np.ndarray) -> pd.DataFrame:
+    """Columns x scores: r, or eta for categories."""
+    rows = {}
+    for name, column in columns.items():
         is_number = column.dtype.kind == "f"
         known = column.notna().to_numpy()
         if not is_number:
@@ -111,4 +120,4 @@ def confounds(result: Solution) -> pd.DataFrame:
         else:
             found = ratio(among.groupby(values).transform("mean").std().to_numpy(), among.std().to_numpy())
         rows[name] = np.where([rests_on_few(score, people) for score in among.to_numpy().T], np.nan, found)
-    return pd.DataFrame.from_dict(rows, orient="index", columns=scores.columns).rename_axis("variable")
+    return pd.DataFrame.from_dict(rows, orient="index", columns=scores.columns)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from smsma_viz.core.errors import InputError
+from smsma_viz.core.privacy import people_of
 from smsma_viz.core.progress import Progress, checkpoint
 from smsma_viz.evaluation.choice import chosen_again
 from smsma_viz.evaluation.direct import Chains
@@ -158,3 +159,8 @@ def groups_of(cohort: Cohort) -> np.ndarray:
     """Group codes in the order of the subject IDs, so that folds do not depend on the order of a file's rows."""
     rank = np.argsort(np.argsort(cohort.subjects))
     return rank if cohort.groups is None else pd.Series(rank).groupby(cohort.groups).transform("min").to_numpy()
+
+
+def people_in(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    """For each of these rows, a code that one person's or one small family's rows share."""
+    return people_of(rows if problem.groups is None else problem.groups[rows])

@@ -122,3 +122,11 @@ def test_images_and_genotypes_may_be_lacked_from_proposal_to_report(sample_toml,
     assert fitted.about.n_subjects > max(block.has.sum() for block in study.cohort().blocks.values())
     assert sv.scan(fitted).outcome("pet").t.notna().any()
     assert "lack pet" in methods(sv.load(sv.save(fitted, tmp_path / "a.smsma", scores=False)))
+
+
+def test_confounds_are_among_those_who_have_the_side(data):
+    blocks, clinical = data
+    clinical = clinical.assign(first_gene=blocks["genes"].iloc[:, 0].reindex(clinical.index).fillna(9.0))
+    result = sv.fit(study_of(blocks, clinical, incomplete="keep"), n_components=1, keep_x=1.0)
+    expected = result.scores.x_1.corr(clinical.first_gene)
+    assert_allclose(result.confounds().loc["first_gene", "x_1"], expected, atol=1e-6)
