@@ -1,7 +1,7 @@
 """How far to believe a result: significance, stability, and all of it together."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pandas as pd
 
@@ -15,9 +15,6 @@ from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.evaluation.permutation import Permutations, permute
 from smsma_viz.evaluation.stability import bootstrap
 from smsma_viz.model.fit import Fit
-
-if TYPE_CHECKING:
-    from nibabel import Nifti1Image
 
 MOST_RESAMPLES = 1_000_000
 
@@ -33,8 +30,8 @@ class Stability:
         """By block, a row per SNP, knot or column: the share for ``component_1``, ... and for ``any`` component."""
         return {block: feature_table(self.result, block, "stability") for block in self.result.blocks()}
 
-    def brain_map(self, block: str, component: Component = 1) -> "Nifti1Image":
-        """The frequency around each voxel, with the sign that the weights usually have."""
+    def brain_map(self, block: str, component: Component = 1) -> Any:
+        """The frequency around each place, with the weights' usual sign, in the form of `Result.brain_map`."""
         return self.result.brain_map(block, component, "stability")
 
 

@@ -140,8 +140,7 @@ def _names_people(study: Study, tables: dict[str, Any]) -> bool:
     if study.leave_out or any(isinstance(block.get("subjects"), list) for block in blocks):
         return True
     matching, subjects = study.matching(), study.subjects
-    people = matching.people[matching.clinical.rows(subjects)]
-    return any(each.names_few(subjects, people) for each in matching.clinical.conditions)
+    return any(each.names_few(subjects, matching.people_among(subjects)) for each in matching.clinical.conditions)
 
 
 def _components(result: Result) -> list[Component]:

@@ -212,7 +212,7 @@ def _summary(
     roles: Roles, matching: Matching, subjects: list[str], n_dropped: int, learned: dict[str, float] | None
 ) -> list[str]:
     clinical = matching.clinical
-    rows = clinical.frame.index.get_indexer(subjects)
+    rows = clinical.rows(subjects)
     n_people, n_groups = len(set(matching.people[rows])), len(set(matching.groups[rows]))
     visits = n_people < len(subjects)
     count = f"{len(subjects):,} visits of {n_people:,} people" if visits else f"{len(subjects):,} subjects"

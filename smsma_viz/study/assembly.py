@@ -61,7 +61,7 @@ def assemble(matching: Matching, fewest: int, progress: Progress, spaces: dict[s
         if having[name]:  # The block is popped, to free it.
             sides[match.block.side][name] = padded(_aligned(blocks.pop(name), match, having[name]), subjects)
     clinical = matching.clinical
-    codes = pd.factorize(matching.groups[clinical.frame.index.get_indexer(subjects)])[0]
+    codes = pd.factorize(matching.groups[clinical.rows(subjects)])[0]
     groups = codes if codes.max() + 1 < len(subjects) else None
     frame, targets = clinical.frame.loc[subjects], clinical.targets(subjects)
     return Cohort(subjects, sides["x"], sides["y"], frame, targets, groups=groups, dropped=dropped)

@@ -38,7 +38,7 @@ def controlled(cohort: Cohort, matching: Matching, n_ancestry: int | None, progr
     """The cohort with its covariates, and with relatives and the people of each small site in one group."""
     subjects, clinical = cohort.subjects, matching.clinical
     groups = np.arange(len(subjects)) if cohort.groups is None else cohort.groups
-    people = matching.people[clinical.frame.index.get_indexer(subjects)]
+    people = matching.people_among(subjects)
     cells = clinical.sites.loc[subjects].fillna("")
     pools = {name: _pools(cells[name], people) for name in cells if cells[name].nunique() > 1}
     links = [_small_site_links(cells[name], people) for name in pools]
@@ -93,7 +93,7 @@ def controlled_as_before(
         levels[name] = adjustment.site_levels(name, cells)
         n_unknown = int((is_unknown := levels[name] == UNKNOWN_SITE).sum())
         if name == adjustment.finest_site and cohort.harmonised:
-            new_sites = _large_sites(cells.where(is_unknown), matching.people[matching.clinical.rows(subjects)])
+            new_sites = _large_sites(cells.where(is_unknown), matching.people_among(subjects))
             if n_new := sum(map(len, new_sites)):
                 n_unknown -= n_new
                 remarks.append(

@@ -75,6 +75,9 @@ class Matching:
     """The blocks that each row lacks, for the rows that have some block and all else that is needed."""
     keeps_incomplete: bool
 
+    def people_among(self, subjects: list[str]) -> np.ndarray:
+        return self.people[self.clinical.rows(subjects)]
+
     def __repr__(self) -> str:
         return f"<Matching: {len(self.subjects):,} subjects, {len(self.dropped):,} left out>"
 
