@@ -42,3 +42,7 @@ def test_long_names_lose_only_the_words_that_all_share():
 def test_a_look_that_cannot_be_drawn_is_refused(option):
     with pytest.raises(sv.InputError):
         Look(**option)
+
+
+def test_a_word_that_only_looks_like_a_term_is_left_alone():
+    assert terms_in("6'cı AUC") == [("AUC", TERMS["AUC"])]

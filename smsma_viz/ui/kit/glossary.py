@@ -79,5 +79,6 @@ def terms_in(text: str) -> list[tuple[str, str]]:
     """Each term's first spelling in the text, in order, with its meaning."""
     found: dict[str, str] = {}
     for match in ANY_TERM.finditer(text):
-        found.setdefault(BY_SPELLING[match[1].replace("-", " ").casefold()], match[0])
+        if meaning := BY_SPELLING.get(match[1].replace("-", " ").casefold()):  # A Turkish ı matches i, but is no term.
+            found.setdefault(meaning, match[0])
     return [(spelling, meaning) for meaning, spelling in found.items()]
