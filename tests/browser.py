@@ -1,5 +1,6 @@
 """A real Chromium for tests and screenshots."""
 
+import asyncio
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from http.client import HTTPConnection
@@ -17,23 +19,28 @@ from threading import Thread
 from time import monotonic, sleep
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE = int(os.environ.get("PATIENCE", 60_000))  # milliseconds; a first run compiles the solver
 THUMB = 13  # pixels
 LOCAL = r"(http|ws)://(127\.0\.0\.1|localhost)[:/]|data:|blob:"
 FIGURES = "(window.Bokeh?.documents ?? []).flatMap(doc => [...doc.all_models]).filter(each => each.name === figure)"
-DRAWN = f"""([figure, part, column]) => {FIGURES}.map(plot => {{
+VIEWS = f"{FIGURES}.map(plot => Bokeh.index.find_one(plot)).filter(view => view?.el.checkVisibility())"
+DRAWN = f"""([figure, part, column]) => {VIEWS}.map(({{model: plot}}) => {{
     const {{data}} = plot.renderers.find(each => each.data_source.name === part).data_source
     const values = [...data[column]].filter((_, row) => data.text?.[row] !== null)
     return part === "raster" ? values.map(image => image.reduce((sum, pixel) => (sum * 31 + pixel) % 1e9, 0)) : values
 }})"""
 PLACE = f"""([figure, number, x, y]) => {{
-    const views = {FIGURES}.map(plot => Bokeh.index.find_one(plot)).filter(view => view?.el.checkVisibility())
-    const view = views[number], box = view.el.getBoundingClientRect()
+    const view = {VIEWS}[number]
+    if (!view?.has_finished()) return null
+    view.el.scrollIntoView({{block: "nearest"}})
+    const box = view.el.getBoundingClientRect()
     return [box.x + view.frame.x_scale.compute(x), box.y + view.frame.y_scale.compute(y)]
 }}"""
+
+expect.set_options(timeout=PATIENCE)
 
 
 def chromium_path():
@@ -105,6 +112,41 @@ def served(*arguments):
         yield address
 
 
+@contextmanager
+def hosted(make):
+    """The address of the page that `make` builds, served from a thread, which spares a new process its imports."""
+    from panel.io.server import get_server
+    from tornado.ioloop import IOLoop
+
+    started = Future()
+
+    async def serve():
+        loop, stopped = IOLoop.current(), asyncio.Event()
+        server = get_server(lambda: make(), port=0, address="127.0.0.1", loop=loop)
+        server.start()
+        started.set_result((server.port, lambda: loop.add_callback(stopped.set)))
+        await stopped.wait()
+        server.stop()
+
+    thread = Thread(target=lambda: asyncio.run(serve()), daemon=True)
+    thread.start()
+    port, stop = started.result(PATIENCE / 1000)
+    try:
+        yield f"http://localhost:{port}/"
+    finally:
+        stop()
+        thread.join(PATIENCE / 1000)
+
+
+def dashboard(source):
+    """`hosted`, with the pages that `smsma-viz serve` makes of this source."""
+    from smsma_viz.core.progress import silent
+    from smsma_viz.ui.opening import open_source
+    from smsma_viz.ui.served import Tabs
+
+    return hosted(Tabs(*open_source(source, None, silent)).page)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -148,21 +190,61 @@ def opened(browser, address, size=(1500, 950)):
     page, faults = context.new_page(), []
     page.set_default_timeout(PATIENCE)
     page.on("pageerror", lambda error: faults.append(error.stack[:600]))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda sent: re.match(LOCAL, sent.url) or faults.append(sent.url))
     try:
         page.goto(address)
         yield page
         assert not faults, faults
     except Exception:
-        page.screenshot(path=(picture := Path(mkdtemp(prefix="smsma-viz-")) / "failure.png"))
-        print(f"The page as it failed: {picture}", *faults, sep="\n")
+        print(portrait(page), *faults, sep="\n")
         raise
     finally:
         context.close()
 
 
+def portrait(page):
+    page.screenshot(path=(picture := Path(mkdtemp(prefix="smsma-viz-")) / "failure.png"))
+    return f"The page as it failed: {picture}"
+
+
+def go(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).locator("visible=true").first.click()
+
+
+def enter(page, label, text):
+    (field := page.get_by_label(label).locator("visible=true").first).fill(text)
+    field.press("Enter")
+
+
+def shown(page, text):
+    expect(page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+
+def rested(page):
+    shown(page, "Held out: 10-fold")
+
+
+def cells(page, name):
+    return page.locator(f".{name} td").all_inner_texts()
+
+
+def labels(page, figure):
+    return [text for each in drawn(page, figure, "labels", "text") for text in each]
+
+
+def changes(page, look, act):
+    before = look()
+    act()
+    until(page, lambda: look() != before)
+
+
 def drawn(page, figure, part, column):
-    """One column of a source, from every figure of that name. An image comes as a checksum."""
+    """One column of a source, from every figure of that name on show. An image comes as a checksum."""
     return page.evaluate(DRAWN, [figure, part, column])
 
 
@@ -171,7 +253,7 @@ def until(page, condition):
     deadline = monotonic() + PATIENCE / 1000
     while not (value := condition()):
         assert monotonic() < deadline, "the page never got there"
-        page.wait_for_timeout(50)
+        page.wait_for_timeout(100)
     return value
 
 
@@ -200,5 +282,5 @@ def slider_value(page, label):
 
 
 def place_in(page, figure, x, y, number=0):
-    """Where a point of a figure's data lies on the page."""
-    return page.evaluate(PLACE, [figure, number, x, y])
+    """Where a point of a figure's data lies on the page, once the figure is drawn and scrolled into sight."""
+    return until(page, lambda: page.evaluate(PLACE, [figure, number, x, y]))

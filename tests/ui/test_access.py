@@ -22,7 +22,7 @@ from smsma_viz.ui import access, launcher
 from smsma_viz.ui.opening import READING
 from smsma_viz.ui.served import app
 from smsma_viz.ui.waiting import waiting_page
-from tests.browser import free_port, opened, running, served
+from tests.browser import free_port, opened, running
 
 APP = Path(__file__).parents[2] / "apps" / "dashboard.py"
 
@@ -62,16 +62,20 @@ def panel_serve(port, source, *options):
 
 
 @pytest.mark.slow
-def test_the_launcher_admits_only_its_token_on_loopback(sample_toml):
-    with served(sample_toml) as url:
-        port, bare = urlsplit(url).port, url.split("?")[0]
-        connections = [each for child in psutil.Process().children() for each in child.net_connections()]
-        assert {each.laddr.ip for each in connections if each.laddr.port == port} == {"127.0.0.1"}
-        status, page = fetch(url)
-        assert status == 200 and "80 subjects" in pulled(port, "", session_token(page))
-        refused = [fetch(bare), fetch(url[:-1]), fetch(f"{bare}?token=%C3%A9"), fetch(url, Host=f"example.org:{port}")]
-        assert [status for status, _ in refused] == [403] * 4
-        assert not pulled(port, "", generate_jwt_token(generate_session_id(signed=False), signed=False))
+def test_the_launcher_admits_only_its_token_on_loopback(address):
+    port, bare = urlsplit(address).port, address.split("?")[0]
+    connections = [each for child in psutil.Process().children() for each in child.net_connections()]
+    assert {each.laddr.ip for each in connections if each.laddr.port == port} == {"127.0.0.1"}
+    status, page = fetch(address)
+    assert status == 200 and "80 subjects" in pulled(port, "", session_token(page))
+    refused = [
+        fetch(bare),
+        fetch(address[:-1]),
+        fetch(f"{bare}?token=%C3%A9"),
+        fetch(address, Host=f"example.org:{port}"),
+    ]
+    assert [status for status, _ in refused] == [403] * 4
+    assert not pulled(port, "", generate_jwt_token(generate_session_id(signed=False), signed=False))
 
 
 def test_progress_is_shown_to_the_token_alone_until_the_dashboard_takes_the_port(browser):
@@ -88,8 +92,8 @@ def test_progress_is_shown_to_the_token_alone_until_the_dashboard_takes_the_port
         page.get_by_text("its terminal says why").wait_for()
 
 
-def test_plain_panel_serve_answers_its_own_machine_only(browser, sample_toml):
-    with panel_serve(port := free_port(), sample_toml):
+def test_plain_panel_serve_answers_its_own_machine_only(browser, small_toml):
+    with panel_serve(port := free_port(), small_toml):
         url = f"http://127.0.0.1:{port}/dashboard"
         with opened(browser, url) as page:
             page.get_by_text("Held out: 10-fold").wait_for()
@@ -101,11 +105,11 @@ def test_plain_panel_serve_answers_its_own_machine_only(browser, sample_toml):
             assert "set up a login" in document and READING not in document
 
 
-def test_a_login_opens_panel_serve(browser, sample_toml, tmp_path):
+def test_a_login_opens_panel_serve(browser, small_toml, tmp_path):
     (users := tmp_path / "users.json").write_text('{"reader": "a long test phrase"}')
     login = ["--basic-auth", users, "--cookie-secret", "for this test only", "--basic-login-template"]
     pages = [APP.with_name("login.html"), "--logout-template", APP.with_name("logout.html")]
-    with panel_serve(port := free_port(), sample_toml, *login, *pages):
+    with panel_serve(port := free_port(), small_toml, *login, *pages):
         assert READING not in pulled(port, "/dashboard", generate_jwt_token(generate_session_id()))
         with opened(browser, f"http://127.0.0.1:{port}/dashboard") as page:
             page.get_by_label("User name").fill("reader")

@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import PATIENCE, opened, served, slider, slider_value, until
+from tests.browser import dashboard, opened, slider, slider_value, until
 
-expect.set_options(timeout=PATIENCE)
 NOTE_SOCKETS = """
 window.sockets = []
 window.WebSocket = class extends WebSocket {
@@ -15,7 +14,8 @@ window.WebSocket = class extends WebSocket {
 
 @pytest.fixture(scope="module")
 def address(small_toml):
-    with served(small_toml) as url:
+    """Its pages are light, and these tests load many."""
+    with dashboard(small_toml) as url:
         yield url
 
 
@@ -37,10 +37,13 @@ def test_work_survives_a_duplicate_two_reloads_and_back(browser, address):
         move(page, 0.7)
         page.get_by_text("Live: μ 0.7").wait_for()
         twin = page.context.new_page()
+        twin.goto(address)
+        assert slider_value(twin, "μ YZ") == 0.5  # A new tab shares nothing.
         twin.goto(page.url)
         assert has_its_work(twin)
         move(twin, 0.1)
         twin.get_by_text("Live: μ 0.1").wait_for()
+        twin.close()
         page.reload(wait_until="commit")
         page.reload()
         assert has_its_work(page)

@@ -14,9 +14,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from panel.io.server import get_server
 from playwright.sync_api import expect
-from tornado.ioloop import IOLoop
 
 from smsma_viz.modalities.volumes.image_space import ImageSpace
 from smsma_viz.modalities.volumes.images import Images
@@ -33,7 +31,7 @@ from smsma_viz.ui.setup.options import ModalityOptions
 from smsma_viz.ui.setup.saving import named_beside
 from smsma_viz.ui.setup.step import DataStep
 from smsma_viz.views.coverage import coverage
-from tests.browser import drawn
+from tests.browser import drawn, hosted, opened, press, until
 from tests.studies import (
     IDS,
     N,
@@ -48,7 +46,6 @@ from tests.studies import (
 )
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -59,53 +56,18 @@ def root(tmp_path):
 
 @contextmanager
 def served(browser, root, study=None):
-    """A page on the Data step. It must raise no error, show no dialog and ask nothing of another host."""
-    app = SimpleNamespace(studies=[], steps=[], faults=[])
-    ready = threading.Event()
+    """A page on the Data step, with the steps that it built and the studies that they handed on."""
+    app = SimpleNamespace(studies=[], steps=[])
 
     def make():
         app.steps.append(DataStep(Flow(root, lambda: {"n_components": 3}), app.studies.append, study))
         return kit.themed(app.steps[-1].layout)
 
-    async def serve():
-        loop = IOLoop.current()
-        server = get_server(make, port=0, address="127.0.0.1", loop=loop)
-        server.start()
-        stopped = asyncio.Event()
-        app.url, app.stop = f"http://localhost:{server.port}/", lambda: loop.add_callback(stopped.set)
-        ready.set()
-        await stopped.wait()
-        server.stop()
-
-    thread = threading.Thread(target=lambda: asyncio.run(serve()), daemon=True)
-    thread.start()
-    assert ready.wait(60)
-    page = browser.new_page(viewport={"width": 1300, "height": 800})
-    page.route(lambda url: not url.startswith(app.url), lambda route: (app.faults.append(route), route.abort()))
-    page.on("pageerror", app.faults.append)
-    page.on("dialog", app.faults.append)
-    try:
-        page.goto(app.url)
+    with hosted(make) as address, opened(browser, address, (1300, 800)) as page:
         yield page, app
-        assert not app.faults
-    finally:
-        page.close()
-        app.stop()
-        thread.join(60)
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def opened(root, action, *arguments):
+def flow_after(root, action, *arguments):
     flow = Flow(root)
     with ThreadPoolExecutor(1) as thread:  # Playwright runs a loop in this one
         thread.submit(asyncio.run, action(flow, *arguments)).result()
@@ -116,12 +78,12 @@ def test_from_a_messy_folder_to_a_saved_study_with_clicks_alone(browser, root):
     saved = root / "clinic" / "study.toml"
     with served(browser, root) as (page, app):
         click_through_messy_folder(page, "clinic")
-        until(lambda: app.studies)
+        until(page, lambda: app.studies)
         cohort = app.studies[0].cohort()
         assert (len(cohort.subjects), list(cohort.x), list(cohort.y)) == (22, ["snps"], ["grey_matter", "fdg_pet"])
         for text in ("no value for ADAS (outcome)", "SNPs kept", "Age, mean (SD)"):
             expect(page.get_by_text(text)).to_be_visible()
-        assert [len(labels) for labels in drawn(page, "coverage", "labels", "text")] == [15, 15]
+        until(page, lambda: [len(labels) for labels in drawn(page, "coverage", "labels", "text")] == [15, 15])
         expect(page.get_by_text("Check the quality")).to_be_in_viewport()
 
         saved.write_text("# mine")
@@ -185,7 +147,7 @@ def test_an_open_study_is_changed_and_errors_keep_the_other_choices(browser, roo
         expect(page.get_by_text("snps (Y, genotypes)")).to_be_visible()
         load_study(page)
         page.get_by_role("button", name="Show the maps").click()
-        until(lambda: app.studies)
+        until(page, lambda: app.studies)
     [changed] = app.studies
     assert (list(changed.x), list(changed.y)) == (["grey_matter"], ["snps"])
     assert (changed.x["grey_matter"].spacing, changed.x["grey_matter"].mask.name) == (3, "brain_mask.nii")
@@ -236,22 +198,12 @@ def test_uploads_are_private(browser, tmp_path):
         load_study(page)
         uploads = app.steps[-1].state.uploads.folder
         assert uploads.stat().st_mode & 0o077 == 0 and cache.entries() == before
-        assert "outside the data folder" in opened(tmp_path / "data", Flow.open, uploads).notice
+        assert "outside the data folder" in flow_after(tmp_path / "data", Flow.open, uploads).notice
         page.get_by_role("button", name="Save the set-up").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download a copy").click()
         download.value.save_as(tmp_path / "own" / "study.toml")
         assert Study.from_toml(tmp_path / "own" / "study.toml").subjects == IDS
-
-
-@pytest.mark.parametrize(("name", "n_subjects"), [("soop_stroke", 944), ("dti_ms_tracts", 382)])
-def test_public_data_loads_with_no_edit(browser, public_data, name, n_subjects):
-    with served(browser, public_data) as (page, app):
-        open_folder(page, name)
-        load_study(page)
-        page.get_by_role("button", name="Show the maps").click()
-        until(lambda: app.studies)
-    assert len(app.studies[0].subjects) == n_subjects
 
 
 def test_browsing_and_study_files_stay_under_the_root(root, tmp_path):
@@ -261,15 +213,15 @@ def test_browsing_and_study_files_stay_under_the_root(root, tmp_path):
     (root / "linked.toml").symlink_to(outside / "study.toml")
     listing = list_folder(root, root)
     assert (listing.folders, listing.studies) == ([root / "clinic"], [])
-    flows = [opened(root, Flow.open, root / typed) for typed in ("..", "link", "linked.toml", outside)]
+    flows = [flow_after(root, Flow.open, root / typed) for typed in ("..", "link", "linked.toml", outside)]
     for path in ("../outside", "link", outside.as_posix()):
         text = f'[x.snps]\ngenotypes = "{path}/genetics/cohort.bed"'.encode()
-        flows.append(opened(root, Flow.upload, {"a.toml": text}, root))
-    flows.append(opened(root, Flow.upload, {"a.toml": text, "b.csv": b"id,a\n1,2"}, root))
+        flows.append(flow_after(root, Flow.upload, {"a.toml": text}, root))
+    flows.append(flow_after(root, Flow.upload, {"a.toml": text, "b.csv": b"id,a\n1,2"}, root))
     for flow in flows:
         assert (flow.page, flow.draft) == (FILES, None) and "outside the data folder" in flow.notice
         flow.close()
-    flow = opened(root, Flow.upload, {"../../study.toml": (outside / "study.toml").read_bytes()}, root / "clinic")
+    flow = flow_after(root, Flow.upload, {"../../study.toml": (outside / "study.toml").read_bytes()}, root / "clinic")
     assert (flow.page, flow.review.account.n_subjects) == (SETUP, N)
     assert [path.name for path in flow.uploads.folder.iterdir()] == ["study.toml"]
     flow.close()
@@ -282,13 +234,13 @@ def test_an_uploaded_table_joins_a_folder_of_scans(tmp_path):
         await flow.open(tmp_path)
         await flow.upload({"clinical.csv": clinical_frame().to_csv().encode()}, tmp_path, join=True)
 
-    flow = opened(tmp_path, both)
+    flow = flow_after(tmp_path, both)
     assert "Diagnosis: 12 cases (AD), 12 controls (CN)." in flow.review.account.summary
     flow.close()
 
 
 def test_a_study_of_data_frames_is_shown_but_not_edited(tmp_path):
-    flow = opened(tmp_path, Flow.adopt, Study(pd.DataFrame(clinical_frame()[["AGE", "BMI"]])))
+    flow = flow_after(tmp_path, Flow.adopt, Study(pd.DataFrame(clinical_frame()[["AGE", "BMI"]])))
     assert flow.draft is None and flow.inspection.account.n_subjects == N
 
 
@@ -308,7 +260,7 @@ def test_uploads_on_another_drive_are_named_beside_the_study_file():
 
 
 def test_the_set_up_offers_the_site_ancestry_and_normalisation(root, monkeypatch):
-    flow = opened(root, Flow.open, root / "clinic")
+    flow = flow_after(root, Flow.open, root / "clinic")
     monkeypatch.setattr(flow, "edited", lambda: None)
     scans = next(each for each in flow.draft.modalities if each.kind == "images")
     forms = [ClinicalCard(flow, flow.draft), ModalityOptions(flow, flow.draft, scans)]

@@ -8,11 +8,11 @@ import pytest
 from tests.browser import FIGURES, drag, drawn, jupyter_lab, opened, run_all_cells, slide, slider, slider_value, until
 
 
-def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, sample_toml):
+def test_a_slider_repaints_every_view_that_shares_its_state(browser, tmp_path, stated_toml):
     cells = [
-        f"import smsma_viz as sv\ncontrols = sv.widgets.Controls(sv.Study.from_toml({str(sample_toml)!r}))\ncontrols",
+        f"import smsma_viz as sv\ncontrols = sv.widgets.Controls(sv.Study.from_toml({str(stated_toml)!r}))\ncontrols",
         "for name in ('Brain', 'Manhattan', 'Table', 'ROC'):\n    display(getattr(sv.widgets, name)(controls))",
-        f"sv.explore(controls, {str(sample_toml.parent)!r})",
+        f"sv.explore(controls, {str(stated_toml.parent)!r})",
         "print('mu is', controls.result.settings.mu_yz)",
     ]
     with jupyter_lab(tmp_path, cells) as address, opened(browser, address, (1500, 3200)) as page:

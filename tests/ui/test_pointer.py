@@ -4,7 +4,7 @@ import pandas as pd
 
 import smsma_viz as sv
 from smsma_viz.views.scene import Scene
-from tests.browser import opened, place_in, served
+from tests.browser import dashboard, opened, place_in
 from tests.modalities.brains import write_matrices, write_thickness_tables
 from tests.studies import clinical_frame
 
@@ -16,9 +16,8 @@ def test_the_pointer_names_regions_as_plain_text(browser, tmp_path):
     pd.read_csv(tmp_path / "atlas.csv").replace("a", "<b>a</b>").to_csv(tmp_path / "atlas.csv", index=False)
     sv.save(result := sv.fit(sv.propose(tmp_path), n_components=1), tmp_path / "run.smsma")
     assert list(Scene(result, 1, "weights", ()).maps) == ["thickness", "connectivity"]
-    with served(tmp_path / "run.smsma") as address, opened(browser, address) as page:
+    with dashboard(tmp_path / "run.smsma") as address, opened(browser, address) as page:
         page.get_by_text("connectivity", exact=True).first.wait_for()
-        page.wait_for_function("Bokeh.index.query_one(view => view.model.name === 'brain')?.has_finished()")
         # Left, lateral is at the top left of four views; a matrix's first row is at its top.
         for number, place, name in (
             (0, (12, 160), "Rostral middle frontal (left)"),

@@ -1,18 +1,16 @@
 """The dashboard on a laptop's screen, by keyboard, and with a clinician's files."""
 
 import re
-import shutil
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 import smsma_viz as sv
-from tests.browser import PATIENCE, drawn, opened, place_in, served, slider, slider_value, until
+from smsma_viz.simulate.sample import write_sample
+from tests.browser import cells, go, labels, opened, place_in, press, rested, shown, slider, slider_value, until
 from tests.studies import load_study, pick
-from tests.ui.test_dashboard import go, press, shown
 
-expect.set_options(timeout=PATIENCE)
 WIDTH, HEIGHT = 1366, 625
 SCALES = """
 clinical = {path = "clinical.csv", id = "PTID", diagnosis = "DX", case = "AD", outcome = "MMSE"}
@@ -22,19 +20,16 @@ model = {n_components = 1, mu_yz = 0.5, keep_y = 2}
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, sample_toml):
-    folder = shutil.copytree(sample_toml.parent, tmp_path_factory.mktemp("data") / "study")
-    stated = "\n[model]\nn_components = 2\nmu_yz = 0.5\nkeep_x = 25\nkeep_y = 400\n"  # so that no fold has to choose
-    (folder / "study.toml").write_text(sample_toml.read_text() + stated)
-    (folder / "scales.toml").write_text(SCALES)
-    return folder
+def folder(stated_toml):
+    stated_toml.with_name("scales.toml").write_text(SCALES)
+    return stated_toml.parent
 
 
 @pytest.fixture(scope="module")
-def page(browser, folder):
+def page(browser, address, folder):
     """One page for all the tests, which each leave it fit for the next."""
-    with served(folder / "study.toml") as url, opened(browser, url, (WIDTH, HEIGHT)) as page:
-        shown(page, "Held out: 10-fold")
+    with opened(browser, address, (WIDTH, HEIGHT)) as page:
+        rested(page)
         yield page
 
 
@@ -92,7 +87,7 @@ def test_the_table_the_tabs_and_the_menus_answer_the_keyboard(page):
     page.get_by_label("Slices (mm)").fill("-22, 28")
     page.keyboard.press("Enter")
     cuts = ["z = −22", "z = 28"]  # the nearest voxels
-    until(page, lambda: any([t for t in each if " = " in t] == cuts for each in drawn(page, "brain", "labels", "text")))
+    until(page, lambda: [text for text in labels(page, "brain") if " = " in text] == 2 * cuts)
     with page.expect_download() as download:
         page.get_by_role("button", name="PNG").press("Enter")
     picture = Image.open(download.value.path()).convert("RGB")
@@ -102,15 +97,20 @@ def test_the_table_the_tabs_and_the_menus_answer_the_keyboard(page):
 
 def test_a_patient_is_picked_or_uploaded_and_no_score_lingers(page, folder):
     go(page, "Patient")
+    page.get_by_label("mri image file").fill("../outside.nii.gz")
+    page.get_by_label("AGE", exact=True).fill("71,5")
+    press(page, "Score the patient")
+    shown(page, "lies outside the data folder")
     press(page, "Browse")
     for name in ("mri/", "smwc1SIM002.nii.gz"):
         page.get_by_role("cell", name=name, exact=True).click()
     expect(page.get_by_label("mri image file")).to_have_value("mri/smwc1SIM002.nii.gz")
-    page.get_by_label("AGE", exact=True).fill("71")
     pick(page, "SEX", "Female")
     press(page, "Score the patient")
     score = page.get_by_text(re.compile(r"Probability of AD: \d+%")).first
     expect(score).to_be_visible()
+    shown(page, "For research use only")
+    until(page, lambda: "Hippocampus" in "".join(labels(page, "drivers")))
     picked, peak = score.inner_text(), place(page)
     film(page).press("ArrowLeft")
     until(page, lambda: place(page)[0] < peak[0])
@@ -121,6 +121,15 @@ def test_a_patient_is_picked_or_uploaded_and_no_score_lingers(page, folder):
     until(page, lambda: place(page) == peak)
     press(page, "Clear")
     expect(score).to_be_hidden()
+
+
+def test_a_second_cohort_is_scored(page, folder):
+    second = write_sample(folder / "second", "tiny", seed=1)
+    second.write_text(re.sub(r"\[x.snps][^[]*", "", second.read_text()))
+    go(page, "Patient")
+    page.get_by_label("Their study.toml").fill("second/study.toml")
+    press(page, "Score the cohort")
+    until(page, lambda: "mri + pet" in cells(page, "validation"))
 
 
 def test_a_subject_is_left_out_and_the_set_up_outlives_a_reload(page):
@@ -160,3 +169,7 @@ def test_a_saved_result_opens_from_the_data_page(page, folder):
     shown(page, "On the test set of 20")
     go(page, "Tune")
     shown(page, "is at the dotted line")
+    go(page, "Export")
+    with page.expect_download() as download:
+        press(page, "Report")
+    assert "Methods" in download.value.path().read_text(encoding="utf-8")

@@ -8,8 +8,10 @@ import pytest
 
 import smsma_viz as sv
 from smsma_viz.analysis.verdict import judge
+from smsma_viz.ui.kit import Text
 from smsma_viz.ui.workbench.evidence_page import site_like
 from smsma_viz.ui.workbench.export_page import ExportPage
+from smsma_viz.ui.workbench.overview import RocCard
 from smsma_viz.ui.workbench.state import State
 from smsma_viz.ui.workbench.tune_page import cell_settings
 from smsma_viz.ui.workbench.work import Sweep, Tuning
@@ -77,6 +79,19 @@ def test_a_late_roc_leaves_the_tests_in_place(state):
     state.listen(lambda: None)
     compared = sv.evaluate(state.result, 3, baselines=True)
     assert finished(state, "roc").findings.evaluation is compared
+
+
+def test_the_roc_of_other_settings_says_so(state):
+    def status():
+        card.refresh()
+        return card.layout.select(Text)[-1].text
+
+    sv.evaluate(state.result, 3)
+    state.rested()
+    card = RocCard(state)
+    assert status().startswith("Held out: 3-fold")
+    state.update(mu_yz=0.3)
+    assert status().startswith("Out of date")
 
 
 def test_a_download_waits_for_the_refit(state, tmp_path):
