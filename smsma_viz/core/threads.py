@@ -29,7 +29,8 @@ class _SerialBlas:
         with self._lock:
             self._controller = self._controller or ThreadpoolController()
             if not self._users:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                with self._in_control():
+                    self._limit = self._controller.limit(limits=1, user_api="blas")
             self._users += 1
         try:
             yield
@@ -37,7 +38,15 @@ class _SerialBlas:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    with self._in_control():
+                        self._limit.restore_original_limits()
+
+    def _in_control(self) -> Any:
+        """From 3.8, threadpoolctl ignores all other threads until the one that set a limit leaves a ``with`` block.
+
+        The last user may be on another thread than the first, so each leaves a block that limits nothing.
+        """
+        return self._controller.select(user_api=[]).limit()
 
 
 serial_blas = _SerialBlas()
