@@ -37,8 +37,10 @@ def held_out_sums(
     model, scaled, names = fit.model, fit.sample.y[name], fit.model.names("x")
     design = fit.sample.columns[rows]
     scores = side_scores(model, only_from(model, projections, design, names), names)
-    predicted = (Reconstruction.learn(fit, name).coefficients * scaled.inverse_scale[:, None]) @ scores.T
-    actual = np.vstack([chunk for _, chunk in scaled.scaler().chunks(problem.y[name], rows, design)])
-    known = ~np.isnan(problem.y[name][:, rows]) & problem.has(names)[rows].any(axis=1)
-    terms = (1, actual, predicted, actual**2, predicted**2, actual * predicted)
-    return np.array([(known * each).sum(axis=1) for each in terms], float)
+    slopes = Reconstruction.learn(fit, name).coefficients * scaled.inverse_scale[:, None]
+    has_x, sums = problem.has(names)[rows].any(axis=1), np.zeros((6, scaled.n_features))
+    for part, actual in scaled.scaler().chunks(problem.y[name], rows, design):
+        predicted, known = slopes[part] @ scores.T, ~np.isnan(problem.y[name][part][:, rows]) & has_x
+        terms = (1, actual, predicted, actual**2, predicted**2, actual * predicted)
+        sums[:, part] = [(known * each).sum(axis=1) for each in terms]
+    return sums
