@@ -81,6 +81,7 @@ def test_a_patch_on_the_left_is_found_named_and_drawn_there(tmp_path):
     best = sv.regions(result, "thickness").iloc[0]
     assert (best["region"], best["side"], best["sign"]) == ("Supramarginal", "left", "−") and best["p_corrected"] < 0.01
     assert 0.5 < 100 * best["size_cm2"] / fsaverage.vertex_areas()[patch].sum() < 2
+    sv.scan(result)
     drawn = Scene(result, 1, "weights", ()).maps["thickness"]
     assert coloured_captions(drawn) == ["Left, lateral"] and drawn.tested.edge(drawn.anatomy.plates(140)[0][0]).any()
     left = result.brain_map("thickness").data.parts["left"]
