@@ -21,10 +21,10 @@ def variable_grid(evaluation: Evaluation) -> Grid | None:
         return None
     best = table.sort_values("r", ascending=False).head(MOST_VARIABLES)
     rows = [
-        [each.block, each.variable, f"{each.subjects:,}", number(each.r), number(each.q2)] for each in best.itertuples()
+        [each.variable, each.block, f"{each.subjects:,}", number(each.r), number(each.q2)] for each in best.itertuples()
     ]
     heading = "Variable" if len(best) == len(table) else f"Variable (the best {len(best)} of {len(table):,})"
-    return Grid(["Modality", heading, "Subjects", "r", "Q²"], rows)
+    return Grid([heading, "Modality", "Subjects", "r", "Q²"], rows)
 
 
 GRIDS: dict[str, tuple[str, Callable[[Evaluation], Grid | None]]] = {
