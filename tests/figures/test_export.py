@@ -192,7 +192,7 @@ def test_a_folder_takes_one_job_and_a_killed_job_frees_it(hostile, tmp_path):
 def test_figures_draw_cjk_text():
     x, y, clinical = tables(n=30)
     y = {"脳": y["d"].iloc[:, :2].set_axis(["海馬", "年齢"], axis=1)}
-    figure = sv.plot.weights(sv.fit(study_of(x, y, clinical), n_components=1, lambda_y=0), block="脳")
+    figure = sv.plot.weights(sv.fit(study_of(x, y, clinical), n_components=1, lambda_y=0), 1, block="脳")
     assert any("海馬" in text.get_text() for text in figure.findobj(Text))
     for extension in ("png", "svg", "pdf"):
         figure.savefig(BytesIO(), format=extension)
