@@ -32,19 +32,23 @@ from tests.studies import load_study, open_folder, pick, write_messy_folder
 @pytest.fixture(scope="module")
 def tab(browser, address):
     with opened(browser, address) as page:
-        yield page
+        rested(page)
+        yield page, cells(page, "components")
 
 
 @pytest.fixture
 def page(tab):
     """The one tab, back on the first screen and the first fit."""
-    go(tab, "Overview")
-    press(tab, "Reset")
-    press(tab, "Diagnosis map")
-    shown(tab, "snps: diagnosis map")
-    rested(tab)
-    shown(tab, "Below: the scan")
-    return tab
+    page, first = tab
+    go(page, "Overview")
+    page.locator(".findings").wait_for()
+    press(page, "Reset")
+    until(page, lambda: cells(page, "components") == first)
+    press(page, "Diagnosis map")
+    shown(page, "snps: diagnosis map")
+    rested(page)
+    shown(page, "Below: the scan")
+    return page
 
 
 def pictures(page):
@@ -198,9 +202,8 @@ def test_tuning_and_the_landscape_move_the_sliders(page):
 
 
 def test_the_evidence_page_reaches_a_verdict(page):
-    slide(page, "Components", 0)
     go(page, "Evidence")
-    shown(page, "Not yet tested against chance")
+    shown(page, "has not yet been tested against chance")
     pick(page, "Set aside", "20% of the subjects")
     shown(page, "16 set aside")
     pick(page, "Permutations", "4999")
@@ -225,13 +228,13 @@ def test_the_evidence_page_reaches_a_verdict(page):
 
 
 def test_a_download_reopens(page, browser, tmp_path):
-    slide(page, "Components", 0)
-    expect(page.locator(".components tbody tr")).to_have_count(1)
+    slide(page, "Components", 0.23)
+    expect(page.locator(".components tbody tr")).to_have_count(3)
     go(page, "Export")
     with page.expect_download() as download:
         press(page, "Saved result")
     download.value.save_as(path := tmp_path / "run.smsma")
-    assert (result := sv.load(path)).n_components == 1
+    assert (result := sv.load(path)).n_components == 3
     auc = result.findings.evaluation.model.headline["y"].estimate.value
     with dashboard(path) as url, opened(browser, url) as saved:
         shown(saved, "It holds each subject's scores")
