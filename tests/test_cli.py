@@ -101,7 +101,9 @@ def test_evidence(table_toml, tmp_path):
 
 def test_predict_validates_only_on_those_not_fitted(toml, out, tmp_path):
     printed = run("predict", out / "run.smsma", toml)
-    assert printed.stdout.startswith("subject,x_1,x_2,y_1,y_2,probability,outcome\nSUBJ001,")
+    assert printed.stdout.startswith(
+        "subject,x_1,x_2,y_1,y_2,probability,outcome,combined_probability,combined_outcome\nSUBJ001,"
+    )
     assert "fitted on 18 of them" in printed.stderr and "not been revealed" in printed.stderr
     assert len(printed.stdout.splitlines()) == 1 + 18 and "Evaluation" not in printed.stderr
     assert "Evaluation of 6 subjects" in run("predict", out / "run.smsma", toml, "--reveal").stderr

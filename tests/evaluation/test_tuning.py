@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
@@ -11,10 +13,16 @@ from smsma_viz.evaluation.held_out import predict_fold
 from smsma_viz.evaluation.tuning import GRID_SIZE, MU_GRID, ROUNDS, SEARCHABLE, Search, search_settings
 from smsma_viz.model.fit import Fit
 from smsma_viz.model.settings import Settings
+from smsma_viz.targets.groups import Groups
+from smsma_viz.targets.survival import Survival
 from tests.arrays import as_problem, factor_blocks
 
 FOLDS = [np.arange(first, 60, 5) for first in range(5)]
 X, Y, Z = factor_blocks(0)
+OTHER_TARGETS = {
+    "mean_auc": {"diagnosis": Groups(np.digitize(Z, [-0.5, 0.5]) * 1.0, "stage", ("CN", "MCI", "AD"))},
+    "concordance": {"risk": Survival(np.c_[np.exp(-Z), np.arange(60) % 4 > 0])},
+}
 
 
 def criterion(name, problem, settings):
@@ -77,7 +85,8 @@ def test_auc_and_correlation_are_means_over_folds_and_sides():
 @pytest.mark.parametrize("name", LABELS)
 def test_the_search_grows_in_step_with_the_blocks_and_reports_its_choices_value(name):
     problem = as_problem(X, Y, Z, (Z > 0).astype(float))
-    found = search_settings(problem, Search(Settings(n_components=3), name, SEARCHABLE, MU_GRID, 3, 0), silent)
+    problem = replace(problem, targets=OTHER_TARGETS.get(name, problem.targets))
+    found = search_settings(problem, Search(Settings(n_components=2), name, SEARCHABLE, MU_GRID, 3, 0), silent)
     assert GRID_SIZE < len(found.trials) <= 1 + ROUNDS * (len(MU_GRID) + 4 * GRID_SIZE)
     again = search_settings(problem, Search(found.settings, name, (), MU_GRID, 3, 0), silent)
     assert again.value == pytest.approx(found.value)

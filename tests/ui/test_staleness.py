@@ -158,6 +158,6 @@ def test_components_that_trade_places_lose_nothing(state):
 def test_a_component_whose_sign_turns_keeps_its_colours(sample):
     result = sv.fit(sample, n_components=1, mu_yz=0.5, keep_x=20, keep_y=500)
     first, turned, back = (Scene(result, 1, "weights", ()) for _ in range(3))
-    turned.values = {name: -values for name, values in first.values.items()}
+    turned.values = {name: -first.values[name] for name in result.spaces}
     orientation = Orientation()
     assert [orientation.follow(scene) for scene in (first, turned, turned, back)] == [False, True, True, False]
