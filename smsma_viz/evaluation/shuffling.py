@@ -36,8 +36,9 @@ class Shuffler:
         by_group = np.argsort(groups, kind="stable")
         basis = orth(nuisance.T, 1e-8)
         rank = basis.shape[1]
-        # The tilt settles ties between rows by their group, not by where they happen to be stored.
-        tilted = basis[by_group].T * (1 - 1e-6 * np.linspace(0, 1, len(groups)))
+        # A row that is given up loses its likeness to its group, so those of small groups go first. The tilt settles
+        # ties between rows by their group, not by where they happen to be stored.
+        tilted = (basis.T / np.bincount(groups)[groups])[:, by_group] * (1 - 1e-6 * np.linspace(0, 1, len(groups)))
         given_up = by_group[qr(tilted, mode="r", pivoting=True)[1][:rank]]
         left, _, right = np.linalg.svd(basis[given_up])
         self._mirror = basis @ (left @ right).T

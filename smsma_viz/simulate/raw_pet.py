@@ -33,11 +33,13 @@ def raw_pet_study(folder: Path, n: int, rng: np.random.Generator) -> Study:
     volumes = brain[..., None] * scales * rng.normal(1, VOXEL_NOISE, (*SHAPE, n))
     image = nib.Nifti1Image(volumes.astype(np.float32), nib.affines.from_matvec(VOXEL_MM * np.eye(3)))
     image.header["descrip"] = b"synthetic"
-    image.to_filename(folder / "scans.nii")
+    path = folder / "images" / "scans.nii"  # The nearest folder's name is read, and a temporary one may spell "fa".
+    path.parent.mkdir()
+    image.to_filename(path)
     x = pd.DataFrame(rng.standard_normal((n, N_X_FEATURES)), subjects).add_prefix("x")
     return Study(
         x={"x": x},
-        y={"pet": Images(folder / "scans.nii", subjects=subjects, spacing=1)},
+        y={"pet": Images(path, subjects=subjects, spacing=1)},
         outcome=pd.Series(outcome, subjects, name="outcome"),
         synthetic=True,
     )
