@@ -189,7 +189,7 @@ def opened(browser, address, size=(1500, 950)):
     context = browser.new_context(viewport={"width": size[0], "height": size[1]})
     page, faults = context.new_page(), []
     page.set_default_timeout(PATIENCE)
-    page.on("pageerror", lambda error: faults.append(error.stack[:600]))
+    page.on("pageerror", lambda error: faults.append(re.sub(r"\?v=\w+", "", error.stack)[:1500]))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda sent: re.match(LOCAL, sent.url) or faults.append(sent.url))
     try:

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import dashboard, opened, slider, slider_value, until
+from tests.browser import dashboard, opened, rested, slider, slider_value, until
 
 NOTE_SOCKETS = """
 window.sockets = []
@@ -75,15 +75,15 @@ def test_a_page_that_is_cut_off_says_so_and_comes_back(browser, address):
 
 def test_a_drag_that_pauses_is_one_step_and_an_error_is_in_sight_until_the_next(browser, address):
     with opened(browser, address, (1366, 450)) as page:
-        page.get_by_text("Held out: 10-fold").wait_for()
+        rested(page)
         rail = slider(page, "μ YZ").bounding_box()
         page.mouse.move(rail["x"] + rail["width"] / 2, y := rail["y"] + 10)
         page.mouse.down()
         for share in (0.7, 0.9):
             page.mouse.move(rail["x"] + share * rail["width"], y)
-            page.wait_for_timeout(1000)
+            until(page, lambda: slider_value(page, "μ XY") < 1.05 - share)  # noqa: B023
+            rested(page)
         page.mouse.up()
-        until(page, lambda: slider_value(page, "μ XY") < 0.15)
         page.get_by_role("button", name="Undo").click()
         until(page, lambda: slider_value(page, "μ YZ") == 0.5)
         page.get_by_role("button", name="Advanced").click()

@@ -220,6 +220,8 @@ def test_the_evidence_page_reaches_a_verdict(page):
     shown(page, "On the test set of 16")
     go(page, "Genome")
     shown(page, "Below: the scan")
+    press(page, "Component 1")
+    shown(page, "snps: component 1")
     changes(page, lambda: drawn(page, "manhattan", "points", "y"), lambda: press(page, "Stability"))
     press(page, "Weights")
     go(page, "Evidence")

@@ -54,6 +54,7 @@ def test_the_first_display_is_whole_and_outlives_a_reload_but_not_its_kernel(bro
 
     def move(mu):
         roc()
+        page.get_by_text("Disconnected").wait_for(state="hidden")  # A slow kernel locks the page for a while.
         slider(page, "μ YZ").fill(mu)
         until(page, lambda: slider_value(page, "μ XY") + float(mu) == 1)
 
