@@ -1,7 +1,7 @@
 """The dashboard, for a notebook or a served page."""
 
 import os
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,9 +62,21 @@ class Dashboard(Embedded):
 
     def copy(self) -> "Dashboard":
         """An independent dashboard that shows the same."""
-        other = Dashboard(self.state.copy() if self.state else None, self.root)
+        return self.with_state(self.state.copy() if self.state else None)
+
+    def with_state(self, state: State | None) -> "Dashboard":
+        """Another dashboard, with a copy of this one's Data step."""
+        other = Dashboard(state, self.root)
         other._flow = self._flow.copy(other._sliders) if self._flow else None
         return other
+
+    def exchange(self, study: Study, same: Study) -> None:
+        if self._flow:
+            self._flow.exchange(study, same)
+
+    def reading(self, source: Study | Result) -> AbstractContextManager:
+        """Within which uploaded files leave nothing in the cache."""
+        return self._flow.uploads.reading(source) if self._flow and isinstance(source, Study) else nullcontext()
 
     def close(self) -> None:
         """Give up its uploaded files."""
@@ -127,7 +139,7 @@ class Window:
         old, flow = self._dashboard.state, self._dashboard.flow
 
         def first_fit() -> State:
-            with flow.uploads.reading(source) if isinstance(source, Study) else nullcontext():
+            with self._dashboard.reading(source):
                 state = State(source)
             state.scene.prepare()
             return state

@@ -1,13 +1,18 @@
 """The refit loop, without widgets."""
 
+import gc
+import shutil
+import weakref
 from dataclasses import replace
+from time import sleep
 
 import numpy as np
 import pytest
 
 import smsma_viz as sv
-from smsma_viz.core.progress import Cancelled
+from smsma_viz.core.progress import Cancelled, silent
 from smsma_viz.evaluation.choice import chosen_again
+from smsma_viz.ui.shelf import Shelved
 from smsma_viz.ui.workbench.state import State
 from tests.arrays import factor_blocks
 
@@ -70,3 +75,40 @@ def test_background_work_can_be_stopped_within_a_fit(study):
     with pytest.raises(Cancelled):
         sv.evaluate(result, progress=progress)
     assert asked == [0, 0, 0]
+
+
+def test_a_closed_tab_lets_go_of_its_data_and_comes_back_with_its_work(small_toml, tmp_path):
+    folder = shutil.copytree(small_toml.parent, tmp_path / "study")
+    dashboard = sv.explore(sv.Study.from_toml(folder / "study.toml"))
+    state, first = dashboard.state, dashboard.state.settings
+    state.pinned = state.update(mu_yz=0.3)
+    state.examine("pin", lambda result, progress, page=state: sv.evaluate(result, progress=progress))
+    state.jobs["pin"].outcome.result()
+    scores, found = state.update(mu_yz=0.7).scores, state.pinned.findings.evaluation
+    cohort, shelved = weakref.ref(state.study.cohort()), Shelved(dashboard, is_shared=False)
+    del state
+    assert until_collected(cohort)
+
+    back = shelved.dashboard(shelved.state(silent)).state
+    assert back.wait().scores.equals(scores) and back.pinned.findings.evaluation is found
+    back.undo()
+    assert back.wait() is back.pinned is back.works["pin"].result
+    back.undo()
+    assert back.wait().settings == first
+    cohort = weakref.ref(back.study.cohort())
+    del back
+    assert until_collected(cohort)
+
+    (table := folder / "clinical.csv").write_text("".join(table.read_text().splitlines(True)[:-5]))
+    changed = shelved.state(silent)
+    assert changed.pinned.findings.evaluation is None and not changed.works and changed.settings.mu_yz == 0.7
+
+
+def until_collected(reference):
+    """A thread may still be ending."""
+    for _ in range(20):
+        gc.collect()
+        if reference() is None:
+            return True
+        sleep(0.1)
+    return False

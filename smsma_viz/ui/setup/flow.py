@@ -70,6 +70,15 @@ class Flow(Observed):
             other.edited()
         return other
 
+    def exchange(self, study: Study, same: Study) -> None:
+        """Let go of a study, and hold a copy of it instead."""
+        if self.shown is study:
+            self.shown = same
+        if self.review.study is study:
+            self.review = replace(self.review, study=same)
+        if self.inspection and self.inspection.study is study:
+            self.inspection = replace(self.inspection, study=same)
+
     @property
     def roots(self) -> list[Path]:
         return [self.root, *filter(None, [self.uploads.folder])]

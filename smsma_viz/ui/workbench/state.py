@@ -1,5 +1,6 @@
 """What the workbench shows, without widgets."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -23,6 +24,7 @@ from smsma_viz.ui.workbench.fitter import Fitter
 from smsma_viz.ui.workbench.history import History
 from smsma_viz.ui.workbench.request import Request
 from smsma_viz.ui.workbench.scanner import Scanner
+from smsma_viz.ui.workbench.snapshot import Snapshot
 from smsma_viz.ui.workbench.work import Examination, Sweep, Tuning, Work
 from smsma_viz.views.brain import BrainMap, Look, Position
 from smsma_viz.views.comparison import Orientation
@@ -141,18 +143,34 @@ class State(param.Parameterized, Observed):
 
     def copy(self) -> "State":
         """An independent state that shows the same, and goes on with the same work."""
-        other = State(self.result)
-        other.fitter.first, other.fitter.kept = self.fitter.first, self.fitter.kept
-        other.history.steps = self.history.steps.copy()
-        other.param.update({name: value for name, value in self.param.values().items() if name != "name"})
-        if self.study and not self.fitter.error:
-            other._submit(self.fitter.request)
-        for name, work in list(self.works.items()):
-            if self.jobs.is_running(name):
-                other.start(name, work.copy())
-            else:
-                other.works[name] = work
-        return other
+        return State.restored(self.snapshot())
+
+    def snapshot(self) -> Snapshot:
+        fitter, works = self.fitter, self.works.copy()
+        return Snapshot(
+            self.result,
+            fitter.first,
+            list(fitter.kept),
+            {name: value for name, value in self.param.values().items() if name != "name"},
+            fitter.request if self.study and not fitter.error else None,
+            list(self.history.steps),
+            works,
+            list(filter(self.jobs.is_running, works)),
+        )
+
+    @classmethod
+    def restored(cls, snapshot: Snapshot) -> "State":
+        state = cls(snapshot.result)
+        state.fitter.first = snapshot.first
+        state.fitter.kept = deque(snapshot.kept, state.fitter.kept.maxlen)
+        state.history.steps.extend(snapshot.steps)
+        state.param.update(snapshot.params)
+        if snapshot.request:
+            state._submit(snapshot.request)
+        state.works |= snapshot.works
+        for name in snapshot.running:
+            state.start(name, snapshot.works[name].copy())
+        return state
 
     def update(self, **changes: Any) -> Result:
         """Change some settings, as in `fit`, and return the new result."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from smsma_viz.analysis.records import Evaluation
 from smsma_viz.analysis.result import Result
@@ -30,6 +30,10 @@ class Work:
     def copy(self) -> Self:
         return replace(self)
 
+    def finished(self, result: Any) -> "Work":
+        """What it has found, as being about `result`. It will not run again."""
+        return replace(self, result=result)
+
 
 @dataclass
 class Examination(Work):
@@ -39,6 +43,9 @@ class Examination(Work):
 
     def run(self, result: Result, progress: Progress) -> None:
         self.analyse(result, progress)
+
+    def finished(self, result: Any) -> Work:
+        return Work(result=result)  # `analyse` may hold a whole page.
 
 
 @dataclass
