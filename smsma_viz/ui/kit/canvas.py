@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import panel as pn
 from bokeh import events, models
+from bokeh.core.properties import value
 from bokeh.plotting import figure
 
 from smsma_viz.views import palette
@@ -39,6 +40,7 @@ const around = (middle, pixels) => ({start: middle - unit * pixels / 2, end: mid
 plot.x_range.setv(around((left + right) / 2, plot.inner_width), {sync: false})
 plot.y_range.setv(around((bottom + top) / 2, plot.inner_height), {sync: false})
 """
+IMAGE = {name: name for name in ("image", "x", "y", "dw", "dh")}
 NO_LABEL = {"x": 0, "y": 0, "text": None, "colour": palette.INK, "align": "left", "size": "10px", "style": "normal"}
 TIP = "return tips.data.tip[value]"
 
@@ -55,26 +57,10 @@ class Canvas:
         self._rasters = [models.ColumnDataSource(_raster(None), name="raster") for _ in range(2)]
         self._zones = models.ColumnDataSource(_zones(()), name="zones")
         self._tips = models.ColumnDataSource({"tip": []}, name="tips")
+        # Unlike `plot.scatter` and the like, `add_glyph` makes no spare glyphs, which a new tab would wait for.
         for source in self._rasters:
-            plot.image_rgba("image", "x", "y", "dw", "dh", source=source)
-        boxes = plot.quad(
-            "left", "right", "top", "bottom", fill_color="colour", line_color=None, source=self._sources["boxes"]
-        )
-        lines = plot.multi_line(
-            "x", "y", line_color="colour", line_width="width", line_dash="dash", source=self._sources["lines"]
-        )
-        points = plot.scatter(
-            "x", "y", size="size", fill_color="colour", line_color=None, source=self._sources["points"]
-        )
-        font = {
-            "text_font": {"value": FONT},
-            "text_font_size": "size",
-            "text_font_style": "style",
-            "text_baseline": "middle",
-        }
-        labels = plot.text(
-            "x", "y", "text", text_color="colour", text_align="align", source=self._sources["labels"], **font
-        )
+            plot.add_glyph(source, models.ImageRGBA(**IMAGE))
+        boxes, lines, points, labels = (plot.add_glyph(self._sources[part], glyph) for part, glyph in _glyphs().items())
         self._fading = [(boxes, "fill_alpha"), (lines, "line_alpha"), (points, "fill_alpha"), (labels, "text_alpha")]
         self._hover = models.HoverTool(tooltips="@tip", renderers=[points], limit=3)
         self._boxes, self._points = boxes, points
@@ -114,7 +100,7 @@ class Canvas:
         frame.js_on_change("data", fit)
         plot.js_on_change("inner_width", fit)
         plot.js_on_change("inner_height", fit)
-        zones = plot.image("image", "x", "y", "dw", "dh", source=self._zones, global_alpha=0)
+        zones = plot.add_glyph(self._zones, models.Image(global_alpha=0, **IMAGE))
         named = {"@image": models.CustomJSHover(args={"tips": self._tips}, code=TIP)}
         has_tip = {"@image": models.CustomJS(code="export default (args, tool, {value}) => value >= 0")}
         plot.add_tools(models.HoverTool(tooltips="@image{tip}", formatters=named, filters=has_tip, renderers=[zones]))
@@ -176,6 +162,18 @@ class Canvas:
         same = part in self._sent and _equal(self._sent[part], data)
         self._sent[part] = data
         return not same
+
+
+def _glyphs() -> dict[str, Any]:
+    """By source, from back to front."""
+    filled = {"fill_color": "colour", "line_color": None}
+    font = {"text_font": value(FONT), "text_font_size": "size", "text_font_style": "style", "text_baseline": "middle"}
+    return {
+        "boxes": models.Quad(left="left", right="right", top="top", bottom="bottom", **filled),
+        "lines": models.MultiLine(xs="x", ys="y", line_color="colour", line_width="width", line_dash="dash"),
+        "points": models.Scatter(x="x", y="y", size="size", **filled),
+        "labels": models.Text(x="x", y="y", text="text", text_color="colour", text_align="align", **font),
+    }
 
 
 def style_axes(plot: Any) -> None:
@@ -241,11 +239,11 @@ def _padded(labels: dict[str, list], count: int) -> dict[str, list]:
 
 def _zones(zones: Sequence[Zones]) -> dict[str, list]:
     fields = _fields(zones, "numbers", "left", "bottom", "width", "height")
-    return dict(zip(("image", "x", "y", "dw", "dh"), fields.values(), strict=True))
+    return dict(zip(IMAGE, fields.values(), strict=True))
 
 
 def _raster(raster: Any) -> dict[str, list]:
     if raster is None:
-        return {name: [] for name in ("image", "x", "y", "dw", "dh")}
+        return {name: [] for name in IMAGE}
     image = np.ascontiguousarray(raster.rgba).view(np.uint32)[..., 0]
     return {"image": [image], "x": [raster.left], "y": [raster.bottom], "dw": [raster.width], "dh": [raster.height]}

@@ -14,8 +14,8 @@ from smsma_viz.ui.kit.jobs import explained
 from smsma_viz.ui.workbench.request import Request
 
 MOST_KEPT = 8
-AT_ONCE, SLOW_FIT, NEXT_PREVIEW = 0.06, 0.2, 1.5  # seconds
-WIDE = 100_000  # features; until one is timed, a fit of such a block is taken to be slow
+AT_ONCE, NEXT_PREVIEW = 0.06, 1.5  # seconds
+SLOW_FIT, SLOW_IN_A_DRAG = 0.4, 0.2  # seconds past which a preview is worth the tenth of a second that it costs
 PAINT_PAUSE = 0.05  # seconds in which a fit leaves the processor to its preview
 
 
@@ -40,7 +40,7 @@ class Fitter:
         """Why the latest request could not be fitted. `result` is then the last fit that worked."""
         self.idle, self._audience, self._lock = idle, audience, Lock()
         self.kept = deque([first], MOST_KEPT)
-        self._was_slow, self._n_quick = any(each.n_features > WIDE for each in first.model.blocks.values()), 2
+        self._last_seconds, self._n_quick = 0.0, 2
 
     @property
     def request(self) -> Request:
@@ -90,25 +90,27 @@ class Fitter:
     def _fit_in_view(self, request: Request) -> Result:
         """A slow fit shows its components as they finish, and once it has shown some, gives way to a newer request."""
         settings = request.settings
-        started, n_quick = monotonic(), self._n_quick if self._was_slow else settings.n_components
-        due, has_shown = started + SLOW_FIT, False
+        started, n_quick = monotonic(), self._n_quick
+        due, has_shown = started, False
 
         def watch(n_done: int, so_far: Callable[[], Result]) -> None:
             nonlocal due, has_shown
-            if n_done == 1 or monotonic() - started < AT_ONCE:
+            seconds, slow = monotonic() - started, SLOW_IN_A_DRAG if self._outdated else SLOW_FIT
+            if n_done == 1 or seconds < AT_ONCE:
                 self._n_quick = n_done
             if n_done == settings.n_components:
-                self._was_slow = monotonic() - started > SLOW_FIT
+                self._last_seconds = seconds
                 return
             # After a slow fit, the next shows what came quickly then without waiting for a further component.
-            is_due = monotonic() > due or (n_done >= n_quick and not has_shown)
+            is_slow = seconds > slow or (self._last_seconds > slow and n_done >= n_quick)
+            is_due = monotonic() > due if has_shown else is_slow
             if is_due and self._audience.would_preview(n_done):
                 self._audience.prepare(preview := so_far())
                 self.preview, due, has_shown = preview, monotonic() + NEXT_PREVIEW, True
                 self._audience.changed()
                 sleep(PAINT_PAUSE)
             if has_shown and self._outdated:
-                self._was_slow = True
+                self._last_seconds = max(self._last_seconds, seconds)
                 raise Cancelled
 
         return fit_with(request.study, settings, request.test_size, watch, request.tuning)
