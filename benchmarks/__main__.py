@@ -24,7 +24,7 @@ GROUPS = (
     "scan",
     "peer",
 )
-ON_REQUEST = ("cohorts",)
+ON_REQUEST = ("cohorts", "cohort_dashboard")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*GROUPS, *ON_REQUEST}:

@@ -1,6 +1,7 @@
 """Whatever else a user waits for, by command and in the library."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,20 @@ from benchmarks.solver import refit
 from smsma_viz.analysis.sweeps import at_mu, at_sparsity, sweep
 from smsma_viz.core.progress import silent
 from smsma_viz.figures.report import report_html
+from smsma_viz.study import cache
 from smsma_viz.ui.workbench.tune_page import FACTORS, MUS
+
+
+def first_calls(study: Path, picture: str, unit: float, against: str = "plain") -> Iterator[Row]:
+    """Of a study whose scan is not in the cache. `picture` is its Y's, which needs only the scan's quick part."""
+    result, draw = sv.fit(sv.Study.from_toml(study), progress=silent), getattr(sv.plot, picture)
+    calls = {
+        f"First `sv.plot.{picture}`": lambda: draw(result),
+        "First `sv.plot.manhattan`, which scans": lambda: sv.plot.manhattan(result),
+        "Then `sv.loci`": lambda: sv.loci(result, "snps"),
+    }
+    for work, call in calls.items():
+        yield Row(work, fastest(call, 1), unit, against)
 
 
 def rows(folder: Path, plain: float) -> Iterator[Row]:
@@ -25,9 +39,14 @@ def rows(folder: Path, plain: float) -> Iterator[Row]:
     fit = ("fit", small := folder / "small" / "study.toml", "--out", folder / "out", "--overwrite")
     yield Row("`fit` on the sample, first run: compiles", command(*fit, NUMBA_CACHE_DIR=folder / "numba")[0], plain)
     yield Row("`fit` on the sample, again", command(*fit)[0], plain)
-    seconds, peak = command("fit", ten_components(folder), *fit[2:], SMSMA_VIZ_CACHE=folder / "empty")
+    at_paper_size = partial(command, "fit", ten_components(folder), *fit[2:], SMSMA_VIZ_CACHE=folder / "empty")
+    seconds, peak = at_paper_size()
     yield Row("`fit` at paper size, empty cache", seconds, plain)
     yield Row("Its peak memory", peak, 700, "700 MB", 1, "MB")
+
+    yield Row("`fit` at paper size, again", at_paper_size()[0], plain)
+    cache.clear()
+    yield from first_calls(ten_components(folder), "brain", plain)
 
     result = sv.fit(sv.Study.from_toml(small), progress=silent)
     cells = [at_sparsity(result, at_mu(result, mu), factor) for mu in MUS for factor in FACTORS.values()]
