@@ -9,6 +9,7 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -42,8 +43,11 @@ def launch(
         gc.set_threshold(100_000)  # Imports make a million objects and no garbage.
         from smsma_viz.ui.opening import open_source
 
+        # Beside the reading and fitting, which mostly leave the interpreter free.
+        (importing := Thread(target=import_module, args=("panel_material_ui",), daemon=True)).start()
         opened = open_source(source, root, show)
         show("Drawing the page", 0, 0)
+        importing.join()
         from smsma_viz.ui.served import Tabs
 
         tabs = Tabs(*opened)
