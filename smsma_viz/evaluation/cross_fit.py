@@ -77,6 +77,7 @@ class CrossFit:
         length = np.linalg.norm([pull for *_, pull in found.values()], axis=0)
         novelty = np.zeros(len(length))
         for name, (features, weights, pull) in found.items():
+            checkpoint.get()()
             weights *= ratio(pull, length)[:, None]
             novelty += _on_new_features(features, weights, self._weights[name])
             self._parts[name].append(folds.adjusted(self.blocks[name].scores(weights.T, features).T.reshape(shape)))
@@ -143,6 +144,7 @@ def _weights(x: ScaledBlock, targets: np.ndarray, counts: list[int]) -> tuple[np
     gradients = np.array(x.gradients(targets.reshape(-1, targets.shape[-1]).T).T, x.dtype, order="C")
     sizes = np.abs(gradients)
     for of_folds, count in zip(np.split(sizes, len(counts)), counts, strict=True):
+        checkpoint.get()()
         if count < x.n_features:
             threshold = np.partition(of_folds, -count - 1, axis=1)[:, -count - 1, None]
             # As in the solver, features that tie for the largest gradient are all kept.

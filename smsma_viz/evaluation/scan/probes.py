@@ -114,6 +114,7 @@ def largest_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each row of `x`, in size, with any row of `y`."""
     best = np.zeros(len(x), np.float32)
     for first in range(0, len(y), TILE):
+        checkpoint.get()()
         products = y[first : first + TILE] @ x.T
         best = np.maximum(best, np.maximum(products.max(axis=0), -products.min(axis=0)))
     return best
