@@ -1,25 +1,28 @@
 """A scan as files: what passes, t maps, and summary statistics for LocusZoom and FUMA."""
 
-import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from isal import igzip
 
 from smsma_viz.analysis.scan import Scan
 from smsma_viz.analysis.scan_tables import for_upload
+from smsma_viz.core.progress import Progress, reporting, silent
 from smsma_viz.figures.files import csv_text, file_stems
 from smsma_viz.figures.folder import staged
 
 FOLDER = "scan"
+STEP = "Writing the summary statistics"
 
 
 def write_alone(scan: Scan, folder: Path) -> None:
     """As the only results in a folder that is reserved."""
-    with staged(folder) as scratch:
+    with staged(folder) as scratch, reporting(None) as report:
         write_findings(scan, scratch)
-        write_summary_statistics(scan, scratch)
+        write_summary_statistics(scan, scratch, report)
         files = sorted(f"{FOLDER}/{path.name}" for path in (scratch / FOLDER).iterdir())
         summary = {"n_subjects": scan.found.n_subjects, "scan": list(scan.sentences()), "files": files}
         (scratch / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
@@ -36,18 +39,23 @@ def write_findings(scan: Scan, parent: Path) -> None:
         (folder / f"{stem}.csv").write_text(csv_text(table), encoding="utf-8")
 
 
-def write_summary_statistics(scan: Scan, parent: Path) -> None:
+def write_summary_statistics(scan: Scan, parent: Path, progress: Progress = silent) -> None:
     """This takes the study's data."""
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
+        f"{stem}.whole_y": partial(_against_y, scan, block)
+        for block, stem in file_stems(scan.spaces).items()
+        if block in scan.found.links and scan.spaces[block].picture == "manhattan"
+    }
+    tables |= {stem: partial(scan.gwas, block, feature=target) for block, target, stem in _tested(scan, genetic=True)}
+    for done, (stem, table) in enumerate(tables.items()):
+        progress(STEP, done, len(tables))
+        text = csv_text(table(), "\t").encode()
+        (_made(parent) / f"{stem}.tsv.gz").write_bytes(igzip.compress(text, compresslevel=2, mtime=0))
+        progress(STEP, done + 1, len(tables))
 
-    def write(stem: str, table: pd.DataFrame) -> None:
-        text = csv_text(table, "\t").encode()
-        (_made(parent) / f"{stem}.tsv.gz").write_bytes(gzip.compress(text, compresslevel=1, mtime=0))
 
-    for block, stem in file_stems(scan.spaces).items():
-        if block in scan.found.links and scan.spaces[block].picture == "manhattan":
-            write(f"{stem}.whole_y", for_upload(scan.links(block).assign(n=scan.found.n_subjects)))
-    for block, target, stem in _tested(scan, genetic=True):
-        write(stem, scan.gwas(block, feature=target))
+def _against_y(scan: Scan, block: str) -> pd.DataFrame:
+    return for_upload(scan.links(block).assign(n=scan.found.n_subjects))
 
 
 def _tested(scan: Scan, genetic: bool) -> Iterator[tuple[str, str, str]]:
