@@ -63,9 +63,7 @@ def export(
         if result.origin:
             any_evaluation(result, report)
             give_scan(result, report)
-            report("Writing the summary statistics", 0, 1)
-            _write_from_study(result, scratch, folder, scores)
-            report("Writing the summary statistics", 1, 1)
+            _write_from_study(result, scratch, folder, scores, report)
         result = result.unexamined() if scores else anonymous(result)  # Every file gives the same findings.
         steps = [
             partial(_write_figures, result, scratch),  # First, as it needs the most memory.
@@ -122,12 +120,12 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
-def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool) -> None:
+def _write_from_study(result: Result, scratch: Path, folder: Path, scores: bool, progress: Progress) -> None:
     """The files that a saved result could not give."""
     if len(confounds := result.confounds()):
         _write(scratch / "confounds.csv", csv_text(confounds))
     if found := scan_of(result):
-        write_summary_statistics(found, scratch)
+        write_summary_statistics(found, scratch, progress)
     with suppress(InputError):  # A study of arrays or DataFrames has no files to name.
         text = study_toml(result, folder)
         if scores or not _names_people(result.live("Writing study.toml").study, tomllib.loads(text)):

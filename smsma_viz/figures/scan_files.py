@@ -10,7 +10,7 @@ from isal import igzip
 
 from smsma_viz.analysis.scan import Scan
 from smsma_viz.analysis.scan_tables import for_upload
-from smsma_viz.core.progress import Progress, reporting, silent
+from smsma_viz.core.progress import Progress, reporting
 from smsma_viz.figures.files import csv_text, file_stems
 from smsma_viz.figures.folder import staged
 
@@ -39,7 +39,7 @@ def write_findings(scan: Scan, parent: Path) -> None:
         (folder / f"{stem}.csv").write_text(csv_text(table), encoding="utf-8")
 
 
-def write_summary_statistics(scan: Scan, parent: Path, progress: Progress = silent) -> None:
+def write_summary_statistics(scan: Scan, parent: Path, progress: Progress) -> None:
     """This takes the study's data."""
     tables: dict[str, Callable[[], pd.DataFrame]] = {
         f"{stem}.whole_y": partial(_against_y, scan, block)

@@ -16,6 +16,7 @@ from smsma_viz.ui.access import refusal
 from smsma_viz.ui.dashboard import Dashboard
 from smsma_viz.ui.kit import off_loop
 from smsma_viz.ui.kit.address import Address
+from smsma_viz.ui.kit.jobs import step_words
 from smsma_viz.ui.opening import READING, open_source
 from smsma_viz.ui.shelf import Shelved
 
@@ -39,7 +40,7 @@ class Tabs:
         user, asked = pn.state.user if pn.config.cookie_secret else None, pn.state.session_args.get("tab", [b""])[0]
         earlier = self._dashboards.get((user, asked.decode(errors="replace")))
         if isinstance(earlier, Shelved):
-            return _after(earlier.state, lambda state: self._display(user, earlier.dashboard(state)))
+            return _after(earlier.refitted, lambda state: self._display(user, earlier.dashboard(state)))
         return self._display(
             user, earlier.copy() if earlier else Dashboard(self._first and self._first.unexamined(), self._root)
         )
@@ -68,7 +69,7 @@ def _after(work: Callable[[Progress], Value], page: Callable[[Value], Any]) -> A
     """Progress, and then the page. A session's token lasts five minutes, so the work waits for the connection."""
 
     def show(step: str, done: int, total: int) -> None:
-        status.object = f"{step}: {done / total:.0%}" if total > 1 else f"{step}…"
+        status.object = step_words(step, done, total)
 
     async def fill() -> None:
         try:

@@ -20,7 +20,7 @@ class Shelved:
     def _stand_in(self, study: Study) -> Study:
         return study if self._is_shared else study.leaving_out(study.leave_out)  # which is a copy that has read nothing
 
-    def state(self, progress: Progress) -> State:
+    def refitted(self, progress: Progress) -> State:
         """This reads and fits again."""
         with self._emptied.reading(study := self._stand_in(self._study)):
             study.cohort(progress)

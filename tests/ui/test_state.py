@@ -89,7 +89,7 @@ def test_a_closed_tab_lets_go_of_its_data_and_comes_back_with_its_work(small_tom
     del state
     assert until_collected(cohort)
 
-    back = shelved.dashboard(shelved.state(silent)).state
+    back = shelved.dashboard(shelved.refitted(silent)).state
     assert back.wait().scores.equals(scores) and back.pinned.findings.evaluation is found
     back.undo()
     assert back.wait() is back.pinned is back.works["pin"].result
@@ -100,7 +100,7 @@ def test_a_closed_tab_lets_go_of_its_data_and_comes_back_with_its_work(small_tom
     assert until_collected(cohort)
 
     (table := folder / "clinical.csv").write_text("".join(table.read_text().splitlines(True)[:-5]))
-    changed = shelved.state(silent)
+    changed = shelved.refitted(silent)
     assert changed.pinned.findings.evaluation is None and not changed.works and changed.settings.mu_yz == 0.7
 
 

@@ -5,6 +5,7 @@ import panel_material_ui as mui
 from smsma_viz.ui.kit.elements import Text
 from smsma_viz.ui.kit.fields import button
 from smsma_viz.ui.kit.frames import filler, share, stack, toolbar
+from smsma_viz.ui.kit.jobs import step_words
 from smsma_viz.ui.kit.part import Observed, Part
 
 
@@ -22,4 +23,4 @@ class JobBar(Part[Observed]):
     def _show(self, step: str, done: int, total: int) -> None:
         percent = 100 * done // max(total, 1)
         self.sync(self._bar, variant="determinate" if total else "indeterminate", value=percent)
-        self._step.text = f"{step}, {percent}%" if total else f"{step}…"
+        self._step.text = step_words(step, done, total)

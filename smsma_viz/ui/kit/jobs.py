@@ -95,6 +95,10 @@ class Jobs(dict[str, Job]):
         return str(failure) if isinstance(failure, InputError) else ""
 
 
+def step_words(step: str, done: int, total: int) -> str:
+    return f"{step}, {100 * done // total}%" if total > 1 else f"{step}…"
+
+
 def soon(action: Callable[..., Awaitable[None]], *arguments: Any) -> None:
     """Run a coroutine function on the page's event loop."""
     async_executor(partial(action, *arguments))

@@ -6,9 +6,10 @@ from smsma_viz.analysis.result import Result
 from smsma_viz.analysis.scan_data import ScanData
 from smsma_viz.core.progress import Progress
 from smsma_viz.evaluation.scan.records import Scanned
-from smsma_viz.ui.kit.jobs import Job, Jobs
+from smsma_viz.ui.kit.jobs import Job, Jobs, step_words
 from smsma_viz.views.scene import backdrop
 
+STEP = "Scanning"
 DELAY = 0.5  # seconds, in which the first screen is painted
 ROC_FIRST = 10  # seconds at most, for which the first ROC has the processor to itself
 
@@ -44,7 +45,7 @@ class Scanner:
                 overlay.prepare()
             self._found[live.test_size] = found
 
-        self._latest = live.test_size, self._jobs.start("scan", work, DELAY, "Scanning")
+        self._latest = live.test_size, self._jobs.start("scan", work, DELAY, STEP)
 
     def status(self, result: Result) -> str:
         """Why the result has no scan; empty if it has one."""
@@ -52,4 +53,6 @@ class Scanner:
             return ""
         if result.origin is None:
             return "No scan was saved with this result."
-        return self._jobs.error("scan") or "Scanning for what is real…"
+        job = self._jobs.get("scan")
+        step = f" {step_words(*job.latest)}" if job and job.latest[0] != STEP else ""
+        return self._jobs.error("scan") or f"Scanning for what is real…{step}"
