@@ -29,7 +29,7 @@ def shoot(page, name: str, *once_shown: str) -> None:
     for text in once_shown:
         page.get_by_text(text).locator("visible=true").first.wait_for(timeout=LONG)
     page.get_by_role("button", name="Cancel").first.wait_for(state="hidden", timeout=LONG)
-    page.mouse.move(150, 930)
+    page.mouse.move(150, 700)
     page.evaluate("scrollTo(0, 0)")
     page.wait_for_timeout(2500)
     picture = Image.open(BytesIO(page.screenshot())).convert("RGB")
@@ -91,5 +91,5 @@ if __name__ == "__main__":
         study = write_sample(Path(folder, "sample"), "small")
         with served(study) as url, opened(browser, url) as page:
             walk_through(page, study.parent)
-        with served(write_cortex(Path(folder, "cortex"))) as url, opened(browser, url) as page:
+        with served(write_cortex(Path(folder, "cortex"))) as url, opened(browser, url, (1500, 710)) as page:
             show_cortex(page)

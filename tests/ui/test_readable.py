@@ -164,7 +164,7 @@ def test_a_saved_result_opens_from_the_data_page(page, folder):
     go(page, "Data")
     page.get_by_text("Choose the files").click()
     page.locator("input[type=file]").last.set_input_files(sv.save(tuned, folder / "run.smsma"))
-    shown(page, "A saved result")
+    shown(page, "To move the sliders, open the study itself")
     go(page, "Evidence")
     shown(page, "On the test set of 20")
     go(page, "Tune")

@@ -9,12 +9,19 @@ class Boundary(JSComponent):
     """Has the column that holds it laid out by itself, and not at all while it is hidden.
 
     Bokeh otherwise measures every plot of every page once for each element that resizes, which takes seconds.
+    It also fails on a plot that is built but not yet drawn, if anything resizes just then: such plots are passed over.
     """
 
     _esm = """
     export function render({view}) {
       const column = view.parent, steps = ["measure_layout", "update_bbox", "_compute_layout", "after_layout"]
       if (!steps.every(step => step in column)) return
+      const plot = Bokeh.require("models/plots/plot_canvas").PlotView.prototype
+      for (const step of plot.waits_for_layout ? [] : steps) {
+        const usual = plot[step]
+        plot[step] = function() { return this.layout != null && usual.call(this) }
+      }
+      plot.waits_for_layout = true
       for (const step of steps) {
         const usual = Object.getPrototypeOf(column)[step]
         column[step] = () => column.el.checkVisibility?.() !== false && usual.call(column)
