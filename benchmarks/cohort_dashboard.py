@@ -6,7 +6,7 @@ from time import perf_counter
 
 import smsma_viz as sv
 from benchmarks.cohorts import N_FEATURES, N_SNPS, one_read
-from benchmarks.dashboard import SCANNED, WATCH, sliding
+from benchmarks.dashboard import MOVES, SCANNED, WATCH, sliding
 from benchmarks.measure import Row, run_python
 from benchmarks.waits import first_calls
 from smsma_viz.study import cache
@@ -36,9 +36,9 @@ def rows(folder: Path, plain: float, n_subjects: int = N_SUBJECTS, n_snps: int =
         page.locator(".components td").first.wait_for()
         yield Row("Files to the first picture, empty cache", perf_counter() - started, read, "a read")
         page.evaluate(WATCH)
-        yield Row("Slider to every component painted, during the scan", sliding(page, 3)[1], read, "a read", 10)
+        yield Row("Slider to every component painted, during the scan", sliding(page, MOVES[:3])[1], read, "a read", 10)
         page.get_by_text(SCANNED).first.wait_for()
-        yield Row("The same after it", sliding(page)[1], read, "a read", 10)
+        yield Row("The same after it", sliding(page, MOVES[3:])[1], read, "a read", 10)
     cache.clear()
     yield from first_calls(study, "weights", read, "a read")
     command = ("-m", "smsma_viz", "fit", study, "--out", folder / "cohort" / "out")

@@ -57,8 +57,9 @@ def rest(page) -> None:
     page.get_by_text("Held out: 10-fold").first.wait_for()
 
 
-def sliding(page, n_moves: int = len(MOVES)) -> tuple[float, float]:
-    times = [timed(page, lambda move=move: browser.slide(page, *move)) for move in MOVES[:n_moves]]
+def sliding(page, moves: list[tuple[str, float]] = MOVES) -> tuple[float, float]:
+    """No move may leave its slider where it is."""
+    times = [timed(page, lambda move=move: browser.slide(page, *move)) for move in moves]
     first, last = zip(*times, strict=True)
     return median(first), median(last)
 
@@ -171,7 +172,9 @@ def rows(folder: Path, plain: float) -> Iterator[Row]:
         with starting(chromium, study) as (page, _, _, seconds):
             yield Row("Files to the first picture, empty cache", seconds, plain, target=4)
             page.evaluate(WATCH)
-            yield Row("Slider to every component painted, during the scan", sliding(page, 1)[1], 0.35, "0.35 s", 1)
+            yield Row(
+                "Slider to every component painted, during the scan", sliding(page, MOVES[:1])[1], 0.35, "0.35 s", 1
+            )
             page.get_by_text(SCANNED).first.wait_for()
         with starting(chromium, study) as (page, address, _, seconds):
             yield Row("Files to the first picture, warm cache", seconds, 3, "3 s", 1)
