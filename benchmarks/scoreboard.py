@@ -71,7 +71,7 @@ def peers(result: sv.Result) -> list[float]:
         response, groups = targets_at(sample, sample.rows)[name].working_response(), problem.groups[sample.rows]
         inner = list(GroupKFold(5).split(response, groups=groups))
         ridge = RidgeCV(np.logspace(-1, 6, 22), cv=inner if len(set(groups)) < len(groups) else None)
-        net = ElasticNetCV(alphas=20, eps=0.01, cv=inner, tol=1e-3, max_iter=300)
+        net = ElasticNetCV(alphas=20, eps=0.01, cv=inner, tol=1e-3, max_iter=300, selection="random", random_state=0)
         volume = sample.columns[:, ~sample.design.is_covariate]  # of lesions, which the features are without
         from_volume = volume @ (volume[sample.rows].T @ response)
         for peer, model in zip(predicted, (ridge, net), strict=True):
