@@ -9,7 +9,7 @@ class Boundary(JSComponent):
     """Has the column that holds it laid out by itself, and not at all while it is hidden.
 
     Bokeh otherwise measures every plot of every page once for each element that resizes, which takes seconds.
-    It also fails on a plot that is built but not yet drawn, if anything resizes just then: such plots are passed over.
+    It also fails on a plot that is built but not yet drawn, if anything resizes just then: those are laid out later.
     """
 
     _esm = """
@@ -19,7 +19,10 @@ class Boundary(JSComponent):
       const plot = Bokeh.require("models/plots/plot_canvas").PlotView.prototype
       for (const step of plot.waits_for_layout ? [] : steps) {
         const usual = plot[step]
-        plot[step] = function() { return this.layout != null && usual.call(this) }
+        plot[step] = function() {
+          if (this.layout != null) return usual.call(this)
+          this.retry ??= setTimeout(() => { this.retry = null; if (this.el.isConnected) this.invalidate_layout() }, 300)
+        }
       }
       plot.waits_for_layout = true
       for (const step of steps) {
