@@ -44,7 +44,7 @@ def test_work_survives_a_duplicate_two_reloads_and_back(browser, address):
         move(twin, 0.1)
         twin.get_by_text("Live: μ 0.1").wait_for()
         twin.close()
-        page.reload(wait_until="commit")
+        page.reload(wait_until="domcontentloaded")
         page.reload()
         assert has_its_work(page)
         page.goto("about:blank")

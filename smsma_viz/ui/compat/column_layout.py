@@ -29,5 +29,8 @@ class Boundary(JSComponent):
         const usual = Object.getPrototypeOf(column)[step]
         column[step] = () => column.el.checkVisibility?.() !== false && usual.call(column)
       }
-      column.compute_layout = () => steps.forEach(step => column[step]())
+      // A pass from far above skips this column's layout, and would paint its plots with their axes unplaced.
+      const paint = column.after_layout
+      column.after_layout = () => { column._compute_layout(); paint() }
+      column.compute_layout = () => { column.measure_layout(); column.update_bbox(); column.after_layout() }
     }"""
