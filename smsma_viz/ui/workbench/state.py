@@ -160,17 +160,17 @@ class State(param.Parameterized, Observed):
 
     @classmethod
     def restored(cls, snapshot: Snapshot) -> "State":
-        state = cls(snapshot.result)
-        state.fitter.first = snapshot.first
-        state.fitter.kept = deque(snapshot.kept, state.fitter.kept.maxlen)
-        state.history.steps.extend(snapshot.steps)
-        state.param.update(snapshot.params)
+        again = cls(snapshot.result)
+        again.fitter.first = snapshot.first
+        again.fitter.kept = deque(snapshot.kept, again.fitter.kept.maxlen)
+        again.history.steps.extend(snapshot.steps)
+        again.param.update(snapshot.params)
         if snapshot.request:
-            state._submit(snapshot.request)
-        state.works |= snapshot.works
+            again._submit(snapshot.request)
+        again.works |= snapshot.works
         for name in snapshot.running:
-            state.start(name, snapshot.works[name].copy())
-        return state
+            again.start(name, snapshot.works[name].copy())
+        return again
 
     def update(self, **changes: Any) -> Result:
         """Change some settings, as in `fit`, and return the new result."""
