@@ -34,10 +34,10 @@ SCANNED = "Below: the scan"
 FREED_SECONDS = 50  # Bokeh ends a closed tab's session within 32 s, and its memory is handed back 10 s later.
 MOVES = [
     ("μ YZ", 0.31),
-    ("λ mri", 0.42),
+    ("λ mri", 0.3),
     ("λ snps", 0.66),
     ("μ YZ", 0.67),
-    ("λ pet", 0.38),
+    ("λ pet", 0.55),
     ("μ XZ", 0.15),
     ("μ YZ", 0.44),
 ]

@@ -11,6 +11,9 @@ from timeit import repeat
 
 from tests.reference import paper_size, plain_smsma
 
+SETTINGS = paper_size.SETTINGS | {"balance": False}
+"""The published method, which is what the plain fit does."""
+
 
 @dataclass(frozen=True)
 class Row:

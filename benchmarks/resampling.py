@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import smsma_viz as sv
-from benchmarks.measure import Row, fastest
+from benchmarks.measure import SETTINGS, Row, fastest
 from benchmarks.solver import study_of
 from smsma_viz.core.progress import silent
-from tests.reference.paper_size import SETTINGS, make
+from tests.reference.paper_size import make
 
 
 def rows(folder: Path, plain: float) -> Iterator[Row]:

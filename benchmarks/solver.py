@@ -8,8 +8,8 @@ from statistics import median
 import numpy as np
 
 import smsma_viz as sv
-from benchmarks.measure import Row, fastest, plain_fit, ten_components
-from tests.reference.paper_size import SETTINGS, make
+from benchmarks.measure import SETTINGS, Row, fastest, plain_fit, ten_components
+from tests.reference.paper_size import make
 
 SEEDS = (0, 11, 12)
 ELSEWHERE = {
