@@ -133,6 +133,13 @@ def is_served() -> bool:
     return pn.state.curdoc is not None and pn.state.curdoc.session_context is not None
 
 
+def _next_tick(document: Any) -> Callable[[Callable[[], None]], object]:
+    """For any thread. A callback added just as the document's hold ends could stay held, so its own loop adds it."""
+    if (server := document.session_context.server_context) is None:  # Jupyter's preview
+        return document.add_next_tick_callback
+    return lambda paint: server.application_context.io_loop.add_callback(document.add_next_tick_callback, paint)
+
+
 class Painter:
     """Refreshes a part, displayed in `root`, on its page's event loop. Changes that come faster are merged."""
 
@@ -142,7 +149,7 @@ class Painter:
         self._schedule: Callable[[Callable[[], None]], object] = lambda paint: paint()
         part.refresh()
         if self._is_served:
-            self._schedule = pn.state.curdoc.add_next_tick_callback
+            self._schedule = _next_tick(pn.state.curdoc)
             pn.state.on_session_destroyed(lambda _: self.close())
         else:
             with suppress(RuntimeError):  # A script has no loop, and paints at once.
